@@ -1,0 +1,1 @@
+"""Bytes, nodes, selectors, edits and saving. Knows no GPU and no terminal."""

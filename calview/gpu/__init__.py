@@ -1,0 +1,1 @@
+"""What calview knows about GPUs: lookups over the tables in `data/`."""

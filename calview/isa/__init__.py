@@ -1,0 +1,1 @@
+"""Machine code and IL: words to fields and text, and back."""
