@@ -1,0 +1,48 @@
+"""CAL's two unrelated numberings of GPUs: an encoding's `d_machine` and an OpenCL container's `e_machine`."""
+
+from typing import Literal, NamedTuple, cast
+
+from calview.core.bitfields import Confidence, Origin
+from calview.core.codecs import Choice, Enum
+from calview.gpu.processors import Gpu, gpu_by_name
+from calview.gpu.tables import read_rows
+
+Kind = Literal["code", "il", "il text"]
+
+_FIRST_CONTAINER_MACHINE = 1001
+_MACHINES = {int(number): rest for number, *rest in read_rows("cal-machines", 6)}
+
+
+class CalMachine(NamedTuple):
+    label: str
+    gpu: Gpu | None
+    """For IL, the family that it was written for."""
+    kind: Kind
+    origin: Origin
+
+
+def cal_machine(d_machine: int) -> CalMachine | None:
+    if d_machine not in _MACHINES:
+        return None
+    label, kind, gpu, source, confidence = _MACHINES[d_machine]
+    return CalMachine(label, gpu_by_name(gpu), cast(Kind, kind), Origin(source, cast(Confidence, confidence)))
+
+
+def d_machine_of(gpu: Gpu) -> int | None:
+    """The number of that very chip, or else of another chip that is the same processor."""
+    machines = {number: machine for number in _MACHINES if (machine := cal_machine(number))}
+    same = [number for number, machine in machines.items() if machine.kind == "code" and machine.gpu == gpu]
+    # LLVM's short name "verde" still means Cape Verde.
+    return min(same, key=lambda number: not machines[number].label.endswith(gpu.chip), default=None)
+
+
+def container_machines() -> dict[int, str]:
+    """From `e_machine` to the chip's name."""
+    return {_FIRST_CONTAINER_MACHINE + int(target): chip for target, chip in read_rows("cal-targets", 2)}
+
+
+def container_gpu(e_machine: int) -> Gpu | None:
+    return gpu_by_name(container_machines().get(e_machine, ""))
+
+
+D_MACHINE = Enum(Choice(number, label) for number, (label, *_) in _MACHINES.items())

@@ -1,0 +1,76 @@
+"""The one door through which keys get their names."""
+
+import heapq
+from dataclasses import dataclass
+
+from calview.gpu import registers
+from calview.gpu.processors import Gpu, family_gpus
+from calview.gpu.registers import FIRST_PAL_KEY, LOADER_PREFIX, SPILL_KEYS, Register
+
+# gfx12 moved these registers, but LLVM still writes the old byte addresses into .AMDGPU.config.
+_MOVED_IN_GFX12 = {0x286CC: "SPI_PS_INPUT_ENA", 0x286D0: "SPI_PS_INPUT_ADDR"}
+
+
+@dataclass(frozen=True)
+class Names:
+    """Names for register addresses, loader keys and pseudo-keys. Without a GPU, no register has a name."""
+
+    builtin: bool = True
+
+    def lookup(self, gpu: Gpu | None, key: int) -> Register | None:
+        """By dword address, loader key or PAL pseudo-key."""
+        if not self.builtin:
+            return None
+        if key >= FIRST_PAL_KEY:
+            return registers.software_key(key)
+        return registers.hardware_register(gpu, key) if gpu else None
+
+    def lookup_config(self, gpu: Gpu | None, byte_key: int) -> Register | None:
+        """By a key of `.AMDGPU.config`, which is a byte address."""
+        if byte_key in SPILL_KEYS:
+            return registers.spill_key(byte_key) if self.builtin else None
+        key, misaligned = divmod(byte_key, 4)
+        if misaligned or key >= FIRST_PAL_KEY or key in SPILL_KEYS:
+            return None
+        old_address = gpu is not None and gpu.generation >= 12 and byte_key in _MOVED_IN_GFX12
+        if old_address and (moved := self.find(gpu, _MOVED_IN_GFX12[byte_key])):
+            remark = f"LLVM writes its address from before gfx12; the register is now at 0x{moved.key * 4:X}."
+            return moved._replace(key=key, remark=f"{remark} {moved.remark}".strip())
+        return self.lookup(gpu, key)
+
+    def find(self, gpu: Gpu | None, name: str) -> Register | None:
+        """By name, in any case. A loader key's prefix may be left out."""
+        keys = {known.upper(): key for key, known in reversed(self._names(gpu).items())}
+        wanted = name.strip().upper()
+        key = keys.get(wanted, keys.get(LOADER_PREFIX + wanted))
+        return None if key is None else self.lookup(gpu, key)
+
+    def all_names(self, gpu: Gpu | None) -> list[str]:
+        """In the order of their keys."""
+        return [name for _, name in sorted(self._names(gpu).items())]
+
+    def nearest(self, gpu: Gpu | None, key: int, most: int = 4) -> list[Register]:
+        """The named keys of the same kind that lie closest to `key`, in the order of their keys."""
+        others = (other for other in self._names(gpu) if other != key and _kind(other) == _kind(key))
+        closest = heapq.nsmallest(most, others, key=lambda other: (abs(other - key), other))
+        return [register for other in sorted(closest) if (register := self.lookup(gpu, other))]
+
+    def elsewhere(self, gpu: Gpu | None, key: int) -> list[tuple[str, Register]]:
+        """Each other name that the address has, with the families that use it: ("R600, R700", register)."""
+        own = self.lookup(gpu, key)
+        groups: dict[str, tuple[list[str], Register]] = {}
+        for family in family_gpus():
+            register = self.lookup(family, key)
+            if register and (own is None or register.name != own.name) and registers.has_own_table(family):
+                groups.setdefault(register.name, ([], register))[0].append(family.family_label)
+        return [(", ".join(labels), register) for labels, register in groups.values()]
+
+    def _names(self, gpu: Gpu | None) -> dict[int, str]:
+        if not self.builtin:
+            return {}
+        return (registers.hardware_names(gpu) if gpu else {}) | registers.software_names()
+
+
+def _kind(key: int) -> int:
+    """0 for a register, 1 for a PAL pseudo-key, 2 for a loader key."""
+    return (key >= FIRST_PAL_KEY) + (key >= registers.FIRST_LOADER_KEY)

@@ -1,0 +1,184 @@
+"""The GPUs that calview knows, by name, by ELF machine number and by ISA version."""
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
+
+from calview.core.errors import CalviewError
+from calview.core.text import did_you_mean, printable, shorten
+from calview.gpu.tables import read_rows, split_list
+
+_SEPARATORS = str.maketrans("", "", " \t-_")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A processor, or a stand-in for a whole family. Two names for one processor give equal values."""
+
+    name: str
+    family: str
+    """Chooses the register table."""
+    generation: int
+    """6 and up for GCN and later, 0 for TeraScale."""
+    mach: int | None = None
+    """The low byte of `e_flags`."""
+    aliases: tuple[str, ...] = field(default=(), compare=False)
+    features: frozenset[str] = field(default=frozenset(), compare=False)
+    """The words are explained in `data/processors.tsv`."""
+    chip: str = field(default="", compare=False)
+    """The name it was asked by or is known by, spelt for people."""
+    remark: str = field(default="", compare=False)
+    generic: str = field(default="", compare=False)
+    """The generic processor whose code this one also runs, if there is one."""
+
+    @property
+    def is_terascale(self) -> bool:
+        return self.generation == 0
+
+    @property
+    def family_label(self) -> str:
+        return _families()[self.family].label
+
+    @property
+    def label(self) -> str:
+        chip = self.chip or self.name
+        detail = self.family_label if self.is_terascale else self.name
+        return chip if chip == detail else f"{chip} ({detail})"
+
+
+class IsaVersion(NamedTuple):
+    """What the version in an ISA note stands for. `xnack` is None where the version does not settle it."""
+
+    gpu: Gpu
+    xnack: bool | None
+    remark: str
+
+
+class _Family(NamedTuple):
+    label: str
+    generation: int
+    other_names: tuple[str, ...]
+    remark: str
+
+
+@cache
+def _families() -> dict[str, _Family]:
+    return {
+        name: _Family(label, int(generation), split_list(other_names), remark)
+        for name, label, generation, other_names, remark in read_rows("families", 5)
+    }
+
+
+@cache
+def _spellings() -> dict[Gpu, tuple[str, ...]]:
+    """Every processor, with its other names as people write them."""
+    spellings = {}
+    for mach, name, family, features, generic, chip, others, remark in read_rows("processors", 8):
+        names = split_list(chip) + split_list(others)
+        gpu = Gpu(
+            name=name,
+            family=family,
+            generation=_families()[family].generation,
+            mach=None if mach == "-" else int(mach, 16),
+            aliases=tuple(_fold(other) for other in names if _fold(other) != name),
+            features=frozenset(split_list(features)),
+            chip=chip or name,
+            remark=remark,
+            generic=generic,
+        )
+        spellings[gpu] = names
+    return spellings
+
+
+def all_gpus() -> tuple[Gpu, ...]:
+    """Every processor, oldest family first."""
+    return tuple(_spellings())
+
+
+@cache
+def family_gpus() -> tuple[Gpu, ...]:
+    """One GPU for each register family, oldest first."""
+    return tuple(_stand_in(name, family) for name, family in _families().items())
+
+
+def _stand_in(name: str, family: _Family) -> Gpu:
+    members = [gpu for gpu in all_gpus() if gpu.family == name]
+    shared = frozenset.intersection(*(gpu.features for gpu in members))
+    aliases = tuple(map(_fold, family.other_names))
+    stand_in = Gpu(name, name, family.generation, None, aliases, shared, family.label, family.remark)
+    # R600 and Cayman are chips as well as families, and a name must lead to one GPU.
+    return next((gpu for gpu in members if gpu.name == name), stand_in)
+
+
+def _fold(name: str) -> str:
+    return name.lower().translate(_SEPARATORS)
+
+
+@cache
+def _by_name() -> dict[str, tuple[Gpu, str]]:
+    """From a folded name to the GPU and the name's proper spelling."""
+    names = {}
+    for gpu in family_gpus():
+        names |= {_fold(name): (gpu, name) for name in _families()[gpu.family].other_names}
+        names[_fold(gpu.name)] = gpu, gpu.chip
+    for gpu, others in _spellings().items():
+        names[_fold(gpu.name)] = gpu, gpu.name
+        names |= {_fold(name): (gpu, name) for name in others}
+    return names
+
+
+def gpu_by_name(name: str) -> Gpu | None:
+    """A processor or family by any of its names, with case, spaces, hyphens and underscores forgiven."""
+    gpu, spelling = _by_name().get(_fold(name), (None, ""))
+    if gpu is None or spelling == gpu.name:
+        return gpu
+    return replace(gpu, chip=spelling)
+
+
+def split_target_id(text: str) -> tuple[str, list[str]]:
+    """The processor and the feature settings (`xnack-`) of a target ID, after any triple or bundle prefix."""
+    processor, *settings = text.strip().lower().split(":")
+    # V3 wrote the features that are on as "+xnack+sram-ecc".
+    processor, *switched_on = processor.split("+")
+    if prefixed := re.fullmatch(r"(?:\w+-)?(?:amdgcn|r600)(?:-\w*)*?-((?:gfx[\w-]+?-generic)|\w+)", processor):
+        processor = prefixed[1]
+    return processor, [f"{feature}+" for feature in switched_on] + settings
+
+
+def find_gpu(text: str) -> Gpu:
+    """The GPU that a user means: a processor, a chip, a family or a target ID."""
+    name = split_target_id(text)[0]
+    if gpu := gpu_by_name(name):
+        return gpu
+    hint = did_you_mean(name, (spelling for _, spelling in _by_name().values()))
+    hint = hint or " Give a processor (gfx1030), a chip (RV770, Bonaire) or a family (evergreen, gfx9)."
+    raise CalviewError(f"'{printable(shorten(text.strip(), 60))}' is not a GPU that calview knows.{hint}")
+
+
+@cache
+def _by_mach() -> dict[int | None, Gpu]:
+    return {gpu.mach: gpu for gpu in all_gpus() if gpu.mach is not None}
+
+
+def gpu_by_mach(mach: int) -> Gpu | None:
+    return _by_mach().get(mach)
+
+
+@cache
+def _irregular_versions() -> dict[str, IsaVersion]:
+    xnack_words = {"on": True, "off": False}
+    return {
+        version: IsaVersion(find_gpu(name), xnack_words.get(xnack), remark)
+        for version, name, xnack, remark in read_rows("isa-versions", 4)
+    }
+
+
+def gpu_by_isa_version(major: int, minor: int, stepping: int) -> IsaVersion | None:
+    """The GPU of an ISA note or an `amd_kernel_code_t`. The version spells the name, with some exceptions."""
+    if irregular := _irregular_versions().get(f"{major}.{minor}.{stepping}"):
+        return irregular
+    gpu = gpu_by_name(f"gfx{major}{minor}{stepping:x}")
+    if gpu is None or gpu.mach is None or gpu.generation != major or stepping > 0xF:
+        return None
+    return IsaVersion(gpu, None, "")
