@@ -1,0 +1,242 @@
+"""A file and its edits."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from calview.core import saving, selectors
+from calview.core.codecs import Value
+from calview.core.content import Content, Splice
+from calview.core.differences import Differences
+from calview.core.errors import CalviewError, EditError, SaveError
+from calview.core.history import Action, Edit, Effect, History, Step
+from calview.core.mending import settle
+from calview.core.node import Node, Write
+from calview.core.numbers import Number
+from calview.core.packed import Packed
+from calview.core.saving import OnDisk
+from calview.core.source import Context, Source
+from calview.core.walking import follow, trail_to
+
+Target = str | Node
+"""A selector, or a node of this document."""
+
+
+class Document:
+    """Nothing is ever rebuilt from decoded values, so an unedited save is identical to the file that was read."""
+
+    def __init__(
+        self,
+        name: str,
+        content: Content,
+        decode: Callable[[Source], Node],
+        context: Context,
+        on_disk: OnDisk | None = None,
+        *,
+        read_only: bool = False,
+    ) -> None:
+        self.name = name
+        self.context = context
+        self.on_disk = on_disk
+        self.read_only = read_only
+        self.saved = content
+        self._decode = decode
+        self._history = History()
+        self._pending: list[Edit] | None = None
+        self._saved_root: Node | None = None
+        self._become(content)
+
+    def _become(self, content: Content) -> None:
+        self.content = content
+        self._root: Node | None = None
+        self._differences: dict[str | None, Differences] = {}
+
+    def refresh(self) -> None:
+        """Decode afresh, after a change to the context such as another GPU or new names."""
+        self._saved_root = None
+        self._become(self.content)
+
+    @property
+    def path(self) -> Path | None:
+        return self.on_disk.path if self.on_disk else None
+
+    @property
+    def root(self) -> Node:
+        if self._root is None:
+            self._root = self.decode_afresh()
+        return self._root
+
+    def decode_afresh(self) -> Node:
+        """A tree of the present bytes that shares no nodes with `root`, for a long walk that is then dropped."""
+        return self._decode(Source(self.content, self.context))
+
+    # Reading
+
+    def select(self, selector: str) -> list[Node]:
+        """Every node that matches. Raises SelectorError, with suggestions, if none does."""
+        return selectors.select(self.root, selector)
+
+    def node(self, target: Target) -> Node:
+        """The one node that matches. A node from before an edit stands for the one that now has its path."""
+        if isinstance(target, Node) and target.lineage()[0] is self.root:
+            return target
+        return selectors.select_one(self.root, target.path if isinstance(target, Node) else target)
+
+    def get(self, target: Target) -> Value:
+        node = self.node(target)
+        if node.value is None and not node.editable:
+            inside = ", ".join(child.part for child in node.children[:8])
+            hint = f" It holds {inside}{', …' if len(node.children) > 8 else '.'}" if inside else ""
+            raise CalviewError(node.error or f"{node.path} has no value of its own.{hint}")
+        return node.value
+
+    # Editing
+
+    def set(self, target: Target, value: Value, *, all: bool = False) -> list[Edit]:
+        """Change one node, or with `all` every match. A value that does not fit raises EditError."""
+        text = (
+            value.hex() if isinstance(value, bytes) else str(value).lower() if isinstance(value, bool) else str(value)
+        )
+        return self._edit("set", self._targets(target, all), text, lambda node: node.encode(text))
+
+    def insert(self, target: Target, entry: str, *, all: bool = False) -> list[Edit]:
+        """Add `KEY=VALUE` after a pair or a metadata entry, or at the end of a note or a map."""
+        return self._edit("insert", self._targets(target, all), entry, lambda node: node.owner.insert(entry))
+
+    def remove(self, target: Target, *, all: bool = False) -> list[Edit]:
+        return self._edit("remove", self._targets(target, all), "", lambda node: node.owner.remove())
+
+    def _targets(self, target: Target, every: bool) -> list[Node]:
+        if isinstance(target, Node):
+            return [self.node(target)]
+        return self.select(target) if every else [selectors.select_one(self.root, target, ", or ask for all")]
+
+    def _edit(
+        self, action: Action, nodes: list[Node], text: str, plan: Callable[[Node], Sequence[Write]]
+    ) -> list[Edit]:
+        plans = []
+        for node in nodes:
+            try:
+                plans.append(plan(node))
+            except EditError as error:
+                raise type(error)(f"{node.path if len(nodes) > 1 else node.label}: {error}") from None
+        with self.transaction() as edits:
+            self._become(self.content.spliced(settle(write for writes in plans for write in writes)))
+            made = [self._describe(action, node, text, writes) for node, writes in zip(nodes, plans, strict=True)]
+            edits += made
+        return made
+
+    def _describe(self, action: Action, node: Node, text: str, writes: Sequence[Write]) -> Edit:
+        """`node` and `writes` belong to the tree from before the edit."""
+        if action != "set":
+            return Edit(action, node.path, node.text if action == "remove" else "", text)
+        now = follow(self.root, trail_to(node))
+        copies = [write.node for write in writes if node.is_view and write.node is not node.owner]
+        effects = (Effect(copy.path, copy.text, follow(self.root, trail_to(copy)).text) for copy in copies)
+        new = now.text if now.text and (now.path == node.path or now.offset == node.offset) else text
+        changed = tuple(effect for effect in effects if effect.old != effect.new)
+        return Edit(action, node.path, node.text, new, changed, now.consequence(node))
+
+    def apply(self, splices: Sequence[Splice], edits: Sequence[Edit]) -> None:
+        """Make splices that were worked out before, as one step."""
+        with self.transaction() as pending:
+            self._become(self.content.spliced(splices))
+            pending += edits
+
+    @contextmanager
+    def transaction(self) -> Iterator[list[Edit]]:
+        """Edits made inside are one undo step, and are all taken back if an exception leaves it."""
+        if self.read_only:
+            raise EditError("The file was opened read-only.")
+        outer, before = self._pending, self.content
+        edits = self._pending = []
+        try:
+            yield edits
+        except BaseException:
+            self._become(before)
+            raise
+        finally:
+            self._pending = outer
+        if outer is not None:
+            outer += edits
+        elif Differences(before, self.content):
+            self._history.record(Step(tuple(edits), before, self.content))
+
+    def undo(self) -> Sequence[Edit]:
+        """Take back the last step. Returns its edits, or nothing if there is none."""
+        step = self._history.undo()
+        if step:
+            self._become(step.before)
+        return step.edits if step else ()
+
+    def redo(self) -> Sequence[Edit]:
+        step = self._history.redo()
+        if step:
+            self._become(step.after)
+        return step.edits if step else ()
+
+    # What has changed
+
+    @property
+    def modified(self) -> bool:
+        return bool(self.differences())
+
+    def unsaved_edits(self) -> list[Edit]:
+        return self._history.unsaved() if self.modified else []
+
+    def differences(self, source: Source | None = None) -> Differences:
+        """Between the saved and the present bytes of the file, or of data unpacked from it."""
+        packed = source.packed_in if source else None
+        key = packed.path if packed else None
+        if key not in self._differences:
+            if source is None or packed is None:
+                self._differences[key] = Differences(self.saved, self.content)
+            else:
+                was = self.as_saved(packed) if self.is_changed(packed) else None
+                old = was.inner.content if isinstance(was, Packed) and not was.children[0].error else source.content
+                self._differences[key] = Differences(old, source.content)
+        return self._differences[key]
+
+    def is_changed(self, node: Node) -> bool:
+        node = node.owner
+        differences = self.differences(node.source)
+        if not differences or not any(differences.touch(*span) for span in node.spans):
+            return False
+        if isinstance(node, Number):
+            return any(differences.flipped_bits(at) & node.mask_of_byte(at) for at in range(node.offset, node.end))
+        return True
+
+    def as_saved(self, node: Node) -> Node | None:
+        """The node of the same path in the saved file."""
+        if self._saved_root is None:
+            self._saved_root = self._decode(Source(self.saved, self.context))
+        return selectors.resolve(self._saved_root, node.path)
+
+    # Saving
+
+    def save(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write the file atomically, in place or as `path`, which then becomes the document's file.
+
+        Saving in place keeps the first original as FILE.orig, and raises ChangedOnDiskError if someone else has
+        written the file. After any failure the file and the edits are as they were.
+        """
+        if path is not None and not self.is_own_file(Path(path)):
+            self.on_disk = saving.save_as(self.content, Path(path), self.path)
+            self.name = os.fspath(path)
+        elif self.on_disk is None:
+            raise SaveError(f"{self.name} is built in, so it needs a file name to be saved under.")
+        elif self.read_only:
+            raise SaveError("The file was opened read-only.")
+        elif self.modified:
+            self.on_disk = saving.save_in_place(self.content, self.on_disk)
+        self.saved = self.content
+        self._history.mark_saved()
+        self._saved_root = None
+        self._differences = {}
+        return self.on_disk.path
+
+    def is_own_file(self, path: Path) -> bool:
+        if self.path is None or "\0" in str(path):
+            return False
+        return os.path.realpath(path) == os.path.realpath(self.path) and os.path.exists(path)

@@ -1,0 +1,85 @@
+"""Undo, redo, and the list of what is not yet saved."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from calview.core.content import Content
+
+Action = Literal["set", "insert", "remove"]
+
+
+class Effect(NamedTuple):
+    """One stored copy that a linked edit wrote."""
+
+    path: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One thing the user asked for, in terms that can be shown and repeated."""
+
+    action: Action
+    path: str
+    old: str
+    new: str
+    effects: tuple[Effect, ...] = ()
+    remark: str = ""
+    undone: bool = False
+    """It was saved, and has been taken back since."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    edits: tuple[Edit, ...]
+    before: Content
+    after: Content
+
+
+class History:
+    def __init__(self) -> None:
+        self._done: list[Step] = []
+        self._undone: list[Step] = []
+        self._saved: list[Step] = []
+
+    def record(self, step: Step) -> None:
+        self._done.append(step)
+        self._undone.clear()
+
+    def undo(self) -> Step | None:
+        return _move(self._done, self._undone)
+
+    def redo(self) -> Step | None:
+        return _move(self._undone, self._done)
+
+    def mark_saved(self) -> None:
+        self._saved = list(self._done)
+
+    def unsaved(self) -> list[Edit]:
+        """The way from the saved state to the present one. Repeated edits of one field count once."""
+        shared = sum(saved is done for saved, done in zip(self._saved, self._done, strict=False))
+        taken_back = [_reversed(edit) for step in self._saved[shared:] for edit in step.edits][::-1]
+        edits: list[Edit] = []
+        for edit in taken_back + [edit for step in self._done[shared:] for edit in step.edits]:
+            last = edits[-1] if edits else None
+            if last and last.action == edit.action == "set" and last.path == edit.path and not edit.effects:
+                edit = replace(edit, old=edits.pop().old)
+                if edit.old == edit.new and edit.old:
+                    continue
+            edits.append(edit)
+        return edits
+
+
+def _move(source: list[Step], destination: list[Step]) -> Step | None:
+    if not source:
+        return None
+    destination.append(source.pop())
+    return destination[-1]
+
+
+def _reversed(edit: Edit) -> Edit:
+    if edit.action != "set":
+        return replace(edit, undone=True)
+    effects = tuple(Effect(effect.path, effect.new, effect.old) for effect in edit.effects)
+    return Edit("set", edit.path, edit.new, edit.old, effects)

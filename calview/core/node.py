@@ -1,0 +1,304 @@
+"""The one kind of node that the tree, the hex pane, search and every command read."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from calview.core.bitfields import Origin
+from calview.core.codecs import Choice, Value
+from calview.core.content import Splice
+from calview.core.errors import CalviewError, DecodeError, EditError
+from calview.core.paths import quote
+from calview.core.source import Source
+from calview.core.text import counted, printable
+
+SomeNode = TypeVar("SomeNode", bound="Node")
+INTERNAL_ERROR = "calview failed here, which is a bug"
+
+
+class Fact(NamedTuple):
+    """One line for the inspector. With a path, it leads somewhere."""
+
+    label: str
+    text: str
+    path: str | None = None
+
+
+class Write(NamedTuple):
+    """Splices within one node, which is consistent again once they are made."""
+
+    node: "Node"
+    splices: Sequence[Splice]
+    causes: Sequence["Write"] = ()
+    """The writes in its children that these splices follow from."""
+
+    @property
+    def growth(self) -> int:
+        return sum(splice.growth for splice in self.splices)
+
+
+def splices_of(writes: Iterable[Write]) -> list[Splice]:
+    return [splice for write in writes for splice in write.splices]
+
+
+class Node:
+    """A named range of bytes, decoded when first asked.
+
+    A tree is a function of one `Content`. It is never updated: an edit gives a new tree, and paths carry over.
+    """
+
+    about = ""
+    origin: Origin | None = None
+    error: str | None = None
+    aliases: tuple[str, ...] = ()
+    key: int | None = None
+    """A number that selects this node as well as its name does."""
+    is_view = False
+    """Spans or repeats other nodes, and owns no bits."""
+    is_bulk = False
+    """Code, symbols or relocations: a search enters only if it is asked to, or last."""
+    is_filler = False
+    """Padding, or bits that no field claims."""
+    is_unnamed = False
+    """An entry whose key no table knows."""
+    is_elastic = False
+    """Holds no sizes or offsets, so its children may grow freely."""
+    is_transparent = False
+    """In a selector, its children count as its parent's."""
+    is_text = False
+    """Its value is a document, to be read in a viewer."""
+    editable = False
+    index = 0
+    ordinal = 1
+    """Counts the siblings of one name, from 1."""
+    _children: Sequence["Node"] | None = None
+
+    def __init__(self, parent: "Node | Source", name: str, offset: int, size: int, about: str = "") -> None:
+        self.parent: Node | None = parent if isinstance(parent, Node) else parent.packed_in
+        self.source: Source = parent.source if isinstance(parent, Node) else parent
+        self.name = name
+        self.offset = offset
+        self.size = size
+        if about:
+            self.about = about
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.path} {self.text}".rstrip() + ">"
+
+    # Place
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
+
+    @property
+    def spans(self) -> Sequence[tuple[int, int]]:
+        """The (offset, size) of each run of bytes to light."""
+        return ((self.offset, self.size),)
+
+    @property
+    def file_offset(self) -> int | None:
+        return self.offset if self.source.packed_in is None else None
+
+    @property
+    def part(self) -> str:
+        return quote(self.name) + (f"@{self.ordinal}" if self.ordinal > 1 else "")
+
+    @property
+    def path(self) -> str:
+        return "/".join(node.part for node in self.lineage()[1:]) or "/"
+
+    @property
+    def owner(self) -> "Node":
+        """The node that this one leads to, if it is only a link."""
+        return self
+
+    @property
+    def leads_to(self) -> "Node | None":
+        """What this node points at: a link's owner, a branch's target, a symbol's bytes."""
+        return None
+
+    def lineage(self) -> list["Node"]:
+        """From the root down to this node."""
+        nodes = [self]
+        while (parent := nodes[-1].parent) is not None:
+            nodes.append(parent)
+        return nodes[::-1]
+
+    def nearest(self, kind: type[SomeNode]) -> SomeNode | None:
+        """This node or its closest ancestor of that kind."""
+        node: Node | None = self
+        while node is not None and not isinstance(node, kind):
+            node = node.parent
+        return node
+
+    # Bytes and meaning
+
+    @property
+    def data(self) -> bytes:
+        return self.source.content.read(self.offset, self.size)
+
+    def read(self, offset: int, size: int, what: str) -> bytes:
+        """Bytes within this node, or an error that names `what` was wanted there."""
+        if size < 0 or offset < self.offset or offset + size > self.end:
+            raise DecodeError(self.overrun(what, offset, size))
+        return self.source.content.read(offset, size)
+
+    def overrun(self, what: str, offset: int, size: int) -> str:
+        holder = "the file" if self.parent is None else self.name
+        return f"{what} needs {counted(size, 'byte')} at offset 0x{offset:x}, but {holder} ends at 0x{self.end:x}."
+
+    @property
+    def label(self) -> str:
+        return printable(self.name) + (f"@{self.ordinal}" if self.ordinal > 1 else "")
+
+    @property
+    def value(self) -> Value:
+        return None
+
+    @property
+    def text(self) -> str:
+        """The value as one would type it."""
+        return ""
+
+    @property
+    def summary(self) -> str:
+        """What the node comes to, in a few words."""
+        return ""
+
+    def facts(self) -> Iterable[Fact]:
+        return ()
+
+    def searched_texts(self) -> Iterable[str]:
+        """What a search looks at, besides the names."""
+        return (str(self.value) if self.is_text else self.text, self.summary, self.error or "")
+
+    def may_hold(self, word: str) -> bool:
+        """False only if no name or text below this node contains the lower-case `word`. Links do not count."""
+        return True
+
+    def may_contain(self, kind: type["Node"]) -> bool:
+        """False only if no node of that kind lies below this one."""
+        return True
+
+    # Children
+
+    def decode(self) -> Iterable["Node"]:
+        """Yield the children. Where two claim the same bytes, the earlier one owns them."""
+        return ()
+
+    @property
+    def is_leaf(self) -> bool:
+        """Known without decoding."""
+        return type(self).decode is Node.decode
+
+    @property
+    def children(self) -> Sequence["Node"]:
+        if self._children is None:
+            self._children = self.load_children()
+        return self._children
+
+    def load_children(self) -> Sequence["Node"]:
+        nodes = self.arrange(list(attempt(self, self.decode)))
+        seen: dict[str, int] = {}
+        for index, node in enumerate(nodes):
+            node.index = index
+            node.ordinal = seen[node.name] = seen.get(node.name, 0) + 1
+        return nodes
+
+    def arrange(self, nodes: list["Node"]) -> list["Node"]:
+        """Put the decoded children in order, and give each byte one owner."""
+        from calview.core.ownership import arrange
+
+        return nodes if self.is_view and not self.error else arrange(self, nodes)
+
+    @property
+    def survives_truncation(self) -> bool:
+        return True
+
+    def child(self, name: str, ordinal: int = 1) -> "Node | None":
+        index = self._child_indices.get((name, ordinal))
+        return None if index is None else self.children[index]
+
+    @cached_property
+    def _child_indices(self) -> dict[tuple[str, int], int]:
+        return {(child.name, child.ordinal): child.index for child in self.children}
+
+    def child_at(self, offset: int) -> "Node | None":
+        """The child that owns a byte."""
+        return next((node for node in self.children if node.offset <= offset < node.end and not node.is_view), None)
+
+    @contextmanager
+    def visit(self) -> Iterator[Sequence["Node"]]:
+        """The children, which are not kept afterwards: a walk over a gigabyte must not hold it all."""
+        was_loaded = self._children is not None
+        yield self.children
+        if not was_loaded:
+            self._children = None
+
+    # Editing
+
+    @property
+    def allowed(self) -> str:
+        """What an edit accepts, in a few words."""
+        return ""
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        return ()
+
+    def encode(self, text: str) -> Sequence[Write]:
+        """What to write so that this node's value becomes `text`."""
+        raise EditError(f"{self.label} has no value of its own to set; choose a field in it.")
+
+    def holds(self, text: str) -> bool:
+        """Whether `text` is one way to write the present value."""
+        if self.value is not None and text == self.text:
+            return True
+        read = self.source.content.read
+        return all(read(splice.offset, splice.size) == splice.data for splice in splices_of(self.encode(text)))
+
+    def consequence(self, before: "Node") -> str:
+        """What an edit has led to beyond the value itself, given this node as it was."""
+        return ""
+
+    def insert(self, text: str) -> Sequence[Write]:
+        """What to write to add the entry `KEY=VALUE`: after this node if it is an entry, or last in it if a list."""
+        raise EditError(f"Nothing can be inserted at {self.label}; choose a pair or a metadata entry.")
+
+    def remove(self) -> Sequence[Write]:
+        raise EditError(f"{self.label} cannot be removed; only pairs and metadata entries can.")
+
+    def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
+        """Given what is written in children, all that must be written for this node to stay consistent."""
+        return self.resize(writes) if any(write.growth for write in writes) else splices_of(writes)
+
+    def resize(self, writes: Sequence[Write]) -> Sequence[Splice]:
+        """`mend`, where a child changes size. Every offset counts in the bytes as they are before the edit."""
+        if not self.is_elastic:
+            raise EditError(f"This edit changes a size, and {self.label} cannot make room for that.")
+        return splices_of(writes)
+
+
+class Problem(Node):
+    """Stands where decoding failed. The bytes that it leaves unread become a gap."""
+
+    about = "This part could not be decoded. Everything else is still shown."
+
+    def __init__(self, parent: Node, message: str, offset: int | None = None, name: str = "error") -> None:
+        super().__init__(parent, name, parent.end if offset is None else min(max(offset, parent.offset), parent.end), 0)
+        self.error = message
+
+
+def attempt(parent: Node, decode: Callable[[], Iterable[Node]]) -> Iterator[Node]:
+    """The nodes that `decode` yields, ended by an error node if it fails."""
+    offset = parent.offset
+    try:
+        for node in decode():
+            offset = node.end
+            yield node
+    except CalviewError as error:
+        yield Problem(parent, str(error), offset)
+    except Exception as error:  # One decoder's bug must not cost the user the rest of the file, or their edits.
+        yield Problem(parent, f"{INTERNAL_ERROR} ({type(error).__name__}: {error}).", offset)

@@ -1,0 +1,168 @@
+"""Finding nodes by path and by selector."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from calview.core.codecs import parse_integer
+from calview.core.errors import SelectorError
+from calview.core.leaves import Blob
+from calview.core.node import Node
+from calview.core.paths import quote, split_ordinal, unquote
+from calview.core.text import did_you_mean, shorten
+
+_KEY = re.compile(r"0x[0-9a-f]{1,16}|[0-9a-f]{4,8}")
+_BYTE_RANGE = re.compile(r"@(\w+)(?::(\w+))?")
+_MOST_LISTED = 12
+_MOST_SUGGESTED_FROM = 20_000
+
+
+class Part:
+    """One `/`-separated part of a selector."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        spelling, self.ordinal = split_ordinal(text)
+        pieces = [unquote(piece) for piece in spelling.split("*")]
+        self.name = pieces[0] if len(pieces) == 1 else None
+        self._folded = spelling.lower() if self.name is None else self.name.lower()
+        glob = "*".join(re.sub(r"([\[?*])", r"[\1]", piece.lower()) for piece in pieces)
+        self._pattern = re.compile(fnmatch.translate(glob)) if self.name is None else None
+        self._key = int(self._folded, 16) if _KEY.fullmatch(self._folded) else None
+        self.clue = "" if self._key is not None or self._folded.isdigit() else max(pieces, key=len).lower()
+        """Text that the name of every match contains."""
+
+    def matches(self, node: Node) -> bool:
+        if self.ordinal is not None and node.ordinal != self.ordinal:
+            return False
+        if self._key is not None and node.key == self._key:
+            return True
+        if self._pattern is not None:
+            return any(self._pattern.match(name.lower()) for name in (node.name, *node.aliases))
+        return node.name.lower() == self._folded or any(alias.lower() == self._folded for alias in node.aliases)
+
+    def among(self, nodes: Iterable[Node]) -> list[Node]:
+        """The nodes that match. Letter case counts only where it tells siblings apart."""
+        found = [node for node in nodes if self.matches(node)]
+        return [node for node in found if node.name == self.name] or found
+
+
+class ByteRange(Blob):
+    """`@OFFSET:SIZE` under any node: raw bytes, counted from that node's start."""
+
+    about = "A range of raw bytes."
+    is_view = True
+
+    def __init__(self, parent: Node, start: int, size: int) -> None:
+        super().__init__(parent, f"@0x{start:x}:{size}", parent.offset + start, size)
+
+    @property
+    def part(self) -> str:
+        return self.name
+
+
+def _byte_range(node: Node, text: str) -> Node | None:
+    match = _BYTE_RANGE.fullmatch(text)
+    start, size = (parse_integer(match[1]), parse_integer(match[2] or "1")) if match else (None, None)
+    if start is None or size is None:
+        return None
+    if start + size > node.size:
+        raise SelectorError(f"{text} reaches past the end of {node.label}, which has {node.size} bytes.")
+    return ByteRange(node.owner, start, size)
+
+
+def step(node: Node, part: str) -> Node | None:
+    """The child that one part of a full path names."""
+    if part.startswith("@"):
+        return _byte_range(node, part)
+    name, ordinal = split_ordinal(part)
+    return None if "*" in name else node.child(unquote(name), ordinal or 1)
+
+
+def resolve(root: Node, path: str) -> Node | None:
+    """The node with exactly this path, found without a search."""
+    node: Node | None = root
+    for part in filter(None, path.split("/")):
+        node = node and step(node, part)
+    return node
+
+
+def select(root: Node, selector: str) -> list[Node]:
+    """Every match, each once and in the order of the tree. No match is an error."""
+    selector = selector.strip()
+    if not selector:
+        raise SelectorError("The selector is empty.")
+    if (exact := resolve(root, selector)) is not None:
+        return [exact]
+    nodes = [root]
+    for text in filter(None, selector.split("/")):
+        found = _narrow(nodes, text)
+        if not found:
+            raise SelectorError(_nothing_matches(selector, text, nodes))
+        nodes = found
+    return nodes
+
+
+def select_one(root: Node, selector: str, advice: str = "") -> Node:
+    nodes = select(root, selector)
+    if len(nodes) > 1:
+        listed = [f"\n  {node.path}" for node in nodes[:_MOST_LISTED]]
+        more = f"\n  and {len(nodes) - _MOST_LISTED:,} more" if len(nodes) > _MOST_LISTED else ""
+        raise SelectorError(f"'{selector}' matches {len(nodes):,} nodes; choose one{advice}:{''.join(listed)}{more}")
+    return nodes[0]
+
+
+def _narrow(starts: list[Node], text: str) -> list[Node]:
+    if text.startswith("@"):
+        return [node for start in starts if (node := _byte_range(start, text))]
+    part = Part(text)
+    for into_bulk in (False, True):
+        found = {node.owner.path: node for start in starts for node in _search(start, part, start.is_view, into_bulk)}
+        if found:
+            break
+    return list(found.values())
+
+
+def _search(node: Node, part: Part, through_links: bool, into_bulk: bool) -> Iterator[Node]:
+    """A bulk table that the selector did not name is asked only for its own rows, and only as a last resort."""
+    if part.clue and not (through_links and node.is_view) and not node.may_hold(part.clue):
+        return
+    with node.owner.visit() as children:
+        direct = part.among(child for child in children if through_links or child.owner is child)
+        direct = direct or part.among(node for view in _transparent_children(node) for node in view.children)
+        yield from direct
+        for child in () if direct else children:
+            if child.is_leaf or (child.owner is not child and not through_links):
+                continue
+            if not child.is_bulk:
+                yield from _search(child, part, through_links, into_bulk)
+            elif into_bulk and (not part.clue or child.owner.may_hold(part.clue)):
+                yield from part.among(child.children)
+
+
+def _transparent_children(node: Node) -> Iterator[Node]:
+    """They are views, and views come first."""
+    for child in node.children:
+        if not child.is_view:
+            return
+        if child.is_transparent:
+            yield child
+
+
+def _nothing_matches(selector: str, text: str, starts: list[Node]) -> str:
+    names = {quote(node.name) for node in islice(_breadth_first(starts), _MOST_SUGGESTED_FROM)}
+    place = "" if starts[0].parent is None or len(starts) > 1 else f" in {starts[0].path}"
+    what = f"'{shorten(selector, 200)}'" + (f": there is no '{shorten(text, 80)}'{place}" if "/" in selector else "")
+    return f"Nothing matches {what}.{did_you_mean(text.replace('*', ''), names)}"
+
+
+def _breadth_first(starts: list[Node]) -> Iterator[Node]:
+    level = starts
+    while level:
+        parents, level = level, []
+        for parent in parents:
+            for child in parent.children:
+                yield child
+                if not child.is_bulk:
+                    level.append(child)

@@ -1,0 +1,48 @@
+"""Where a node's bytes come from: the file, or data unpacked from it."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from calview.core.content import Content
+
+if TYPE_CHECKING:
+    from calview.core.node import Node
+
+_UNPACKED_BYTES_KEPT = 64 << 20
+
+
+class UnpackedCache:
+    """Unpacked data by the digest of its packed form, so that decoding afresh after an edit costs little."""
+
+    def __init__(self) -> None:
+        self._contents: OrderedDict[bytes, Content] = OrderedDict()
+
+    def get(self, digest: bytes) -> Content | None:
+        if digest in self._contents:
+            self._contents.move_to_end(digest)
+        return self._contents.get(digest)
+
+    def put(self, digest: bytes, content: Content) -> None:
+        self._contents[digest] = content
+        # The last two always stay: they are the saved and the edited state of what the user is working on.
+        while len(self._contents) > 2 and self._weight() > _UNPACKED_BYTES_KEPT:
+            self._contents.popitem(last=False)
+
+    def _weight(self) -> int:
+        return sum({id(content.base): content.size for content in self._contents.values()}.values())
+
+
+@dataclass
+class Context:
+    """What all the trees of one document share. The formats extend it with the user's choices."""
+
+    unpacked: UnpackedCache = field(default_factory=UnpackedCache)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    content: Content
+    context: Context
+    packed_in: "Node | None" = None
+    """The node whose bytes unpack to this content. None for the file itself."""

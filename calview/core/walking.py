@@ -1,0 +1,67 @@
+"""Moving through a tree without knowing its format."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from calview.core.node import Node, SomeNode
+from calview.core.selectors import step
+
+
+def walk(node: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
+    """`node` and all below it, parents first. Links are yielded but not followed."""
+    yield node
+    if not node.is_leaf and node.owner is node and enter(node):
+        with node.visit() as children:
+            for child in children:
+                yield from walk(child, enter)
+
+
+def find_all(node: Node, kind: type[SomeNode]) -> Iterator[SomeNode]:
+    """The outermost nodes of one kind, outside views and, unless the kind is one, outside bulk tables."""
+
+    def enter(candidate: Node) -> bool:
+        if isinstance(candidate, kind) or not candidate.may_contain(kind):
+            return False
+        is_repeat = candidate.is_view and not candidate.error
+        return candidate is node or not (is_repeat or (candidate.is_bulk and not kind.is_bulk))
+
+    return (found for found in walk(node, enter) if isinstance(found, kind))
+
+
+def source_root(node: Node) -> Node:
+    """The node that covers all of the bytes among which `node` lies."""
+    node = node.owner
+    while node.parent is not None and node.parent.source.packed_in is node.source.packed_in:
+        node = node.parent
+    return node
+
+
+def locate(within: Node, offset: int) -> Node:
+    """The deepest owner of a byte."""
+    while (child := within.child_at(offset)) is not None:
+        within = child
+    return within
+
+
+class Waypoint(NamedTuple):
+    part: str
+    position: int
+
+
+def trail_to(node: Node) -> tuple[Waypoint, ...]:
+    return tuple(Waypoint(link.part, link.index) for link in node.lineage()[1:])
+
+
+def retrace(node: Node, waypoint: Waypoint) -> Node | None:
+    """In a new tree, the child of that name or, if an edit renamed or removed it, the one in its place."""
+    children = node.children
+    return step(node, waypoint.part) or (children[min(waypoint.position, len(children) - 1)] if children else None)
+
+
+def follow(root: Node, trail: Sequence[Waypoint]) -> Node:
+    node = root
+    for waypoint in trail:
+        if (child := retrace(node, waypoint)) is None:
+            break
+        node = child
+    return node
