@@ -81,7 +81,7 @@ _WITH_GPU: dict[str, Callable[[Gpu, int], str]] = {
 
 @cache
 def _enums() -> dict[str, str]:
-    return {name: values for name, values in read_rows("enums", 2)}
+    return {row[0]: row[1] for row in read_rows("enums", 2)}
 
 
 @cache
