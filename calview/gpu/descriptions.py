@@ -1,8 +1,8 @@
 """The sentences that explain registers and their fields, from `data/about-*.tsv`.
 
 A block starts with a row of register names, a codec and a sentence. Its fields follow in rows of the same shape,
-each after a tab. In a name, `#` stands for a number and `@` for a shader stage; in a sentence, `{n}` and `{stage}`
-give them back.
+each after a tab. A block with no sentence only adds fields that its registers share. In a name, `#` stands for a number
+and `@` for a shader stage; in a sentence, `{n}` and `{stage}` give them back.
 """
 
 import re
@@ -34,24 +34,25 @@ class Description(NamedTuple):
     codec: str = ""
 
 
-class _Block(NamedTuple):
-    codec: str
-    about: str
-    field_lines: list[str]
+class _Index(NamedTuple):
+    registers: dict[str, Description]
+    field_lines: dict[str, list[str]]
 
 
 @cache
-def _blocks(terascale: bool) -> dict[str, _Block]:
-    blocks = {}
-    field_lines: list[str] = []
+def _index(terascale: bool) -> _Index:
+    index = _Index({}, {})
+    names: list[str] = []
     for line in read_lines("about-terascale" if terascale else "about-gcn"):
         if line[0] == "\t":
-            field_lines.append(line[1:])
+            for name in names:
+                index.field_lines.setdefault(name, []).append(line[1:])
             continue
-        names, codec, about = split_row(line, 3)
-        field_lines = []
-        blocks |= dict.fromkeys(names.split(), _Block(codec, about, field_lines))
-    return blocks
+        cell, codec, about = split_row(line, 3)
+        names = cell.split()
+        if about:
+            index.registers.update(dict.fromkeys(names, Description(about, codec)))
+    return index
 
 
 def _patterns(name: str) -> list[tuple[str, dict[str, str]]]:
@@ -66,15 +67,14 @@ def _patterns(name: str) -> list[tuple[str, dict[str, str]]]:
 
 def describe_register(register: str, *, terascale: bool = False) -> Description | None:
     for pattern, words in _patterns(register):
-        if block := _blocks(terascale).get(pattern):
-            return Description(block.about.format_map(words), block.codec)
+        if row := _index(terascale).registers.get(pattern):
+            return row._replace(about=row.about.format_map(words))
     return None
 
 
 @cache
 def _field_rows(pattern: str, terascale: bool) -> dict[str, Description]:
-    block = _blocks(terascale).get(pattern)
-    rows = (split_row(line, 3) for line in (block.field_lines if block else ()))
+    rows = (split_row(line, 3) for line in _index(terascale).field_lines.get(pattern, ()))
     return {name: Description(about, codec) for names, codec, about in rows for name in names.split()}
 
 
