@@ -1,0 +1,142 @@
+"""One instruction: which class its bits belong to, and so which fields and opcode it has."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from calview.core.bitfields import BitField, field_codes
+from calview.isa.terascale.fields import layout
+from calview.isa.terascale.tables import Opcode, find_opcode
+
+SLOT_SIZE = 8
+"""Control-flow and ALU instructions take one slot each, and addresses count slots."""
+FETCH_SIZE = 16
+
+_WORDS = {
+    "CF": ("CF_WORD0", "CF_WORD1"),
+    "CF_ALU": ("CF_ALU_WORD0", "CF_ALU_WORD1"),
+    "CF_EXPORT": ("CF_ALLOC_EXPORT_WORD0", "CF_ALLOC_EXPORT_WORD1_SWIZ"),
+    "CF_MEM": ("CF_ALLOC_EXPORT_WORD0", "CF_ALLOC_EXPORT_WORD1_BUF"),
+    "CF_RAT": ("CF_ALLOC_EXPORT_WORD0_RAT", "CF_ALLOC_EXPORT_WORD1_BUF"),
+    "ALU_OP2": ("ALU_WORD0", "ALU_WORD1_OP2"),
+    "ALU_OP3": ("ALU_WORD0", "ALU_WORD1_OP3"),
+    "LDS": ("ALU_WORD0_LDS_IDX_OP", "ALU_WORD1_LDS_IDX_OP"),
+    "TEX": ("TEX_WORD0", "TEX_WORD1", "TEX_WORD2"),
+    "VTX": ("VTX_WORD0", "VTX_WORD1_GPR", "VTX_WORD2"),
+    "MEM": ("MEM_RD_WORD0", "MEM_RD_WORD1", "MEM_RD_WORD2"),
+    "GDS": ("MEM_GDS_WORD0", "MEM_GDS_WORD1", "MEM_GDS_WORD2"),
+}
+_WORDS_OF_OPCODE = {
+    "ALU_EXT": ("CF_ALU_WORD0_EXT", "CF_ALU_WORD1_EXT"),
+    "WAVE_SYNC": ("CF_GWS_WORD0", "CF_WORD1"),
+    "SEMFETCH": ("VTX_WORD0", "VTX_WORD1_SEM", "VTX_WORD2"),
+    "TF_WRITE": _WORDS["GDS"],
+    # No source gives the layout of R700's data share instructions beyond their opcode.
+    **dict.fromkeys(("DS_LOCAL_WRITE", "DS_LOCAL_READ", "DS_GLOBAL_WRITE", "DS_GLOBAL_READ"), ("MEM_WORD0",)),
+}
+_OPCODE_FIELDS = {
+    **dict.fromkeys(("CF", "CF_ALU", "CF_EXPORT", "CF_MEM", "CF_RAT"), "CF_INST"),
+    **dict.fromkeys(("ALU_OP2", "ALU_OP3"), "ALU_INST"),
+    "LDS": "LDS_OP",
+    "TEX": "TEX_INST",
+    "VTX": "VC_INST",
+    "MEM": "MEM_OP",
+    "GDS": "GDS_OP",
+}
+_STARTS_ALU_CLAUSE = 1 << 61
+_HAS_THREE_SOURCES = 0b111 << 47
+_MEM_INST = 2
+_MEM_OP_GDS = 4
+
+
+@dataclass(frozen=True)
+class Instruction:
+    family: str
+    offset: int
+    size: int
+    word: int
+    """All of its bytes as one little-endian integer."""
+    kind: str
+    slot: str = ""
+    """In an ALU bundle: x, y, z, w or t."""
+
+    @cached_property
+    def code(self) -> int:
+        """The opcode's number."""
+        return self._peek(_OPCODE_FIELDS[self.kind])
+
+    @cached_property
+    def opcode(self) -> Opcode | None:
+        variant = self._peek("INST_MOD") if self.kind == "TEX" else 0
+        return find_opcode(self.family, self.kind, self.code, variant)
+
+    @property
+    def name(self) -> str:
+        return self.opcode.name if self.opcode else f"{self.kind}_{self.code}"
+
+    @property
+    def role(self) -> str:
+        return self.opcode.role if self.opcode else ""
+
+    @property
+    def fields(self) -> tuple[BitField, ...]:
+        return layout(self.family, self.kind, self._words(), self.slot == "t")
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return field_codes(self.fields, self.word)
+
+    @property
+    def source_count(self) -> int:
+        """Of an ALU instruction."""
+        return self.opcode.sources if self.opcode else 2 if self.kind == "ALU_OP2" else 3
+
+    def _words(self) -> tuple[str, ...]:
+        if self.family == "cayman" and self.kind == "ALU_OP2":
+            if self.name == "MOVA_INT":
+                return ("ALU_WORD0", "ALU_WORD1_OP2_MOVA")
+            if self._peek("UPDATE_EXEC_MASK"):
+                return ("ALU_WORD0", "ALU_WORD1_OP2_EXEC_MASK")
+        return _WORDS_OF_OPCODE.get(self.name, _WORDS[self.kind])
+
+    def _peek(self, name: str) -> int:
+        """A field that chooses the layout, read by the class's usual one. It is 0 where the family lacks it."""
+        usual = layout(self.family, self.kind, _WORDS[self.kind])
+        return next((field.extract(self.word) for field in usual if field.name == name), 0)
+
+
+def class_fields(family: str) -> dict[str, tuple[BitField, ...]]:
+    """The fields of every class, with those that only some of its opcodes have."""
+    special = {"CF_ALU": "ALU_EXT", "CF": "WAVE_SYNC", "VTX": "SEMFETCH"}
+    return {
+        kind: layout(family, kind, words) + layout(family, kind, _WORDS_OF_OPCODE.get(special.get(kind, ""), ()))
+        for kind, words in _WORDS.items()
+    }
+
+
+def _read(family: str, data: bytes, offset: int, size: int, kind: str) -> Instruction:
+    return Instruction(family, offset, size, int.from_bytes(data[offset : offset + size], "little"), kind)
+
+
+def decode_control_flow(family: str, data: bytes, offset: int) -> Instruction:
+    plain = _read(family, data, offset, SLOT_SIZE, "CF")
+    if plain.word & _STARTS_ALU_CLAUSE:
+        return replace(plain, kind="CF_ALU")
+    kinds = (kind for kind in ("CF_EXPORT", "CF_MEM", "CF_RAT") if find_opcode(family, kind, plain.code))
+    return replace(plain, kind=next(kinds, "CF"))
+
+
+def decode_alu(family: str, data: bytes, offset: int) -> Instruction:
+    instruction = _read(family, data, offset, SLOT_SIZE, "ALU_OP3")
+    if not instruction.word & _HAS_THREE_SOURCES:
+        return replace(instruction, kind="ALU_OP2")
+    return replace(instruction, kind="LDS") if instruction.name == "LDS_IDX_OP" else instruction
+
+
+def decode_fetch(family: str, data: bytes, offset: int) -> Instruction:
+    vertex = _read(family, data, offset, FETCH_SIZE, "VTX")
+    if vertex.opcode:
+        return vertex
+    if vertex.code != _MEM_INST or family == "r600":
+        return replace(vertex, kind="TEX")
+    memory = replace(vertex, kind="MEM")
+    return replace(vertex, kind="GDS") if memory.code == _MEM_OP_GDS and not memory.opcode else memory
