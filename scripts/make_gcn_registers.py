@@ -22,15 +22,15 @@ MESA_NAMES = {
     "gfx11.5": "gfx115",
     "gfx12": "gfx12",
 }
-SHADER, CONTEXT = range(0x2C00, 0x3000), range(0xA000, 0xC000)
-CONFIG, USER_CONFIG = range(0x2000, 0x2C00), range(0xC000, 0x10000)
+# Shader, context and user-config registers. gfx6 has no user-config range, and keeps those registers in config space.
+RANGES = (range(0x2C00, 0x3000), range(0xA000, 0x10000))
+GFX6_RANGES = (range(0x2000, 0x3000), range(0xA000, 0xC000))
 # These list masks, not values. calview splits such fields into parts instead.
 MASK_ENUMS = {"FLOAT_MODE", "EXCP_EN"}
 
 
-def load_registers(folder, chip):
+def load_registers(folder, chip, ranges):
     """From dword address to name and fields. Mesa's additions by hand only fill free addresses."""
-    ranges = (SHADER, CONTEXT, CONFIG if chip == "gfx6" else USER_CONFIG)
     databases = [json.loads((folder / f"{name}.json").read_text()) for name in (chip, "registers-manually-defined")]
     registers = {}
     for database in databases:
@@ -80,9 +80,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="src/amd/registers in Mesa's source")
     folder = parser.parse_args().folder
-    gfx7_fields = dict(load_registers(folder, "gfx7").values())
+    gfx7_fields = dict(load_registers(folder, "gfx7", GFX6_RANGES).values())
     for family, chip in MESA_NAMES.items():
-        registers = load_registers(folder, chip)
+        registers = load_registers(folder, chip, GFX6_RANGES if chip == "gfx6" else RANGES)
         lines = table_lines(registers, gfx7_fields if chip == "gfx6" else {})
         (OUTPUT / f"{family}.tsv").write_text(HEADER.format(chip) + "".join(f"{line}\n" for line in lines))
         print(f"{family}: {len(registers)} registers")

@@ -1,6 +1,5 @@
 """The GPUs that calview knows, by name, by ELF machine number and by ISA version."""
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
@@ -118,7 +117,7 @@ def _fold(name: str) -> str:
 @cache
 def _by_name() -> dict[str, tuple[Gpu, str]]:
     """From a folded name to the GPU and the name's proper spelling."""
-    names = {}
+    names: dict[str, tuple[Gpu, str]] = {}
     for gpu in family_gpus():
         names |= {_fold(name): (gpu, name) for name in _families()[gpu.family].other_names}
         names[_fold(gpu.name)] = gpu, gpu.chip
@@ -141,8 +140,11 @@ def split_target_id(text: str) -> tuple[str, list[str]]:
     processor, *settings = text.strip().lower().split(":")
     # V3 wrote the features that are on as "+xnack+sram-ecc".
     processor, *switched_on = processor.split("+")
-    if prefixed := re.fullmatch(r"(?:\w+-)?(?:amdgcn|r600)(?:-\w*)*?-((?:gfx[\w-]+?-generic)|\w+)", processor):
-        processor = prefixed[1]
+    words = processor.split("-")
+    if "amdgcn" in words[:2] or "r600" in words[:2]:
+        # The number of hyphens in the triple varies, and a generic processor's name has hyphens of its own.
+        _, marker, rest = processor.rpartition("-gfx")
+        processor = f"gfx{rest}" if marker else words[-1]
     return processor, [f"{feature}+" for feature in switched_on] + settings
 
 
