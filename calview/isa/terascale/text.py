@@ -1,5 +1,6 @@
 """One instruction as text, in the style of AMD's listings."""
 
+import math
 import struct
 from collections.abc import Callable, Sequence
 
@@ -71,9 +72,9 @@ def instruction_text(instruction: Instruction, literals: Sequence[int] = ()) -> 
     return f"{head}  {' '.join(modifiers)}".rstrip()
 
 
-def literal_text(bits: int) -> str:
+def _literal(bits: int) -> str:
     number = struct.unpack("<f", bits.to_bytes(4, "little"))[0]
-    return f"(0x{bits:08X}, {number:.9e}f)"
+    return f"(0x{bits:08X}, {number:.9e}{'f' * math.isfinite(number)})"
 
 
 def _clause_head(reader: _Reader) -> str:
@@ -151,7 +152,7 @@ def _alu_source(reader: _Reader, prefix: str) -> str:
     select, channel = reader.take(f"{prefix}_SEL"), reader.take(f"{prefix}_CHAN")
     codec = source_codec(reader.instruction.family)
     is_present = select == LITERAL and channel < len(reader.literals)
-    text = literal_text(reader.literals[channel]) if is_present else codec.show(select, 9)
+    text = _literal(reader.literals[channel]) if is_present else codec.show(select, 9)
     text += _relative(reader, f"{prefix}_REL")
     if select not in _SPECIAL_SOURCES or select in (LITERAL, _PV):
         text += f".{CHANNELS[channel]}"
@@ -192,7 +193,9 @@ def _fetch_operands(reader: _Reader) -> str:
     if not reader.has("SRC_GPR"):
         return reader.instruction.name
     destination = f"SEM{reader.take('SEMANTIC_ID')}" if reader.has("SEMANTIC_ID") else reader.register("DST")
-    source = reader.register("SRC") + reader.swizzle("SRC_SEL_")
+    # An address is one channel. Where there is a second select, it only matters to structured reads.
+    channels = reader.swizzle("SRC_SEL_") if reader.has("SRC_SEL_Z") else f".{reader.take_name('SRC_SEL_X')}"
+    source = reader.register("SRC") + channels
     return f"{reader.instruction.name} {destination}{reader.swizzle('DST_SEL_')}, {source}"
 
 

@@ -1,0 +1,17 @@
+"""AMD IL, the token stream that older drivers store beside machine code: bytes to instructions, fields and text."""
+
+from calview.isa.il.reference import known_words, look_up
+from calview.isa.il.stream import Stream, decode_stream
+from calview.isa.il.text import instruction_text, listing_line
+from calview.isa.il.tokens import Instruction, Token
+
+__all__ = [
+    "Instruction",
+    "Stream",
+    "Token",
+    "decode_stream",
+    "instruction_text",
+    "known_words",
+    "listing_line",
+    "look_up",
+]

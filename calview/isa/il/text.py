@@ -1,0 +1,178 @@
+"""IL instructions as the text that AMD's compiler writes."""
+
+from collections.abc import Callable, Iterable
+
+from calview.core.text import printable
+from calview.isa.datafiles import Row
+from calview.isa.il.tables import Opcode, control_rows, token_rows, value_codec
+from calview.isa.il.tokens import Instruction, Operand, Token
+
+GUESS_MARK = "; shape guessed"
+_COMPONENTS = "xyzw"
+_SWIZZLES = "xyzw01??"
+_INDENT = "    "
+_DEEPEST_INDENT = 32
+_UNNUMBERED = {"g", "icb", "oDepth", "oMask"}
+
+
+def listing_line(instruction: Instruction) -> str:
+    return indentation(instruction) + instruction_text(instruction)
+
+
+def indentation(instruction: Instruction) -> str:
+    return _INDENT * min(instruction.depth, _DEEPEST_INDENT)
+
+
+def instruction_text(instruction: Instruction) -> str:
+    opcode = instruction.opcode
+    if opcode is None:
+        return _header(instruction.tokens[0])
+    text = _WRITERS.get(opcode.name, _regular)(instruction, opcode).rstrip()
+    return f"{text}  {GUESS_MARK}" if opcode.evidence == "guess" else text
+
+
+def _spell(values: str, code: int) -> str:
+    return value_codec(values).meaning(code) or str(code)
+
+
+def _options(rows: Iterable[Row], token: Token) -> list[str]:
+    """The fields of a token that have a spelling of their own."""
+    codes = token.codes
+    spelt = []
+    for row in rows:
+        text, code = row["text"], codes[row["field"]]
+        is_optional = text.startswith("?") or "{}" not in text
+        if text and (code or not is_optional):
+            spelt.append(text.lstrip("?").format(_spell(row["codec"], code)))
+    return spelt
+
+
+def _token_options(token: Token | None) -> str:
+    return "".join(_options(token_rows(token.kind), token)) if token else ""
+
+
+def _header(token: Token) -> str:
+    codes = token.codes
+    if token.kind == "LANG":
+        return f"; language: {_token_options(token)}"
+    return f"il_{_spell('shader_type', codes['SHADER_TYPE'])}_{codes['MAJOR']}_{codes['MINOR']}{_token_options(token)}"
+
+
+def _index(operand: Operand) -> str:
+    """What stands in the first pair of brackets."""
+    terms = []
+    if isinstance(operand.indexed_by, Operand):
+        terms.append(operand_text(operand.indexed_by))
+    elif operand.indexed_by:
+        codes = operand.indexed_by.codes
+        terms.append("aL" if codes["LOOP"] else f"a{codes['REGISTER']}.{_SWIZZLES[codes['COMPONENT']]}")
+    if operand.immediate:
+        terms.append(str(operand.immediate.word))
+    return "+".join(terms)
+
+
+def _register(operand: Operand) -> str:
+    codes = operand.register.codes
+    name = value_codec("register").meaning(codes["TYPE"]) or f"type{codes['TYPE']}_"
+    number, index = codes["NUMBER"], _index(operand)
+    if operand.second_index:
+        second = _index(operand.second_index) or operand.second_index.register.codes["NUMBER"]
+        return f"{name}[{index or number}][{second}]"
+    return name + ("" if name in _UNNUMBERED and not number else str(number)) + (f"[{index}]" if index else "")
+
+
+def operand_text(operand: Operand) -> str:
+    modifier = operand.modifier
+    if modifier is None:
+        return _register(operand)
+    return _register(operand) + (_write_mask if modifier.kind == "DST_MOD" else _source_modifiers)(modifier)
+
+
+def _write_mask(token: Token) -> str:
+    codes = token.codes
+    mask = "".join(f"_{component}01"[codes[component.upper()]] for component in _COMPONENTS)
+    return "" if mask == _COMPONENTS else f".{mask}"
+
+
+def _source_modifiers(token: Token) -> str:
+    codes = token.codes
+    swizzle = "".join(_SWIZZLES[codes[f"SWIZZLE_{component}"]] for component in _COMPONENTS.upper())
+    negated = "".join(component for component in _COMPONENTS if codes[f"NEG_{component.upper()}"])
+    text = "" if swizzle == _COMPONENTS else f".{swizzle[0] if len(set(swizzle)) == 1 else swizzle}"
+    return text + (f"_neg({negated})" if negated else "") + _token_options(token).replace("_bias_x2", "_bx2")
+
+
+def _mnemonic(instruction: Instruction, opcode: Opcode) -> str:
+    """The opcode with its options."""
+    return opcode.text + "".join(_options(control_rows(opcode), instruction.tokens[0]))
+
+
+def _modifier_tokens(instruction: Instruction) -> str:
+    """The tokens between the opcode and the operands, and the parts of a destination that are written with them."""
+    text = ""
+    for name, spelling in (("PRI_MODIFIER", "pri"), ("SEC_MODIFIER", "sec")):
+        if (token := instruction.token(name)) and token.word:
+            text += f"_{spelling}(0x{token.word:X})"
+    text += _token_options(instruction.token("RESOURCE_FORMAT") or instruction.token("UAV_FORMAT"))
+    if token := instruction.token("OFFSETS"):
+        halves = (int(field.codec.show(field.extract(token.word), field.width)) for field in token.fields)
+        text += f"_aoffimmi({','.join(str(half / 2) for half in halves)})"
+    if token := instruction.token("DST_MOD"):
+        codes = token.codes
+        text += (f"_{_spell('shift', codes['SHIFT'])}" if codes["SHIFT"] else "") + "_sat" * codes["CLAMP"]
+    return text
+
+
+def _operands(operands: Iterable[Operand], numbers: Iterable[Token] = ()) -> str:
+    plain = (token.codec.show(token.word, 32) for token in numbers if not token.fields)
+    return ", ".join([*map(operand_text, operands), *plain])
+
+
+def _regular(instruction: Instruction, opcode: Opcode) -> str:
+    operands = _operands(instruction.destinations + instruction.sources, instruction.extras)
+    return f"{_mnemonic(instruction, opcode)}{_modifier_tokens(instruction)} {operands}"
+
+
+def _comment(instruction: Instruction, opcode: Opcode) -> str:
+    return ";" + "".join(printable(token.as_text) for token in instruction.extras)
+
+
+def _constant_buffer(instruction: Instruction, opcode: Opcode) -> str:
+    if instruction.sources:
+        return _regular(instruction, opcode)
+    return f"{opcode.text} icb[{len(instruction.extras)}]"
+
+
+def _resource(instruction: Instruction, opcode: Opcode) -> str:
+    return _regular(instruction, opcode).replace(")_unnorm", ",unnorm)")
+
+
+def _typeless_uav(instruction: Instruction, opcode: Opcode) -> str:
+    number, access = _options(control_rows(opcode), instruction.tokens[0])
+    stride, length = (token.word for token in instruction.extras)
+    return f"{opcode.text}{number}_stride({stride})_length({length}){access}"
+
+
+def _global_flags(instruction: Instruction, opcode: Opcode) -> str:
+    return f"{opcode.text} {'|'.join(_options(control_rows(opcode), instruction.tokens[0]))}"
+
+
+def _macro(instruction: Instruction, opcode: Opcode) -> str:
+    counts = instruction.extras[0].codes
+    return f"{_mnemonic(instruction, opcode)}_out({counts['OUTPUTS']})_in({counts['INPUTS']})"
+
+
+def _macro_call(instruction: Instruction, opcode: Opcode) -> str:
+    results, arguments = _operands(instruction.destinations), _operands(instruction.sources)
+    return f"{_mnemonic(instruction, opcode)} ({results}), ({arguments})"
+
+
+_WRITERS: dict[str, Callable[[Instruction, Opcode], str]] = {
+    "COMMENT": _comment,
+    "DCL_CONST_BUFFER": _constant_buffer,
+    "DCL_RESOURCE": _resource,
+    "DCL_TYPELESS_UAV": _typeless_uav,
+    "DCL_GLOBAL_FLAGS": _global_flags,
+    "MACRODEF": _macro,
+    "MACROCALL": _macro_call,
+}
