@@ -112,7 +112,7 @@ def test_a_field_edit_reads_back_and_touches_no_other_bit():
     chance = random.Random(2)
     for stream in random_streams(500):
         for token in (token for instruction in stream.instructions for token in instruction.tokens):
-            for field in (*token.fields, *(part for field in token.fields for part in field.parts)):
+            for field in (*token.fields, *(part for whole in token.fields for part in whole.parts)):
                 code = chance.getrandbits(field.width)
                 word = field.insert(token.word, field.codec.parse(field.codec.show(code, field.width), field.width))
                 assert (field.extract(word), (word ^ token.word) & ~field.mask) == (code, 0)

@@ -4,8 +4,9 @@ from tests.support import run
 
 PROCESSORS = {"r600": "r600", "r700": "rv770", "evergreen": "cypress", "cayman": "cayman"}
 
+_FUNCTIONS = ("sin", "cos", "exp2", "log2", "sqrt", "floor", "ceil", "trunc", "rint", "fabs")
 _FLOAT_STEPS = [
-    *(f"call float @llvm.{name}.f32(float A)" for name in ["sin", "cos", "exp2", "log2", "sqrt", "floor", "ceil", "trunc", "rint", "fabs"]),
+    *(f"call float @llvm.{name}.f32(float A)" for name in _FUNCTIONS),
     *(f"{name} float A, B" for name in ("fadd", "fsub", "fmul", "fdiv")),
     "call float @llvm.maxnum.f32(float A, float B)",
     "call float @llvm.minnum.f32(float A, float 7.0)",
