@@ -1,9 +1,10 @@
 """The words of an instruction set: what `explain` tells of one, and how an edit recognises one."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from calview.core.codecs import Choice, Enum
+from calview.core.codecs import FLOAT, SIGNED, Choice, Enum, Hex, parse_integer
 from calview.core.errors import EditError
 
 
@@ -40,3 +41,23 @@ class Spellings(Enum):
         if objection := self._objection(word):
             raise EditError(objection)
         return super().parse(word.removeprefix("raw:"), width)
+
+
+class Constant(Hex):
+    """A constant in code. Nothing stores its type, so it takes an integer of either sign, or a float."""
+
+    def meaning(self, code: int) -> str:
+        return f"{SIGNED.show(code, 32)}, or {FLOAT.show(code, 32)} as a float"
+
+    def allowed(self, width: int) -> str:
+        return f"a {width}-bit integer, or a float such as 1.5"
+
+    def limits(self, width: int) -> tuple[int, int]:
+        return SIGNED.limits(width)[0], super().limits(width)[1]
+
+    def parse(self, text: str, width: int) -> int:
+        is_float = parse_integer(text) is None and re.search(r"\.|\de|inf|nan", text.lower())
+        return FLOAT.parse(re.sub(r"(?<=[\d.])f$", "", text.strip()), width) if is_float else super().parse(text, width)
+
+
+CONSTANT = Constant()

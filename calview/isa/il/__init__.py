@@ -2,7 +2,7 @@
 
 from calview.isa.il.reference import known_words, look_up
 from calview.isa.il.stream import Stream, decode_stream
-from calview.isa.il.text import instruction_text, listing_line
+from calview.isa.il.text import instruction_text
 from calview.isa.il.tokens import Instruction, Token
 
 __all__ = [
@@ -12,6 +12,5 @@ __all__ = [
     "decode_stream",
     "instruction_text",
     "known_words",
-    "listing_line",
     "look_up",
 ]

@@ -9,12 +9,6 @@ from calview.isa.datafiles import Row, read_table
 from calview.isa.il.tables import Opcode, control_rows, opcode_named, opcodes, token_rows, value_codec, value_rows
 from calview.isa.vocabulary import Term
 
-EVIDENCE = {
-    "real": "Real streams decode with this shape.",
-    "source": "A public source gives this shape, but no real stream at hand has the opcode.",
-    "guess": "The shape is a guess, by analogy with similar opcodes.",
-    "unknown": "Only the opcode's number is known, so decoding stops at it.",
-}
 _UNDESCRIBED = "No source used here describes it."
 
 
@@ -57,7 +51,7 @@ def _choices(row: Row) -> tuple[Choice, ...]:
 
 def _instruction(opcode: Opcode) -> Term:
     rows = [*control_rows(opcode), *(row for extra in opcode.extras for row in token_rows(extra))]
-    details = [("Opcode", f"{opcode.code} ({opcode.name})"), ("Takes", f"{opcode.shape}. {EVIDENCE[opcode.evidence]}")]
+    details = [("Opcode", f"{opcode.code} ({opcode.name})"), ("Takes", opcode.shape_note)]
     details += [(row["field"], row["about"]) for row in rows]
     values = {row["codec"]: _choices(row) for row in rows if _choices(row)}
     return Term(opcode.text, "AMD IL instruction", opcode.about or _UNDESCRIBED, tuple(details), tuple(values.items()))

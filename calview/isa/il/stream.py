@@ -8,6 +8,8 @@ from calview.core.text import counted
 from calview.isa.il.tables import opcodes
 from calview.isa.il.tokens import TOKEN_SIZE, Instruction, decode_header_token, decode_instruction
 
+_DEEPEST = 32
+
 
 class Stream(NamedTuple):
     instructions: tuple[Instruction, ...]
@@ -70,5 +72,5 @@ def _nested(instructions: Iterator[Instruction]) -> Iterator[Instruction]:
             depth = 0
         elif block in ("branch", "close"):
             depth = max(depth - 1, 0)
-        yield instruction._replace(depth=depth)
+        yield instruction._replace(depth=min(depth, _DEEPEST))
         depth += block in ("start", "open", "branch")

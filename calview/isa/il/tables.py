@@ -12,7 +12,13 @@ from calview.isa.vocabulary import Spellings
 
 _CODECS: dict[str, Codec] = {"": UNSIGNED, "signed": SIGNED, "hex": OFFSET, "opcode": UNSIGNED}
 # Their shape depends on their own bits, so no other opcode can stand in for them.
-IRREGULAR = frozenset({"COMMENT", "DCL_CONST_BUFFER", "DCL_NUM_THREAD_PER_GROUP", "MACROCALL"})
+_IRREGULAR = frozenset({"COMMENT", "DCL_CONST_BUFFER", "DCL_NUM_THREAD_PER_GROUP", "MACROCALL"})
+_EVIDENCE = {
+    "real": "Real streams decode with this shape.",
+    "source": "A public source gives this shape, but no real stream at hand has the opcode.",
+    "guess": "The shape is a guess, by analogy with similar opcodes.",
+    "unknown": "Only the opcode's number is known, so decoding stops at it.",
+}
 
 
 class Opcode(NamedTuple):
@@ -33,10 +39,14 @@ class Opcode(NamedTuple):
     def shape(self) -> str:
         if self.evidence == "unknown":
             return "unknown operands"
-        if self.name in IRREGULAR:
+        if self.name in _IRREGULAR:
             return "a varying number of tokens"
         parts = [counted(self.destinations, "destination"), counted(self.sources, "source")]
         return ", ".join(parts + [counted(len(self.extras), "further dword")] * bool(self.extras))
+
+    @property
+    def shape_note(self) -> str:
+        return f"{self.shape}. {_EVIDENCE[self.evidence]}"
 
 
 @cache
@@ -95,25 +105,25 @@ def control_rows(opcode: Opcode) -> tuple[Row, ...]:
     return tuple(row for row in rows if any(fnmatchcase(opcode.name, pattern) for pattern in row["opcodes"].split(",")))
 
 
-def field_of(row: Row) -> BitField:
+def _field(row: Row) -> BitField:
     return BitField(row["field"], bits(int(row["low"]), int(row["high"])), row["about"], value_codec(row["codec"]))
 
 
 @cache
 def token_fields(token: str) -> tuple[BitField, ...]:
-    return tuple(map(field_of, token_rows(token)))
+    return tuple(map(_field, token_rows(token)))
 
 
 @cache
 def opcode_fields(opcode: Opcode | None) -> tuple[BitField, ...]:
     """The opcode's own options are parts of CONTROL, or else take the place of the two bits above it."""
     code, control, *modifiers = token_fields("OPCODE")
-    options = [field_of(row) for row in control_rows(opcode)] if opcode else []
+    options = [_field(row) for row in control_rows(opcode)] if opcode else []
     inside = tuple(option for option in options if option.mask & control.mask)
     above = [option for option in options if not option.mask & control.mask]
     above += [flag for flag in modifiers if not any(option.mask & flag.mask for option in options)]
     shape = opcode.shape if opcode and opcode.evidence != "unknown" else None
-    irregular = opcode if opcode and opcode.name in IRREGULAR else None
+    irregular = opcode if opcode and opcode.name in _IRREGULAR else None
     return (code._replace(codec=_opcode_codec(shape, irregular)), control._replace(parts=inside), *above)
 
 

@@ -7,20 +7,10 @@ from calview.isa.datafiles import Row
 from calview.isa.il.tables import Opcode, control_rows, token_rows, value_codec
 from calview.isa.il.tokens import Instruction, Operand, Token
 
-GUESS_MARK = "; shape guessed"
+_GUESS_MARK = "; shape guessed"
 _COMPONENTS = "xyzw"
 _SWIZZLES = "xyzw01??"
-_INDENT = "    "
-_DEEPEST_INDENT = 32
 _UNNUMBERED = {"g", "icb", "oDepth", "oMask"}
-
-
-def listing_line(instruction: Instruction) -> str:
-    return indentation(instruction) + instruction_text(instruction)
-
-
-def indentation(instruction: Instruction) -> str:
-    return _INDENT * min(instruction.depth, _DEEPEST_INDENT)
 
 
 def instruction_text(instruction: Instruction) -> str:
@@ -28,7 +18,7 @@ def instruction_text(instruction: Instruction) -> str:
     if opcode is None:
         return _header(instruction.tokens[0])
     text = _WRITERS.get(opcode.name, _regular)(instruction, opcode).rstrip()
-    return f"{text}  {GUESS_MARK}" if opcode.evidence == "guess" else text
+    return f"{text}  {_GUESS_MARK}" if opcode.evidence == "guess" else text
 
 
 def _spell(values: str, code: int) -> str:
@@ -62,7 +52,7 @@ def _index(operand: Operand) -> str:
     """What stands in the first pair of brackets."""
     terms = []
     if isinstance(operand.indexed_by, Operand):
-        terms.append(operand_text(operand.indexed_by))
+        terms.append(_operand(operand.indexed_by))
     elif operand.indexed_by:
         codes = operand.indexed_by.codes
         terms.append("aL" if codes["LOOP"] else f"a{codes['REGISTER']}.{_SWIZZLES[codes['COMPONENT']]}")
@@ -81,7 +71,7 @@ def _register(operand: Operand) -> str:
     return name + ("" if name in _UNNUMBERED and not number else str(number)) + (f"[{index}]" if index else "")
 
 
-def operand_text(operand: Operand) -> str:
+def _operand(operand: Operand) -> str:
     modifier = operand.modifier
     if modifier is None:
         return _register(operand)
@@ -125,7 +115,7 @@ def _modifier_tokens(instruction: Instruction) -> str:
 
 def _operands(operands: Iterable[Operand], numbers: Iterable[Token] = ()) -> str:
     plain = (token.codec.show(token.word, 32) for token in numbers if not token.fields)
-    return ", ".join([*map(operand_text, operands), *plain])
+    return ", ".join([*map(_operand, operands), *plain])
 
 
 def _regular(instruction: Instruction, opcode: Opcode) -> str:

@@ -5,37 +5,36 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from calview.core.bitfields import BitField, field_codes
-from calview.core.codecs import FLOAT, SIGNED, UNSIGNED, Codec, Hex
+from calview.core.codecs import FLOAT, HEX, SIGNED, UNSIGNED, Choice, Codec
 from calview.core.errors import DecodeError
 from calview.core.text import decode_text
-from calview.isa.il.tables import Opcode, opcode_fields, opcodes, token_fields
+from calview.isa.il.tables import Opcode, opcode_fields, opcodes, token_fields, value_codec
+from calview.isa.vocabulary import CONSTANT
 
 TOKEN_SIZE = 4
 _RELATIVE = 1
 _REGISTER_RELATIVE = 2
 _DEEPEST_INDEX = 8
-_BITS = Hex()
-_DATA = Hex(lambda code: f"{SIGNED.show(code, 32)}, or {FLOAT.show(code, 32)} as a float")
 
 # What each kind of token is for, and the codec of the whole dword.
 _KINDS: dict[str, tuple[str, Codec]] = {
-    "LANG": ("The language that the shader was translated from.", _BITS),
-    "VERSION": ("The kind of shader and the version of the IL.", _BITS),
-    "OPCODE": ("The operation and its options.", _BITS),
-    "PRI_MODIFIER": ("More options, whose meaning depends on the operation.", _BITS),
-    "SEC_MODIFIER": ("Yet more options, whose meaning depends on the operation.", _BITS),
-    "OPERAND": ("A register, and which further tokens describe it.", _BITS),
-    "DST_MOD": ("The destination's write mask, scale and clamp.", _BITS),
-    "SRC_MOD": ("The source's swizzle and modifiers.", _BITS),
-    "REL_ADDR": ("The address register or loop counter that indexes the operand.", _BITS),
+    "LANG": ("The language that the shader was translated from.", HEX),
+    "VERSION": ("The kind of shader and the version of the IL.", HEX),
+    "OPCODE": ("The operation and its options.", HEX),
+    "PRI_MODIFIER": ("More options, whose meaning depends on the operation.", HEX),
+    "SEC_MODIFIER": ("Yet more options, whose meaning depends on the operation.", HEX),
+    "OPERAND": ("A register, and which further tokens describe it.", HEX),
+    "DST_MOD": ("The destination's write mask, scale and clamp.", HEX),
+    "SRC_MOD": ("The source's swizzle and modifiers.", HEX),
+    "REL_ADDR": ("The address register or loop counter that indexes the operand.", HEX),
     "IMMEDIATE": ("Added to the operand's index. In a declaration, the number of elements.", UNSIGNED),
-    "RESOURCE_FORMAT": ("The format of each component of the resource.", _BITS),
-    "UAV_FORMAT": ("The shape and the format of the UAV.", _BITS),
-    "ADDRESS_OFFSET": ("Offsets to the coordinates.", _BITS),
-    "MACRO_COUNTS": ("How many arguments and results the macro has.", _BITS),
-    "DATA": ("A constant.", _DATA),
+    "RESOURCE_FORMAT": ("The format of each component of the resource.", HEX),
+    "UAV_FORMAT": ("The shape and the format of the UAV.", HEX),
+    "ADDRESS_OFFSET": ("Offsets to the coordinates.", HEX),
+    "MACRO_COUNTS": ("How many arguments and results the macro has.", HEX),
+    "DATA": ("A constant.", CONSTANT),
     "DWORDS": ("How many dwords follow.", UNSIGNED),
-    "TEXT": ("The comment, ended by a NUL. AMD's compiler leaves stray bytes after it.", _BITS),
+    "TEXT": ("The comment, ended by a NUL. AMD's compiler leaves stray bytes after it.", HEX),
     "THREADS": ("The size of a thread group in one dimension.", UNSIGNED),
     "FUNCTION": ("The number of the function.", UNSIGNED),
     "VALUE": ("The value that this branch is for.", SIGNED),
@@ -100,6 +99,11 @@ class Operand(NamedTuple):
     second_index: "Operand | None"
     immediate: Token | None
 
+    @property
+    def register_type(self) -> Choice | None:
+        code = self.register.codes["TYPE"]
+        return next((choice for choice in value_codec("register").choices(8) if choice.code == code), None)
+
 
 class Instruction(NamedTuple):
     opcode: Opcode | None
@@ -110,7 +114,7 @@ class Instruction(NamedTuple):
     extras: tuple[Token, ...] = ()
     """The dwords after the operands."""
     depth: int = 0
-    """How many blocks it lies in."""
+    """How many blocks it lies in, up to a limit that keeps a damaged stream's listing narrow."""
 
     @property
     def offset(self) -> int:

@@ -8,10 +8,6 @@ from typing import NamedTuple
 from calview.core.text import counted
 from calview.isa.terascale.fields import CHANNELS
 from calview.isa.terascale.instructions import FETCH_SIZE, SLOT_SIZE, Instruction, decode_alu, decode_fetch
-from calview.isa.terascale.operands import LITERAL
-
-# LDS_DIRECT_A and LDS_DIRECT_B take their addresses from the first pair of literals.
-_DIRECT_READS = (223, 224)
 
 
 class Bundle(NamedTuple):
@@ -77,7 +73,7 @@ def _alu_bundle(family: str, data: bytes, start: int, end: int, number: int) -> 
     bundle = Bundle(number, start, tuple(members.values()), (), problem)
     if problem:
         return bundle
-    needed = max(map(_literals_needed, bundle.instructions))
+    needed = max(member.literal_count for member in bundle.instructions)
     present = min(needed, (end - bundle.literal_offset) // 4)
     if present < needed:
         problem = f"Bundle {number} needs {counted(needed, 'literal')}, but its clause ends after {present}."
@@ -90,15 +86,3 @@ def _free_slot(instruction: Instruction, taken: dict[str, Instruction]) -> str |
     needs_trans = instruction.opcode is not None and instruction.opcode.slots == "trans"
     wanted = vector if instruction.family == "cayman" else "t" if needs_trans else vector + "t"
     return next((slot for slot in wanted if slot not in taken), None)
-
-
-def _literals_needed(instruction: Instruction) -> int:
-    """They come in pairs."""
-    needed = 0
-    for source in range(instruction.source_count):
-        select = instruction.codes[f"SRC{source}_SEL"]
-        if select == LITERAL:
-            needed = max(needed, 2 if instruction.codes[f"SRC{source}_CHAN"] < 2 else 4)
-        elif select in _DIRECT_READS and instruction.family in ("evergreen", "cayman"):
-            needed = max(needed, 2)
-    return needed

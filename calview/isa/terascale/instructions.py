@@ -5,6 +5,7 @@ from functools import cached_property
 
 from calview.core.bitfields import BitField, field_codes
 from calview.isa.terascale.fields import layout
+from calview.isa.terascale.operands import LITERAL
 from calview.isa.terascale.tables import Opcode, find_opcode
 
 SLOT_SIZE = 8
@@ -46,6 +47,8 @@ _STARTS_ALU_CLAUSE = 1 << 61
 _HAS_THREE_SOURCES = 0b111 << 47
 _MEM_INST = 2
 _MEM_OP_GDS = 4
+# LDS_DIRECT_A and LDS_DIRECT_B take their addresses from the first pair of literals.
+_DIRECT_READS = (223, 224)
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,14 @@ class Instruction:
     slot: str = ""
     """In an ALU bundle: x, y, z, w or t."""
 
+    @property
+    def opcode_field(self) -> str:
+        return _OPCODE_FIELDS[self.kind]
+
     @cached_property
     def code(self) -> int:
         """The opcode's number."""
-        return self._peek(_OPCODE_FIELDS[self.kind])
+        return self._peek(self.opcode_field)
 
     @cached_property
     def opcode(self) -> Opcode | None:
@@ -89,6 +96,18 @@ class Instruction:
     def source_count(self) -> int:
         """Of an ALU instruction."""
         return self.opcode.sources if self.opcode else 2 if self.kind == "ALU_OP2" else 3
+
+    @property
+    def literal_count(self) -> int:
+        """How many literals its bundle needs for its sake. They come in pairs."""
+        needed = 0
+        for source in range(self.source_count):
+            select = self.codes.get(f"SRC{source}_SEL")
+            if select == LITERAL:
+                needed = max(needed, 2 if self.codes[f"SRC{source}_CHAN"] < 2 else 4)
+            elif select in _DIRECT_READS and self.family in ("evergreen", "cayman"):
+                needed = max(needed, 2)
+        return needed
 
     def _words(self) -> tuple[str, ...]:
         if self.family == "cayman" and self.kind == "ALU_OP2":

@@ -1,36 +1,22 @@
-"""Programs and loose words as the lines of a listing."""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""The lines of a listing: an instruction's text, after the numbers and the slot that AMD's tools put before it."""
 
 from calview.isa.terascale.clauses import Bundle
-from calview.isa.terascale.instructions import Instruction
-from calview.isa.terascale.program import Program, Step
+from calview.isa.terascale.program import Step
 from calview.isa.terascale.text import instruction_text
 
-
-class Line(NamedTuple):
-    margin: str
-    """The numbers and the slot that stand before the text."""
-    text: str
-    instruction: Instruction
-
-    def __str__(self) -> str:
-        return self.margin + self.text
+_MARGIN = 7
 
 
-def step_line(step: Step) -> Line:
-    return Line(f"{step.number:02} ", instruction_text(step.instruction), step.instruction)
+def step_line(step: Step) -> str:
+    return f"{step.number:02} {instruction_text(step.instruction)}"
 
 
-def bundle_lines(bundle: Bundle) -> Iterator[Line]:
-    for position, instruction in enumerate(bundle.instructions):
-        margin = f"{'' if position else bundle.number:>7}  {instruction.slot and instruction.slot + ': '}"
-        yield Line(margin, instruction_text(instruction, bundle.literals), instruction)
+def bundle_line(bundle: Bundle, position: int) -> str:
+    instruction = bundle.instructions[position]
+    number, slot = "" if position else bundle.number, f"{instruction.slot}: " if instruction.slot else ""
+    return f"{number:>{_MARGIN}}  {slot}{instruction_text(instruction, bundle.literals)}"
 
 
-def list_program(program: Program) -> Iterator[Line]:
-    for step in program.steps:
-        yield step_line(step)
-        for bundle in step.clause.bundles if step.clause else ():
-            yield from bundle_lines(bundle)
+def literals_line(bundle: Bundle) -> str:
+    """A comment, since the instructions that read a literal show it too."""
+    return f"{'':{_MARGIN}}  ; literals {', '.join(f'0x{literal:08X}' for literal in bundle.literals)}"

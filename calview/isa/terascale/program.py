@@ -31,6 +31,11 @@ class Step(NamedTuple):
     def number(self) -> int:
         return self.instruction.offset // SLOT_SIZE
 
+    @property
+    def target(self) -> int | None:
+        """The offset of its clause, or of where it may jump to."""
+        return self.instruction.codes["ADDR"] * SLOT_SIZE if self.instruction.role in ("alu", "fetch", "jump") else None
+
 
 class Program(NamedTuple):
     """Each byte is in exactly one step's instruction, one clause or one unclaimed span."""
@@ -47,7 +52,7 @@ class Program(NamedTuple):
         return filter(None, messages)
 
 
-def ends_routine(instruction: Instruction) -> bool:
+def _ends_routine(instruction: Instruction) -> bool:
     return instruction.role == "end" or bool(instruction.codes.get("END_OF_PROGRAM"))
 
 
@@ -66,7 +71,7 @@ def decode_program(family: str, data: bytes) -> Program:
     claims = _Claims(data, len(instructions) * SLOT_SIZE)
     steps = tuple(map(claims.step, instructions))
     problem = ""
-    if data and not any(map(ends_routine, instructions)):
+    if data and not any(map(_ends_routine, instructions)):
         mark = "CF_END" if family == "cayman" else "END_OF_PROGRAM"
         problem = f"The control flow stops after {counted(len(steps), 'instruction')} without {mark}."
     return Program(steps, tuple(claims.unclaimed()), problem)
@@ -85,7 +90,7 @@ def _control_flow(family: str, data: bytes) -> list[Instruction]:
                 break
             first_clause = len(data)  # It is the clause's address that is wrong.
         # LLVM closes a program that has already ended with one more end mark.
-        is_second_mark = instruction.name in ("NOP", "CF_END") and ends_routine(instruction)
+        is_second_mark = instruction.name in ("NOP", "CF_END") and _ends_routine(instruction)
         if has_ended and offset > furthest_target and not is_second_mark:
             break
         instructions.append(instruction)
@@ -93,7 +98,7 @@ def _control_flow(family: str, data: bytes) -> list[Instruction]:
             first_clause = min(first_clause, span.offset)
         if instruction.role == "jump" and (target := instruction.codes["ADDR"] * SLOT_SIZE) < len(data):
             furthest_target = max(furthest_target, target)
-        has_ended = ends_routine(instruction)
+        has_ended = _ends_routine(instruction)
     return instructions
 
 
@@ -106,7 +111,7 @@ def _reads_as_control_flow(family: str, data: bytes, start: int, most: int = 64)
         span = clause_span(instruction)
         if span and not offset < span.offset < len(data):
             return False
-        if ends_routine(instruction):
+        if _ends_routine(instruction):
             return instruction.name != "NOP" or not instruction.codes["ADDR"]
     return True
 

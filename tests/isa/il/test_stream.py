@@ -4,7 +4,7 @@ import re
 import pytest
 
 from calview.core.errors import EditError
-from calview.isa.il import decode_stream, instruction_text, listing_line, look_up
+from calview.isa.il import decode_stream, instruction_text, look_up
 from calview.isa.il.tables import opcodes
 from tests.isa.cal_samples import IL, code_sections, words
 from tests.support import corpus_file, corpus_files
@@ -12,6 +12,10 @@ from tests.support import corpus_file, corpus_files
 HEADER = (0, 0x10200)
 END = 40
 MOVE = (71, 0x40000, 0x40001)
+
+
+def listing_line(instruction):
+    return "    " * instruction.depth + instruction_text(instruction)
 
 
 def lines(*dwords):

@@ -5,7 +5,8 @@ import re
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from calview.isa.terascale import FAMILIES, decode_program, list_program
+from calview.isa.terascale import FAMILIES, decode_program
+from tests.isa.terascale.lines import list_program
 from tests.isa.terascale.shaders import compile_shaders
 
 OUR_NAMES = {

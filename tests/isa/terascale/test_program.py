@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from calview.isa.terascale import FAMILIES, decode_program, list_program
+from calview.isa.terascale import FAMILIES, decode_program, likeliest_reading
 from tests.isa.cal_samples import CYPRESS, code_sections, words
+from tests.isa.terascale.lines import list_program
 from tests.support import corpus_files
 
 MOVE = (0x80000001, 0x00000C90)  # MOV R0.x, R1.x, with LAST
@@ -108,3 +109,13 @@ def test_random_words_never_raise(family):
         program = decode_program(family, data)
         assert_each_byte_has_one_owner(program, len(data))
         assert all(line.text for line in list_program(program))
+
+
+@pytest.mark.parametrize("path", corpus_files("*cypress*matmul.bin"))
+def test_pasted_pieces_of_real_kernels_are_taken_for_what_they_are(path):
+    for code in code_sections(path, CYPRESS):
+        assert likeliest_reading("evergreen", code) == "program"
+        for step in decode_program("evergreen", code).steps:
+            assert likeliest_reading("evergreen", code[step.instruction.offset :][:8]) == "cf"
+            for bundle in step.clause.bundles if step.clause else ():
+                assert likeliest_reading("evergreen", code[bundle.offset :][: bundle.size]) == step.clause.kind

@@ -1,0 +1,77 @@
+"""AMD IL as a listing, whose instructions unfold into tokens and those into fields."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from calview.core.bitfields import Origin
+from calview.core.leaves import Text
+from calview.core.node import Fact, Node
+from calview.core.numbers import Number
+from calview.core.selectors import resolve
+from calview.formats.code.rows import FieldInstruction, PlannedCode, Row
+from calview.isa import il
+
+_SPECIFICATION = Origin("AMD's IL specification, by way of grvk")
+_GUESSED = Origin("analogy with similar opcodes", "inferred")
+
+
+class IlInstruction(FieldInstruction):
+    known = True
+    origin = _SPECIFICATION
+
+    def __init__(self, code: "IlCode", decoded: il.Instruction) -> None:
+        super().__init__(code, code.offset + decoded.offset, decoded.size)
+        self._decoded = decoded
+        self.depth = decoded.depth
+        opcode = decoded.opcode
+        self.aliases = (opcode.text, opcode.name) if opcode else (decoded.name,)
+        self.about = opcode.about if opcode else decoded.tokens[0].about
+        if opcode and opcode.evidence == "guess":
+            self.origin = _GUESSED
+
+    @property
+    def text(self) -> str:
+        return il.instruction_text(self._decoded)
+
+    def facts(self) -> Iterable[Fact]:
+        if opcode := self._decoded.opcode:
+            yield Fact("Takes", opcode.shape_note)
+        operands = self._decoded.destinations + self._decoded.sources
+        for choice in dict.fromkeys(filter(None, (operand.register_type for operand in operands))):
+            yield Fact(choice.name, choice.about)
+
+    @property
+    def is_leaf(self) -> bool:
+        return False
+
+    def may_contain(self, kind: type[Node]) -> bool:
+        return issubclass(Text, kind) or super().may_contain(kind)
+
+    def decode(self) -> Iterator[Node]:
+        for token in self._decoded.tokens:
+            place = (self.listing.offset + token.offset, token.size)
+            node: Node
+            if token.kind == "TEXT":
+                node = Text(self, token.name, *place, token.about, ends_in_nul=True)
+            else:
+                node = Number(self, token.name, *place, token.codec, token.about, token.fields)
+            node.origin = self.origin
+            yield node
+
+    def opcode_field(self) -> Number | None:
+        field = resolve(self, "OPCODE/CODE")
+        return field if isinstance(field, Number) else None
+
+
+class IlCode(PlannedCode):
+    about = "AMD IL as binary tokens: the portable code that the machine code was compiled from."
+    isa = "il"
+    is_whole = True
+    """Loose tokens need neither a header nor END."""
+
+    def plan(self) -> Iterator[Row]:
+        stream = il.decode_stream(self.data, whole=self.is_whole)
+        for instruction in stream.instructions:
+            yield self.code_row(instruction.offset, instruction.size, partial(IlInstruction, self, instruction))
+        yield from self.problem_rows(stream.problem, stream.end)
+        yield from self.raw_rows(stream.end, self.size)

@@ -1,0 +1,105 @@
+"""Listings that must be decoded from their start, because nothing else tells where an instruction lies."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from calview.core.errors import EditError
+from calview.core.groups import NamedTable
+from calview.core.leaves import Gap
+from calview.core.node import Node, Problem, Write
+from calview.core.numbers import Number
+from calview.formats.code.listing import Code, Instruction
+
+_WORD_SIZE = 4
+
+
+class Row(NamedTuple):
+    """A node that is not made until it is needed."""
+
+    name: str
+    start: int
+    """From the start of the listing."""
+    size: int
+    make: Callable[[], Node]
+
+
+class PlannedCode(NamedTable, Code):
+    """Its rows stand in the order that they are read in, which need not be that of their bytes."""
+
+    row_noun, rows_noun = "instruction", "instructions"
+
+    def plan(self) -> Iterable[Row]:
+        """Rows that cover every byte once."""
+        raise NotImplementedError
+
+    def code_row(self, start: int, size: int, make: Callable[[], Node]) -> Row:
+        return Row(f"0x{start:04x}", start, size, make)
+
+    def problem_rows(self, message: str, start: int) -> Iterator[Row]:
+        if message:
+            yield Row("error", start, 0, partial(Problem, self, message, self.offset + start))
+
+    def raw_rows(self, start: int, end: int) -> Iterator[Row]:
+        """Words that were not decoded. Zeros are padding, and so is a last piece of a word."""
+        if self.read(self.offset + start, end - start, "code").strip(b"\0"):
+            while start + _WORD_SIZE <= end:
+                yield self.code_row(start, _WORD_SIZE, partial(Instruction, self, self.offset + start, _WORD_SIZE))
+                start += _WORD_SIZE
+        if start < end:
+            yield Row("gap", start, end - start, partial(Gap, self, self.offset + start, end - start))
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        return list(self.plan())
+
+    @cached_property
+    def _owners(self) -> list[tuple[int, int]]:
+        """The start and the index of each row that has bytes, in the order of the file."""
+        return sorted((row.start, index) for index, row in enumerate(self._rows) if row.size)
+
+    @property
+    def row_count(self) -> int:
+        return len(self._rows)
+
+    def row_names(self) -> Iterable[str]:
+        return (row.name for row in self._rows)
+
+    def row_offset(self, index: int) -> int:
+        return self.offset + self._rows[index].start if index < len(self._rows) else self.end
+
+    def row_at(self, offset: int) -> int:
+        return self._owners[bisect_right(self._owners, (offset - self.offset, len(self._rows))) - 1][1]
+
+    def make_row(self, index: int) -> Node:
+        node = self._rows[index].make()
+        node.ordinal = self.row_parts[index][1]
+        return node
+
+
+class FieldInstruction(Instruction):
+    """An instruction that is edited through its fields: there is no assembler for it."""
+
+    @property
+    def value(self) -> str:
+        return self.text.strip()
+
+    def opcode_field(self) -> Number | None:
+        return None
+
+    @property
+    def allowed(self) -> str:
+        number = f"its {self.size} bytes as one number, 0x…"
+        return f"another opcode's name, or {number}" if self.opcode_field() else number
+
+    def encode(self, text: str) -> Sequence[Write]:
+        word = text.strip()
+        if word == self.value:
+            return []
+        if re.fullmatch(r"[A-Za-z]\w*", word) and (field := self.opcode_field()):
+            return field.encode(word)
+        if re.fullmatch(r"(\.long\s+)?0[xX]\w+", word):
+            return super().encode(word)
+        raise EditError(f"{self.label} takes {self.allowed}. To change an operand, set one of its fields.")

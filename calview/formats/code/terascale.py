@@ -1,0 +1,152 @@
+"""TeraScale code as a listing: the control flow, with each clause under the instruction that starts it."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from calview.core.bitfields import BitField, Origin, bits
+from calview.core.node import Fact, Node
+from calview.core.numbers import Number
+from calview.formats.code.rows import FieldInstruction, PlannedCode, Row
+from calview.isa import terascale
+from calview.isa.terascale import Bundle, Step
+from calview.isa.vocabulary import CONSTANT
+
+_MESA = Origin("Mesa", "community")
+_ABOUT_LITERAL = "What a LITERAL source with this channel stands for, in every instruction of the bundle."
+_LITERALS = tuple(
+    BitField(f"LITERAL_{channel}", bits(32 * index, 32 * index + 31), _ABOUT_LITERAL, CONSTANT)
+    for index, channel in enumerate("XYZW")
+)
+
+
+class TeraScaleInstruction(FieldInstruction):
+    origin = _MESA
+
+    def __init__(self, code: "TeraScaleCode", decoded: terascale.Instruction) -> None:
+        super().__init__(code, code.offset + decoded.offset, decoded.size)
+        self.decoded = decoded
+        self.fields = decoded.fields
+        self.known = decoded.opcode is not None
+        self.about = "The opcode is not one that this family is known to have."
+        if decoded.opcode:
+            self.aliases, self.about = decoded.opcode.names, decoded.opcode.about
+
+    def opcode_field(self) -> Number | None:
+        field = self.child(self.decoded.opcode_field)
+        return field if isinstance(field, Number) else None
+
+    def facts(self) -> Iterable[Fact]:
+        yield Fact("Class", self.decoded.kind)
+
+    def row(self, start: int) -> Node | None:
+        return self.listing.child_at(self.listing.offset + start)
+
+
+class ControlFlow(TeraScaleInstruction):
+    def __init__(self, code: "TeraScaleCode", step: Step) -> None:
+        super().__init__(code, step.instruction)
+        self._step = step
+
+    @property
+    def text(self) -> str:
+        return terascale.step_line(self._step)
+
+    @property
+    def summary(self) -> str:
+        owner = self._step.shares_with
+        return "" if owner is None else f"the same clause as {owner:02}"
+
+    @property
+    def leads_to(self) -> Node | None:
+        target = self._step.target
+        return None if target is None else self.row(target)
+
+    def facts(self) -> Iterable[Fact]:
+        yield from super().facts()
+        if target := self.leads_to:
+            yield Fact("Goes to" if self.decoded.role == "jump" else "Clause", target.label, target.path)
+
+
+class ClauseInstruction(TeraScaleInstruction):
+    def __init__(self, code: "TeraScaleCode", bundle: Bundle, position: int, step: Step | None) -> None:
+        super().__init__(code, bundle.instructions[position])
+        self._bundle = bundle
+        self._position = position
+        self._step = step
+
+    @property
+    def text(self) -> str:
+        return terascale.bundle_line(self._bundle, self._position)
+
+    @property
+    def leads_to(self) -> Node | None:
+        return self.row(self._bundle.literal_offset) if self._bundle.literals and self.decoded.literal_count else None
+
+    def facts(self) -> Iterable[Fact]:
+        yield from super().facts()
+        if self.decoded.slot:
+            yield Fact("Slot", f"{self.decoded.slot} of bundle {self._bundle.number}")
+        if literals := self.leads_to:
+            yield Fact("Literals", literals.label, literals.path)
+        if self._step and (starter := self.row(self._step.instruction.offset)):
+            yield Fact("Started by", starter.text, starter.path)
+
+
+class Literals(FieldInstruction):
+    about = "The constants of the bundle above. They come in pairs, so the last may be unused."
+    aliases = ("literals",)
+    known = True
+
+    def __init__(self, code: "TeraScaleCode", bundle: Bundle) -> None:
+        super().__init__(code, code.offset + bundle.literal_offset, 4 * len(bundle.literals))
+        self.fields = _LITERALS[: len(bundle.literals)]
+        self._bundle = bundle
+
+    @property
+    def text(self) -> str:
+        return terascale.literals_line(self._bundle)
+
+
+class TeraScaleCode(PlannedCode):
+    about = "TeraScale machine code: control-flow instructions, each followed by the clause that it starts."
+    isa = "terascale"
+    reading = "program"
+    """One of `terascale.READINGS`. Only loose words are anything but a program."""
+
+    @property
+    def family(self) -> str:
+        assert self.gpu is not None
+        return self.gpu.family
+
+    def plan(self) -> Iterator[Row]:
+        if self.reading == "program":
+            yield from self._program_rows(terascale.decode_program(self.family, self.data))
+            return
+        if self.reading == "cf":
+            rows = [self._step_row(step) for step in terascale.loose_steps(self.family, self.data)]
+        else:
+            clause = terascale.loose_clause(self.family, self.data, self.reading)
+            rows = [row for bundle in clause.bundles for row in self._bundle_rows(bundle, None)]
+        yield from rows
+        yield from self.raw_rows(sum(row.size for row in rows), self.size)
+
+    def _program_rows(self, program: terascale.Program) -> Iterator[Row]:
+        for step in program.steps:
+            yield self._step_row(step)
+            yield from self.problem_rows(step.problem, step.instruction.offset)
+            for bundle in step.clause.bundles if step.clause else ():
+                yield from self._bundle_rows(bundle, step)
+                yield from self.problem_rows(bundle.problem, bundle.offset)
+        yield from self.problem_rows(program.problem, sum(step.instruction.size for step in program.steps))
+        for span in program.unclaimed:
+            yield from self.raw_rows(span.offset, span.end)
+
+    def _step_row(self, step: Step) -> Row:
+        return self.code_row(step.instruction.offset, step.instruction.size, partial(ControlFlow, self, step))
+
+    def _bundle_rows(self, bundle: Bundle, step: Step | None) -> Iterator[Row]:
+        for position, instruction in enumerate(bundle.instructions):
+            make = partial(ClauseInstruction, self, bundle, position, step)
+            yield self.code_row(instruction.offset, instruction.size, make)
+        if bundle.literals:
+            yield self.code_row(bundle.literal_offset, 4 * len(bundle.literals), partial(Literals, self, bundle))
