@@ -1,0 +1,218 @@
+"""GCN, CDNA and RDNA code as a listing of instructions that unfold into editable fields."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from calview.core.bitfields import BitField
+from calview.core.content import Splice
+from calview.core.errors import EditError
+from calview.core.node import Fact, Node, Write
+from calview.core.numbers import Bits
+from calview.core.text import printable
+from calview.formats.code.listing import Code, Instruction, Line
+from calview.isa.gcn import assembler, decoder
+from calview.isa.gcn.fields import ORIGIN, FieldCodec, fields_of
+from calview.isa.gcn.usage import Highest, highest_registers
+
+
+class GcnCode(Code):
+    """For a processor without a table it is raw words, as its base class is."""
+
+    isa = "gcn"
+
+    @cached_property
+    def instruction_set(self) -> decoder.InstructionSet | None:
+        if self.gpu is None or not decoder.has_table(self.gpu.name):
+            return None
+        return decoder.instruction_set(self.gpu.name, 64 if self.wave32 is False else None)
+
+    @property
+    def notice(self) -> str:
+        if self.gpu is None or decoder.has_table(self.gpu.name):
+            return ""
+        return f"calview has no instruction table for {self.gpu.name}, so the code is shown as raw words."
+
+    @property
+    def about(self) -> str:  # type: ignore[override]
+        return self.notice or ("Machine code, in LLVM's syntax." if self.gpu else Code.about)
+
+    @property
+    def summary(self) -> str:
+        return super().summary + (f", raw: no table for {self.gpu.name}" if self.gpu and self.notice else "")
+
+    @cached_property
+    def _words(self) -> bytes:
+        """The code, without any bytes after its last whole dword."""
+        return self.data[: self.size - self.size % 4]
+
+    @cached_property
+    def _outline(self) -> decoder.Outline:
+        if self.instruction_set is None:
+            return decoder.Outline(range(0, len(self._words), 4), {})
+        return self.instruction_set.outline(self._words)
+
+    @cached_property
+    def marks(self) -> dict[int, str]:
+        """A label for each symbol and each branch target, by offset in the code."""
+        targets = (target for target in self._outline.branches.values() if 0 <= target < self.size)
+        return {target: f"label_{target:04x}" for target in targets} | {
+            at: name for at, name in self.labels.items() if name
+        }
+
+    @property
+    def row_count(self) -> int:
+        return len(self._outline.starts)
+
+    def row_offset(self, index: int) -> int:
+        return self.offset + (self._outline.starts[index] if index < self.row_count else len(self._words))
+
+    def row_at(self, offset: int) -> int:
+        start = offset - self.offset
+        return bisect_right(self._outline.starts, start) - 1 if start < len(self._words) else self.row_count
+
+    def make_row(self, index: int) -> Node:
+        if self.instruction_set is None:
+            return super().make_row(index)
+        start = self._outline.starts[index]
+        return GcnInstruction(self, start, self.instruction_set.decode(self._words, start))
+
+    def with_label(self, text: str, target: int | None) -> str:
+        """As llvm-objdump does, a branch names its target if a symbol stands there."""
+        name = self.labels.get(target) if target is not None else None
+        return f"{text.rpartition(' ')[0]} {printable(name)}" if name else text
+
+    def lines(self) -> Iterator[Line]:
+        if self.instruction_set is None:
+            yield from super().lines()
+            return
+        words, base, marks, branches = self._words, self.offset, self.marks, self._outline.branches
+        for start, size, text, known in self.instruction_set.disassemble(words):
+            if start in branches:
+                text = self.with_label(text, branches[start])
+            yield Line(base + start, words[start : start + size], text, known, f"0x{start:04x}", marks.get(start, ""))
+        if len(words) < self.size:
+            rest = self.children[-1]
+            yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
+
+    def highest_registers(self) -> dict[str, Highest]:
+        """By register file (`v`, `a`, `s`), the highest that reachable code names, and its offset in the code."""
+        return highest_registers(self.instruction_set, self._words) if self.instruction_set else {}
+
+
+class GcnInstruction(Instruction):
+    origin = ORIGIN
+    listing: GcnCode
+
+    def __init__(self, code: GcnCode, start: int, decoded: decoder.Instruction) -> None:
+        super().__init__(code, code.offset + start, decoded.size)
+        self.decoded, self._start = decoded, start
+        self.known = decoded.known
+        self.mark = code.marks.get(start, "")
+        if decoded.form:
+            rows = [operation.row for operation in decoded.form.operations]
+            self.aliases = tuple(dict.fromkeys(name for row in rows for name in (row.name, row.mnemonic)))
+            self.about = f"An instruction in the {decoded.form.layout.name} encoding. Retype it, or set its fields."
+
+    @property
+    def word(self) -> int:
+        return self.decoded.word
+
+    @cached_property
+    def fields(self) -> Sequence[BitField]:  # type: ignore[override]
+        return fields_of(self.decoded)
+
+    @property
+    def is_leaf(self) -> bool:
+        return not self.known
+
+    def decode(self) -> Iterable[Node]:
+        return _editable(self, super().decode())
+
+    @property
+    def _target(self) -> int | None:
+        distance = self.decoded.branch_distance
+        return None if distance is None else self._start + distance
+
+    @property
+    def text(self) -> str:
+        return self.listing.with_label(self.decoded.text, self._target)
+
+    @property
+    def summary(self) -> str:
+        target = self._target
+        if target is None or self.listing.labels.get(target):
+            return ""
+        return f"→ {self.listing.marks.get(target) or f'{self.listing.address + target:#x}, outside this code'}"
+
+    @property
+    def leads_to(self) -> Node | None:
+        if self._target is None:
+            return None
+        # A call or a long loop may leave this function for another in the same section.
+        offset, holder = self.listing.offset + self._target, self.listing.parent
+        code = self.listing if 0 <= self._target < self.listing.size else holder and holder.child_at(offset)
+        return code.child_at(offset) if isinstance(code, Code) else None
+
+    def facts(self) -> Iterable[Fact]:
+        if target := self.leads_to:
+            yield Fact("Branches to", f"{target.name}  {target.text}", target.path)
+
+    @property
+    def allowed(self) -> str:
+        return f"an instruction of at most {self.size} bytes in LLVM's syntax, or its dwords in hexadecimal"
+
+    def distance_to(self, label: str) -> int | None:
+        return next((at - self._start for at, name in self.listing.marks.items() if printable(name) == label), None)
+
+    def encode(self, text: str) -> Sequence[Write]:
+        return self.overwrite(self, assembler.retype(self.decoded, text, self.distance_to))
+
+    def overwrite(self, cause: Node, data: bytes) -> Sequence[Write]:
+        """Write only the bits that differ."""
+        changed = int.from_bytes(data, "little") ^ self.word
+        return [Write(cause, [Splice(self.offset, self.size, data, self.stored(changed))])]
+
+    def nop_text(self) -> str:
+        return assembler.NOP
+
+    def consequence(self, before: Node) -> str:
+        nops = (before.size - self.size) // 4
+        return f"padded with {nops} × s_nop" if nops > 0 and self.known else ""
+
+
+class GcnField(Bits):
+    """An edit may reach beyond the field: into the literal, or by leaving a dword over for s_nop."""
+
+    def __init__(self, parent: "GcnInstruction | GcnField", field: BitField) -> None:
+        super().__init__(parent, field)
+        self.instruction: GcnInstruction = parent.instruction if isinstance(parent, GcnField) else parent
+
+    def decode(self) -> Iterable[Node]:
+        return _editable(self, super().decode())
+
+    @property
+    def leads_to(self) -> Node | None:
+        return self.instruction.leads_to if self.name == "SIMM16" else None
+
+    def encode(self, text: str) -> Sequence[Write]:
+        assert isinstance(self.codec, FieldCodec)
+        distance = self.instruction.distance_to(text.strip()) if self.leads_to else None
+        typed = text if distance is None else assembler.branch_text(distance)
+        return self.instruction.overwrite(self, self.codec.edit(typed))
+
+    def holds(self, text: str) -> bool:
+        try:
+            return Node.holds(self, text)
+        except EditError:
+            return False
+
+    def consequence(self, before: Node) -> str:
+        if not isinstance(before, GcnField):
+            return ""
+        return "; ".join(filter(None, (self.instruction.text, self.instruction.consequence(before.instruction))))
+
+
+def _editable(parent: GcnInstruction | GcnField, nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield GcnField(parent, node.layout) if isinstance(node, Bits) and not node.is_filler else node

@@ -1,0 +1,201 @@
+"""From typed text to bytes. An instruction is retyped over the old one, so that bits which no text shows survive."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import NamedTuple
+
+from calview.core.codecs import HEX, parse_integer
+from calview.core.errors import EditError
+from calview.core.text import counted, did_you_mean
+from calview.isa.gcn.decoder import Instruction, InstructionSet
+from calview.isa.gcn.forms import Form, Operation, Row
+from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.modifiers import BitList
+from calview.isa.gcn.operands import Operand
+from calview.isa.gcn.pieces import Piece, canonical, quoted
+
+NOP = "s_nop 0"
+_NOP_BYTES = (0xBF800000).to_bytes(4, "little")
+_TOKEN = re.compile(r"(?:[^\s,\[(]|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\((?:[^()]|\([^()]*\))*\)|[\[(])+")
+_LONGEST_TEXT = 1000
+
+Labels = Callable[[str], int | None]
+"""Gives the distance in bytes from the instruction to a label, if there is one of that name."""
+
+
+class _Statement(NamedTuple):
+    mnemonic: str
+    tokens: list[str]
+
+
+class _MisfitError(EditError):
+    """The text has not even the shape of this form, so another form's complaint is likelier to help."""
+
+
+def retype(old: Instruction, text: str, labels: Labels = lambda name: None) -> bytes:
+    """As many bytes as `old` has, which read as `text`. `.long` and bare dwords give the bytes themselves."""
+    if len(text) > _LONGEST_TEXT:
+        raise EditError("That is too long to be an instruction.")
+    text = re.split(r";|//", text)[0].strip()
+    if not text:
+        raise EditError(f"An instruction is needed. To remove this one, type {NOP}.")
+    if text == old.text:
+        return old.data
+    if re.fullmatch(r"\.long\s.*|(?:(?:0x)?[0-9a-fA-F]{8}[\s,]*)+", text):
+        return fitted(old, _dwords(text), text)
+    options = sorted(_encodings(old, text, labels), key=lambda new: _preference(old, new))
+    return fitted(old, options[0].data, text, options[0])
+
+
+def _dwords(text: str) -> bytes:
+    items = text.removeprefix(".long").replace(",", " ").split()
+    numbers = items if text.startswith(".long") else [f"0x{item.removeprefix('0x')}" for item in items]
+    return b"".join(HEX.parse(number, 32).to_bytes(4, "little") for number in numbers)
+
+
+def _preference(old: Instruction, new: Instruction) -> tuple[bool, bool, bool, int]:
+    keeps_layout = bool(old.form and new.form and old.form.layout is new.form.layout)
+    return new.size > old.size, not keeps_layout, new.size != old.size, new.size
+
+
+def fitted(old: Instruction, data: bytes, text: str, new: Instruction | None = None) -> bytes:
+    """`data`, padded with s_nop to the length of `old`. All later code would move if that length changed."""
+    if len(data) > old.size:
+        has_new_literal = new and _has_literal(new) and not _has_literal(old)
+        reason = "needs a literal dword" if has_new_literal else "needs a longer encoding"
+        hint = " The inline constants are -16 to 64, ±0.5, ±1.0, ±2.0 and ±4.0." if has_new_literal else ""
+        raise EditError(
+            f"{text} {reason}, which would make the instruction {len(data)} bytes instead of {old.size}"
+            f" and move all later code.{hint}"
+        )
+    return data + _NOP_BYTES * ((old.size - len(data)) // 4)
+
+
+def _has_literal(instruction: Instruction) -> bool:
+    return bool(instruction.form and instruction.size > instruction.form.layout.size)
+
+
+def _encodings(old: Instruction, text: str, labels: Labels) -> list[Instruction]:
+    """Every way to encode the text. If there is none, raises the most helpful complaint."""
+    statements = [_statement(part) for part in text.split("::")]
+    found, errors = [], []
+    for form in _forms(old.isa, statements):
+        try:
+            found.append(_encode(old, form, statements, labels))
+        except EditError as error:
+            is_other_layout = not old.form or old.form.layout is not form.layout
+            errors.append(((isinstance(error, _MisfitError), is_other_layout, bool(form.layout.marker)), error))
+    if not found:
+        raise EditError(str(min(errors, key=lambda entry: entry[0])[1]))
+    return found
+
+
+def _statement(text: str) -> _Statement:
+    mnemonic, *tokens = _TOKEN.findall(re.sub(r"\s*:\s*", ":", text)) or [""]
+    return _Statement(mnemonic.lower(), tokens)
+
+
+def rows_named(isa: InstructionSet, mnemonic: str) -> list[Row]:
+    known = isa.opcodes.by_mnemonic
+    if mnemonic not in known:
+        hint = did_you_mean(mnemonic, {row.name for rows in known.values() for row in rows})
+        raise EditError(f"{quoted(mnemonic)} is not an instruction of {isa.dialect.model}.{hint}")
+    return known[mnemonic]
+
+
+def _forms(isa: InstructionSet, statements: list[_Statement]) -> Iterator[Form]:
+    choices = [rows_named(isa, statement.mnemonic) for statement in statements]
+    if len(choices) == 1 and not choices[0][0].encoding.startswith("VOPD"):
+        return (isa.form(isa.layouts[row.encoding], (row,)) for row in choices[0])
+    pairs = [rows for rows in product(*choices[:3]) if [row.encoding for row in rows] == ["VOPDX", "VOPDY"]]
+    if not pairs:
+        raise EditError("A dual instruction is two v_dual_ operations joined by ::, and some can only be the second.")
+    return (isa.form(isa.layouts["VOPD"], rows) for rows in pairs)
+
+
+def _starting_word(old: Instruction, form: Form) -> int:
+    """The old bits, as far as they mean the same in `form`, with its opcode."""
+    if form is old.form:
+        return old.word
+    layout = form.layout
+    # What the old text showed is either typed again or no longer wanted; what it hid stays.
+    word = old.word & ~old.form.shown if old.form and old.form.layout is layout else 0
+    word |= old.word & form.shown & ~layout.selector if old.form and old.form.layout is layout else 0
+    word |= layout.blank
+    for field, operation in zip(layout.opcode_fields, form.operations, strict=True):
+        word = field.insert(word, operation.row.opcode)
+        for name, _, code in (need.partition("=") for need in operation.row.needs.split()):
+            word = layout.fields[name].insert(word, int(code))
+    return word
+
+
+def _encode(old: Instruction, form: Form, statements: list[_Statement], labels: Labels) -> Instruction:
+    word, typed = _starting_word(old, form), []
+    for operation, statement in zip(form.operations, statements, strict=True):
+        modifiers, rest = _sort_tokens(operation, statement.tokens)
+        # Backwards, because sizes and names depend on what stands further right: `tfe`, `scope`, a scalar address.
+        for piece in reversed(operation.modifiers):
+            word = _apply(piece, modifiers.get(piece, ""), word)
+        operands = _pair_operands(operation, rest, word)
+        if form.branch and (distance := labels(operands[form.branch])) is not None:
+            operands[form.branch] = branch_text(distance)
+        for piece, text in reversed(operands.items()):
+            word = _apply(piece, text, word)
+        typed += [*operands.items(), *(item for item in modifiers.items() if isinstance(item[0], BitList))]
+    _check_consistent(form, typed, word)
+    new = old.isa.decode(word.to_bytes(24, "little"))
+    if new.form is not form:
+        raise EditError(f"Those operands would turn it into another instruction: {new.text}.")
+    return new
+
+
+def branch_text(distance: int) -> str:
+    dwords = distance // 4 - 1
+    if distance % 4 or not -0x8000 <= dwords < 0x8000:
+        raise EditError("That label is out of a branch's reach.")
+    return str(dwords)
+
+
+def _apply(piece: Piece, text: str, word: int) -> int:
+    return word if canonical(piece.show(word)) == canonical(text) else piece.parse(text, word)
+
+
+def _sort_tokens(operation: Operation, tokens: list[str]) -> tuple[dict[Piece, str], list[str]]:
+    """The text of each modifier that was given, and the other tokens."""
+    owners = {keyword: piece for piece in operation.modifiers for keyword in piece.keywords}
+    modifiers, rest = {}, []
+    for token in tokens:
+        keyword = token.partition(":")[0].lower()
+        if keyword in owners:
+            if owners[keyword] in modifiers:
+                raise EditError(f"{keyword} is given twice.")
+            modifiers[owners[keyword]] = token
+        elif re.match(r"\w+:", token) and keyword != "raw":
+            raise _MisfitError(f"{operation.row.mnemonic} has no modifier {keyword}.{did_you_mean(keyword, owners)}")
+        else:
+            rest.append(token)
+    return modifiers, rest
+
+
+def _pair_operands(operation: Operation, tokens: list[str], word: int) -> dict[Piece, str]:
+    pieces = [piece for piece in operation.operands if not isinstance(piece, Operand) or piece.is_present(word)]
+    if pieces and pieces[-1].takes_the_rest and len(tokens) > len(pieces):
+        tokens = [*tokens[: len(pieces) - 1], " ".join(tokens[len(pieces) - 1 :])]
+    if not tokens and [piece.spec.kind for piece in pieces] == ["optional"]:
+        tokens = ["0"]
+    if len(tokens) != len(pieces):
+        names = f" ({', '.join(piece.label for piece in pieces)})" if pieces else ""
+        extra = f"; {quoted(tokens[-1])} is none of its modifiers" if len(tokens) > len(pieces) else ""
+        raise _MisfitError(f"{operation.row.mnemonic} takes {counted(len(pieces), 'operand')}{names}{extra}.")
+    return dict(zip(pieces, tokens, strict=True))
+
+
+def _check_consistent(form: Form, typed: list[tuple[Piece, str]], word: int) -> None:
+    """Some pieces share bits, so that writing one can undo another."""
+    for piece, text in typed:
+        if changed := _apply(piece, text, word) ^ word:
+            if LITERAL in form.layout.fields and changed & form.layout.fields[LITERAL].mask:
+                raise EditError("An instruction has one literal dword, so it cannot hold two different literals.")
+            shared = next(name for name, field in form.layout.fields.items() if field.mask & changed)
+            raise EditError(f"{quoted(text)} contradicts another operand: both depend on {shared}.")

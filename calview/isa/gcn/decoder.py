@@ -1,0 +1,147 @@
+"""From bytes to instructions: one at a time, or in fast passes over a whole piece of code."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from calview.core.errors import CalviewError
+from calview.isa.gcn.forms import Form, OpcodeTable, Row, row_encodings
+from calview.isa.gcn.layouts import Layout, layouts
+from calview.isa.gcn.pieces import Memo
+from calview.isa.gcn.tables import Dialect, dialects
+
+LONGEST = 20
+"""The size of the longest instruction: an image access of gfx10 with three address dwords."""
+_PREFIX_SHIFT = 14
+"""The first dword's bits from here up tell the encodings apart."""
+_PREFIX_MASK = 0xFFFFFFFF >> _PREFIX_SHIFT << _PREFIX_SHIFT
+_SIZE_MASKS = [(1 << 8 * size) - 1 for size in range(LONGEST + 1)]
+
+
+class NoTableError(CalviewError):
+    """The processor's instructions are not known. Another generation's table would give wrong names."""
+
+
+class Instruction(NamedTuple):
+    isa: "InstructionSet"
+    form: Form | None
+    """None for a word that is no instruction."""
+    word: int
+    """All its bytes, as one little-endian integer."""
+    size: int
+
+    @property
+    def known(self) -> bool:
+        return self.form is not None
+
+    @property
+    def data(self) -> bytes:
+        return self.word.to_bytes(self.size, "little")
+
+    @property
+    def text(self) -> str:
+        return self.form.text(self.word) if self.form else raw_text(self.word, self.size)
+
+    @property
+    def branch_distance(self) -> int | None:
+        """From this instruction to the one that it branches to, in bytes."""
+        return self.form.branch.distance(self.word) if self.form and self.form.branch else None
+
+
+class Outline(NamedTuple):
+    """Where things are in a piece of code, as offsets into it."""
+
+    starts: Sequence[int]
+    branches: dict[int, int]
+    """The target of each branch. It may lie outside the code."""
+
+
+def raw_text(word: int, size: int) -> str:
+    if size == 4:
+        return f".long {word:#010x}"
+    return ".byte " + ", ".join(f"{byte:#04x}" for byte in word.to_bytes(size, "little"))
+
+
+class InstructionSet:
+    """The instructions of one processor, at one wave size."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.layouts = layouts(dialect.table)
+        self.opcodes = OpcodeTable(dialect)
+        self._selectors = Memo(self._selector)
+        self._forms = Memo(self._find_form)
+        self._made: dict[tuple[Row, ...], Form] = {}
+
+    def _selector(self, prefix: int) -> int:
+        """The bits that decide the form of any word that starts so."""
+        selector = 0
+        for layout in self.layouts.values():
+            if not (prefix ^ layout.value) & layout.mask & _PREFIX_MASK:
+                selector |= layout.selector
+        return selector
+
+    def _find_form(self, word: int) -> Form | None:
+        for layout in self.layouts.values():
+            if layout.matches(word):
+                opcodes = zip(row_encodings(layout), layout.opcode_fields, strict=True)
+                rows = [self.opcodes.rows(name).get(field.extract(word)) for name, field in opcodes]
+                if all(rows):
+                    return self.form(layout, tuple(filter(None, rows)))
+        return None
+
+    def form(self, layout: Layout, rows: tuple[Row, ...]) -> Form:
+        if rows not in self._made:
+            self._made[rows] = Form(self.dialect, layout, rows)
+        return self._made[rows]
+
+    def form_of(self, word: int) -> Form | None:
+        return self._forms[word & self._selectors[word & _PREFIX_MASK]]
+
+    def walk(self, code: bytes, offset: int = 0) -> Iterator[tuple[int, Form | None, int, int]]:
+        """The offset, form, word and size of each instruction. What is unknown or cut short counts as one dword."""
+        forms, selectors, from_bytes, end = self._forms, self._selectors, int.from_bytes, len(code)
+        while offset < end:
+            word = from_bytes(code[offset : offset + LONGEST], "little")
+            form = forms[word & selectors[word & _PREFIX_MASK]]
+            size = form.size(word) if form else 4
+            if offset + size > end:
+                form, size = None, min(end - offset, 4)
+            yield offset, form, word & _SIZE_MASKS[size], size
+            offset += size
+
+    def decode(self, code: bytes, offset: int = 0) -> Instruction:
+        """The instruction that starts at `offset`, which must lie within the code."""
+        _, form, word, size = next(self.walk(code, offset))
+        return Instruction(self, form, word, size)
+
+    def outline(self, code: bytes) -> Outline:
+        """The boundaries and branches, without any text."""
+        starts, branches = array("I"), {}
+        for offset, form, word, _ in self.walk(code):
+            starts.append(offset)
+            if form and form.branch:
+                branches[offset] = offset + form.branch.distance(word)
+        return Outline(starts, branches)
+
+    def disassemble(self, code: bytes) -> Iterator[tuple[int, int, str, bool]]:
+        """The offset, size and text of each instruction, and whether it is known."""
+        for offset, form, word, size in self.walk(code):
+            yield offset, size, form.text(word) if form else raw_text(word, size), form is not None
+
+
+def has_table(processor: str) -> bool:
+    return processor in dialects()
+
+
+def instruction_set(processor: str, wave_size: int | None = None) -> InstructionSet:
+    """The instructions of a processor, given its canonical name. As in LLVM, gfx10 and later default to wave32."""
+    if not has_table(processor):
+        raise NoTableError(f"There is no instruction table for {processor}.")
+    dialect = dialects()[processor]
+    return _instruction_set(replace(dialect, wave_size=32 if dialect.generation >= 10 and wave_size != 64 else 64))
+
+
+_instruction_set = cache(InstructionSet)

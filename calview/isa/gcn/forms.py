@@ -1,0 +1,124 @@
+"""A form is an opcode in one layout, ready to turn words into text."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from calview.isa.gcn.immediates import Branch
+from calview.isa.gcn.kinds import make_piece
+from calview.isa.gcn.layouts import Layout
+from calview.isa.gcn.pieces import Memo, Piece
+from calview.isa.gcn.tables import Dialect, read_table
+
+
+class Row(NamedTuple):
+    """One opcode, as its table gives it."""
+
+    encoding: str
+    """The name of a layout, except that the two halves of VOPD are VOPDX and VOPDY."""
+    opcode: int
+    name: str
+    suffix: str
+    operands: str
+    modifiers: str
+    needs: str
+    """What LLVM writes into fields that the text does not show, as `FIELD=code`."""
+
+    @property
+    def mnemonic(self) -> str:
+        return self.name + self.suffix
+
+
+class OpcodeTable:
+    """The opcodes of one dialect. An encoding's lines are taken apart when it is first met."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._lines: dict[str, list[list[str]]] = {}
+        self._rows: dict[str, dict[int, Row]] = {}
+        for encoding, processors, *columns in read_table(dialect.table):
+            if dialect.is_among(processors):
+                self._lines.setdefault(encoding, []).append(columns)
+
+    def rows(self, encoding: str) -> dict[int, Row]:
+        if encoding not in self._rows:
+            rows = {}
+            for *columns, opcodes in self._lines.get(encoding, ()):
+                syntax = ["" if column == "-" else column for column in columns]
+                for opcode, _, name in (item.partition("=") for item in opcodes.split()):
+                    rows[int(opcode)] = Row(encoding, int(opcode), name, *syntax)
+            self._rows[encoding] = rows
+        return self._rows[encoding]
+
+    @cached_property
+    def by_mnemonic(self) -> dict[str, list[Row]]:
+        """Each row under its name, with its suffix and without."""
+        index: dict[str, list[Row]] = {}
+        for encoding in self._lines:
+            for row in self.rows(encoding).values():
+                for name in {row.name, row.mnemonic}:
+                    index.setdefault(name, []).append(row)
+        return index
+
+
+def row_encodings(layout: Layout) -> list[str]:
+    """Under which names the tables list the opcodes of a layout, one for each of its opcode fields."""
+    return ["VOPDX", "VOPDY"] if layout.name == "VOPD" else [layout.name]
+
+
+@cache
+def _texts(piece: Piece, separator: str) -> Memo[str]:
+    """A piece's text with its punctuation, by the bits that it reads."""
+    return Memo(lambda bits: (text := piece.show(bits)) and f" {text}{separator}")
+
+
+class Operation:
+    """A mnemonic with its operands and modifiers."""
+
+    def __init__(self, dialect: Dialect, layout: Layout, row: Row) -> None:
+        self.row = row
+        self.operands = [make_piece(dialect, layout, text) for text in row.operands.split()]
+        self.modifiers = [make_piece(dialect, layout, text) for text in row.modifiers.split()]
+        self._mnemonic = row.mnemonic
+        self._operand_texts = [(piece.mask, _texts(piece, piece.separator)) for piece in self.operands]
+        self._modifier_texts = [(piece.mask, _texts(piece, "")) for piece in self.modifiers]
+
+    def text(self, word: int) -> str:
+        text = self._mnemonic
+        for mask, texts in self._operand_texts:
+            text += texts[word & mask]
+        text = text.removesuffix(",")
+        for mask, texts in self._modifier_texts:
+            text += texts[word & mask]
+        return text
+
+
+class Form:
+    """What a word's encoding and opcode make of it: one operation, or two in VOPD."""
+
+    def __init__(self, dialect: Dialect, layout: Layout, rows: Sequence[Row]) -> None:
+        self.layout = layout
+        self.operations = [Operation(dialect, layout, row) for row in rows]
+        self.operands = [piece for operation in self.operations for piece in operation.operands]
+        self.pieces = self.operands + [piece for operation in self.operations for piece in operation.modifiers]
+        self.branch = next((piece for piece in self.operands if isinstance(piece, Branch)), None)
+        self.text = self.operations[0].text if len(rows) == 1 else self._dual_text
+        self._size = layout.size
+        self._literal_tests = [piece.literal_test for piece in self.operands if piece.literal_test]
+
+    def _dual_text(self, word: int) -> str:
+        return " :: ".join(operation.text(word) for operation in self.operations)
+
+    def size(self, word: int) -> int:
+        """In bytes. However many operands use a literal, they share one."""
+        for mask, value in self._literal_tests:
+            if word & mask == value:
+                return self._size + 4
+        return self._size
+
+    @cached_property
+    def shown(self) -> int:
+        """The bits that the text depends on. All others are hidden."""
+        mask = self.layout.selector
+        for piece in self.pieces:
+            mask |= piece.mask
+        return mask

@@ -1,0 +1,186 @@
+"""Regenerate the opcode and name tables in calview/isa/data/gcn from LLVM 22's disassembler.
+
+    python scripts/probe_gcn_isa.py [TABLE...]
+
+LLVM cannot disassemble gfx6 or gfx7, so their tables and names are kept as they are.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gcn_isa_oracle import Answer, Oracle
+from gcn_isa_syntax import Ask, OpcodeProbe, find_seed
+
+from calview.isa.gcn.forms import Row, row_encodings
+from calview.isa.gcn.layouts import Layout, layouts
+from calview.isa.gcn.tables import DATA, Dialect, models
+
+OLDEST_PROBED = 8
+SOURCE = "# Written by scripts/probe_gcn_isa.py from the behaviour of LLVM 22.1.8 (Apache-2.0 WITH LLVM-exception).\n"
+DUAL_MOV = 8
+
+
+def word_of(layout: Layout, **codes: int) -> int:
+    word = layout.blank
+    for name, code in codes.items():
+        word = layout.fields[name].insert(word, code)
+    return word
+
+
+def probe_names(dialect: Dialect) -> dict[str, dict[int, str]]:
+    ask, by_name = Oracle(dialect.model), layouts(dialect.table)
+
+    def collect(pattern: str, words: dict[int, int]) -> dict[int, str]:
+        answers = {code: ask(word) for code, word in words.items()}
+        return {
+            code: match[1] for code, answer in answers.items() if answer and (match := re.search(pattern, answer.text))
+        }
+
+    def opcode_of(layout: Layout, name: str) -> int:
+        return next(code for code in range(128) if (found := ask(word_of(layout, OP=code))) and name in found.text)
+
+    sopk, sopp = by_name["SOPK"], by_name["SOPP"]
+    getreg, sendmsg = opcode_of(sopk, "s_getreg_b32"), opcode_of(sopp, "s_sendmsg ")
+    messages = range(256) if dialect.generation >= 11 else [code for code in range(1024) if not code & 0x80]
+    names = {
+        # The disassembler names operands that a processor lacks, so these are kept as the assembler gave them.
+        "operand": dialect.names["operand"],
+        "hwreg": collect(r"(HW_\w+)", {code: word_of(sopk, OP=getreg, SIMM16=code) for code in range(64)}),
+        "message": collect(r"\((MSG.*)\)", {code: word_of(sopp, OP=sendmsg, SIMM16=code) for code in messages}),
+        "dpp": collect(
+            r"v0 (\w\S+) row_mask",
+            {code: word_of(by_name["VOP1+DPP16"], OP=1, DPP_CTRL=code) for code in range(256, 512)},
+        ),
+    }
+    if "EXP" in by_name:
+        names["target"] = collect(
+            r" (?!invalid)(\w+) off", {code: word_of(by_name["EXP"], TGT=code) for code in range(64)}
+        )
+    typed = by_name.get("MTBUF") or by_name["VBUFFER"]
+    load = word_of(typed, OP=0 if "MTBUF" in by_name else 128)
+    if "FORMAT" in typed.fields:
+        words = {code: typed.fields["FORMAT"].insert(load, code) for code in range(128)}
+        return names | {"format": collect(r"\[(BUF_\w+)", words)}
+    names["dfmt"] = collect(r"(BUF_DATA\w+)", {code: word_of(typed, DFMT=code) for code in range(16)})
+    names["nfmt"] = collect(r"(BUF_NUM\w+)", {code: word_of(typed, NFMT=code) for code in range(8)})
+    # LLVM leaves the default formats out of its text, but reads their names.
+    return names | {
+        "dfmt": names["dfmt"] | {1: "BUF_DATA_FORMAT_8"},
+        "nfmt": names["nfmt"] | {0: "BUF_NUM_FORMAT_UNORM"},
+    }
+
+
+def half_of(oracle: Oracle, half: int) -> Ask:
+    """An oracle that sees one of the two operations of VOPD."""
+
+    def ask(word: int) -> Answer | None:
+        answer = oracle(word)
+        return Answer(answer.size, answer.text.split(" :: ")[half]) if answer and " :: " in answer.text else None
+
+    return ask
+
+
+def probe_opcodes(dialect: Dialect, features: str = "") -> Iterator[Row]:
+    oracles = Oracle(dialect.model, features), Oracle(dialect.model, f"{features},+wavefrontsize64".lstrip(","))
+    for layout in layouts(dialect.table).values():
+        if "NSA" in layout.name:
+            continue
+        fields = layout.opcode_fields
+        for half, (encoding, field) in enumerate(zip(row_encodings(layout), fields, strict=True)):
+            ask, ask_wave64 = (half_of(oracle, half) for oracle in oracles) if len(fields) > 1 else oracles
+            blank = fields[1 - half].insert(layout.blank, DUAL_MOV) if len(fields) > 1 else layout.blank
+            for opcode in range(1 << field.width):
+                seed = find_seed(dialect, layout, field.insert(blank, opcode), ask)
+                if seed is not None and belongs(dialect, layout, seed, ask):
+                    yield OpcodeProbe(dialect, layout, seed, ask, ask_wave64).row(encoding, opcode)
+
+
+def belongs(dialect: Dialect, layout: Layout, seed: int, ask: Ask) -> bool:
+    """Whether the word is of this layout, rather than of another that has the same leading bits."""
+    by_name, answer = layouts(dialect.table), ask(seed)
+    assert answer
+    if any(other.matches(seed) and other.mask.bit_count() > layout.mask.bit_count() for other in by_name.values()):
+        return False
+    if layout.marker and not re.search("row_mask|dpp8|src0_sel", answer.text):
+        return False
+    if layout.base in ("VOP3", "VOP3B"):
+        with_carry = ask(by_name["VOP3B"].fields["SDST"].insert(seed, 8))
+        return (layout.base == "VOP3B") == bool(with_carry and with_carry.tokens[2:3] in (["s8"], ["s[8:9]"]))
+    if layout.base in ("VOP3P", "MFMA"):
+        return (layout.base == "MFMA") == bool(re.match(r"v_s?mfmac?_(?!ld_scale)", answer.text))
+    return layout.base != "MFMA_SCALE" or "mfma_scale" in answer.text
+
+
+def with_upper_halves(plain: dict[tuple[str, int], Row], true16: Iterator[Row]) -> None:
+    """LLVM reads gfx12 without register halves, and so drops or refuses `.h`. Those rows learn to show it."""
+    for row in true16:
+        key = row.encoding, row.opcode
+        known = plain.setdefault(key, row)
+        halves = dict(re.findall(r"(\w+):\S*\+half=([\w.]+)", row.operands))
+        operands = [
+            f"{entry}+high={bit}" if bit and "+half" not in entry and bit not in known.modifiers else entry
+            for entry in known.operands.split()
+            for bit in [halves.get(entry.partition(":")[0])]
+        ]
+        plain[key] = known._replace(operands=" ".join(operands))
+
+
+def probe_model(dialect: Dialect) -> list[Row]:
+    dialect = replace(dialect, wave_size=32 if dialect.generation >= 10 else 64)
+    rows = {(row.encoding, row.opcode): row for row in probe_opcodes(dialect)}
+    if dialect.generation == 12:
+        with_upper_halves(rows, probe_opcodes(dialect, "+real-true16"))
+    images = [row for row in rows.values() if row.encoding == "MIMG"]
+    with_lists = [row._replace(encoding=name) for name in layouts(dialect.table) if "NSA" in name for row in images]
+    return [*rows.values(), *with_lists]
+
+
+def processors_column(found: list[Dialect]) -> str:
+    """Whole tables by their own names, the rest by model."""
+    whole = {dialect.table for dialect in found} - {dialect.table for dialect in models() if dialect not in found}
+    return " ".join(dict.fromkeys(dialect.table if dialect.table in whole else dialect.model for dialect in found))
+
+
+def write_names() -> None:
+    holders: dict[tuple[str, int, str], list[Dialect]] = {}
+    for dialect in models():
+        groups = probe_names(dialect) if dialect.generation >= OLDEST_PROBED else dialect.names
+        for group, names in groups.items():
+            for code, name in names.items():
+                holders.setdefault((group, code, name), []).append(dialect)
+    lines = [
+        f"{group}\t{code}\t{name}\t{processors_column(found)}\n"
+        for (group, code, name), found in sorted(holders.items())
+    ]
+    header = "# The names of scalar operands, hardware registers, messages, DPP controls, export targets and formats.\n"
+    (DATA / "names.tsv").write_text(f"{header}{SOURCE}group\tcode\tname\tprocessors\n{''.join(lines)}")
+
+
+def table_text(holders: dict[Row, str]) -> str:
+    """Opcodes with the same syntax share a line."""
+    lines: dict[tuple[str, ...], list[str]] = {}
+    for row, processors in sorted(holders.items()):
+        syntax = (row.encoding, processors, row.suffix, row.operands, row.modifiers, row.needs)
+        lines.setdefault(syntax, []).append(f"{row.opcode}={row.name}")
+    body = ["\t".join(column or "-" for column in (*syntax, " ".join(opcodes))) for syntax, opcodes in lines.items()]
+    return "\n".join(["encoding\tprocessors\tsuffix\toperands\tmodifiers\tneeds\topcodes", *body, ""])
+
+
+def write_table(table: str) -> None:
+    members = [dialect for dialect in models() if dialect.table == table]
+    holders: dict[Row, list[Dialect]] = {}
+    for dialect in members:
+        for row in probe_model(dialect):
+            holders.setdefault(row, []).append(dialect)
+    columns = {row: "-" if found == members else processors_column(found) for row, found in holders.items()}
+    header = f"# The opcodes of {table}. docs/machine-code.md explains the columns.\n"
+    (DATA / f"{table}.tsv").write_text(header + SOURCE + table_text(columns))
+    print(f"{table}: {len(holders)} rows")
+
+
+if __name__ == "__main__":
+    write_names()
+    for name in sys.argv[1:] or dict.fromkeys(model.table for model in models() if model.generation >= OLDEST_PROBED):
+        write_table(name)
