@@ -1,0 +1,59 @@
+"""Look inside AMD GPU binaries and change them.
+
+    import calview
+
+    document = calview.open("image.elf")
+    document.set("SQ_PGM_RESOURCES_PS/NUM_GPRS", 5)
+    document.save("patched.elf")
+
+Only the names in `__all__` are public. They load on first use, so that `calview --version` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from calview.version import __version__
+
+if TYPE_CHECKING:
+    from calview.api import open
+    from calview.core.document import Document
+    from calview.core.errors import CalviewError, ChangedOnDiskError, EditError, SaveError, SelectorError
+    from calview.core.history import Edit
+    from calview.core.node import Node
+    from calview.formats.cal.layout import NoteType
+
+_HOMES = {
+    "open": "api",
+    "Document": "core.document",
+    "Node": "core.node",
+    "Edit": "core.history",
+    "CalviewError": "core.errors",
+    "ChangedOnDiskError": "core.errors",
+    "EditError": "core.errors",
+    "SaveError": "core.errors",
+    "SelectorError": "core.errors",
+    "NoteType": "formats.cal.layout",
+}
+__all__ = [
+    "CalviewError",
+    "ChangedOnDiskError",
+    "Document",
+    "Edit",
+    "EditError",
+    "Node",
+    "NoteType",
+    "SaveError",
+    "SelectorError",
+    "__version__",
+    "open",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'calview' has no attribute '{name}'")
+    return getattr(import_module(f"calview.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from calview.core.content import Content
+from calview.core.text import shorten
 
 Action = Literal["set", "insert", "remove"]
 
@@ -28,6 +29,16 @@ class Edit:
     remark: str = ""
     undone: bool = False
     """It was saved, and has been taken back since."""
+
+    def describe(self, width: int = 60) -> str:
+        """Such as `3 → 5`, with each value cut to `width`."""
+        old, new = shorten(self.old, width), shorten(self.new, width)
+        words = {
+            "set": f"{old or '…'} → {new or '…'}" + " (no change)" * (self.old == self.new),
+            "insert": f"added {new}",
+            "remove": "removed" + f" (was {old})" * bool(old),
+        }
+        return words[self.action] + ", taken back" * self.undone
 
 
 @dataclass(frozen=True, eq=False)

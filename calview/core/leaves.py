@@ -10,7 +10,7 @@ from calview.core.node import Node, Write
 from calview.core.source import Source
 from calview.core.text import counted, decode_text, encode_text, printable, shorten
 
-_LONGEST_SHOWN = 64
+_LONGEST_SHOWN = 20
 _LONGEST_SCANNED = 1 << 20
 
 
@@ -50,7 +50,7 @@ class Blob(Node):
     def encode(self, text: str) -> Sequence[Write]:
         data = parse_hex_bytes(text)
         if len(data) != self.size and not self.resizable:
-            raise EditError(f"{self.label} takes exactly {counted(self.size, 'byte')}, not {len(data)}.")
+            raise EditError(f"It takes exactly {counted(self.size, 'byte')}, not {len(data)}.")
         return [Write(self, [Splice(self.offset, self.size, data)])]
 
 
@@ -62,6 +62,10 @@ class Gap(Blob):
         super().__init__(parent, "gap", offset, size)
 
     @property
+    def text(self) -> str:
+        return super().text if self.size <= _LONGEST_SHOWN and any(self.data) else ""
+
+    @property
     def summary(self) -> str:
         if self.size > _LONGEST_SCANNED or self.data.strip(b"\0"):
             return counted(self.size, "unclaimed byte")
@@ -69,9 +73,12 @@ class Gap(Blob):
 
 
 class Text(Node):
-    """Text in a field of fixed size. Where NUL ends it, a shorter text is padded."""
+    """Text in a field. Where NUL ends it, a shorter text is padded."""
 
     editable = True
+    resizable = False
+    before = after = 0
+    """How many bytes at each end frame the text, as a tag or a line break does."""
 
     def __init__(
         self, parent: Node | Source, name: str, offset: int, size: int, about: str = "", *, ends_in_nul: bool = False
@@ -80,8 +87,12 @@ class Text(Node):
         self._ends_in_nul = ends_in_nul
 
     @property
+    def _stored(self) -> bytes:
+        return self.source.content.read(self.offset + self.before, self.size - self.before - self.after)
+
+    @property
     def value(self) -> str:
-        return decode_text(self.data.partition(b"\0")[0] if self._ends_in_nul else self.data)
+        return decode_text(self._stored.partition(b"\0")[0] if self._ends_in_nul else self._stored)
 
     @property
     def text(self) -> str:
@@ -89,19 +100,22 @@ class Text(Node):
 
     @property
     def _room(self) -> int:
-        return self.size - (self._ends_in_nul and b"\0" in self.data)
+        return len(self._stored) - (self._ends_in_nul and b"\0" in self._stored)
 
     @property
     def allowed(self) -> str:
+        if self.resizable:
+            return "any text"
         return f"text of {'at most' if self._ends_in_nul else 'exactly'} {counted(self._room, 'byte')}"
 
     def encode(self, text: str) -> Sequence[Write]:
-        if text in (self.value, self.text):
+        if text == self.value or (text and text == self.text):
             return []
-        data = encode_text(text)
-        if len(data) > self._room or (len(data) < self._room and not self._ends_in_nul):
-            raise EditError(f"{self.label} takes {self.allowed}, and this is {len(data)}.")
-        return [Write(self, [Splice(self.offset, self.size, data.ljust(self.size, b"\0"))])]
+        data, size = encode_text(text), len(self._stored)
+        fits = len(data) <= self._room if self._ends_in_nul else len(data) == size
+        if not fits and not self.resizable:
+            raise EditError(f"It takes {self.allowed}, and this is {len(data)}.")
+        return [Write(self, [Splice(self.offset + self.before, size, data.ljust(size * self._ends_in_nul, b"\0"))])]
 
 
 class Prose(Text):

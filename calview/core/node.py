@@ -60,6 +60,8 @@ class Node:
     """Code, symbols or relocations: a search enters only if it is asked to, or last."""
     is_filler = False
     """Padding, or bits that no field claims."""
+    is_minor = False
+    """Frames or repeats what its parent already shows, so it is dimmed and found only by its name."""
     is_unnamed = False
     """An entry whose key no table knows."""
     is_elastic = False
@@ -250,7 +252,7 @@ class Node:
 
     def encode(self, text: str) -> Sequence[Write]:
         """What to write so that this node's value becomes `text`."""
-        raise EditError(f"{self.label} has no value of its own to set; choose a field in it.")
+        raise EditError("It has no value of its own to set; choose a field in it.")
 
     def holds(self, text: str) -> bool:
         """Whether `text` is one way to write the present value."""
@@ -265,10 +267,10 @@ class Node:
 
     def insert(self, text: str) -> Sequence[Write]:
         """What to write to add the entry `KEY=VALUE`: after this node if it is an entry, or last in it if a list."""
-        raise EditError(f"Nothing can be inserted at {self.label}; choose a pair or a metadata entry.")
+        raise EditError("Nothing can be inserted here; choose a pair or a metadata entry.")
 
     def remove(self) -> Sequence[Write]:
-        raise EditError(f"{self.label} cannot be removed; only pairs and metadata entries can.")
+        raise EditError("It cannot be removed; only pairs and metadata entries can.")
 
     def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
         """Given what is written in children, all that must be written for this node to stay consistent."""

@@ -27,6 +27,8 @@ class Query:
     def matches(self, node: Node) -> bool:
         if node.owner is not node:
             return False
+        if node.is_minor:
+            return self._words == [node.name]
         try:
             if self._numbers and (node.key in self._numbers or _number_in(node) in self._numbers):
                 return True

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from calview.core.codecs import parse_integer
+from calview.core.errors import SelectorError
 from calview.core.node import Node, SomeNode
-from calview.core.selectors import step
+from calview.core.selectors import select, step
 
 
 def walk(node: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
@@ -41,6 +43,27 @@ def locate(within: Node, offset: int) -> Node:
     while (child := within.child_at(offset)) is not None:
         within = child
     return within
+
+
+def offset_in(text: str, within: Node) -> int | None:
+    """The offset that `text` gives, if `within` has such a byte."""
+    offset = parse_integer(text)
+    return offset if offset is not None and 0 <= offset < within.size else None
+
+
+def find_places(root: Node, text: str, within: Node | None = None) -> list[Node]:
+    """Where a user means by an offset into `within`, or by a selector. In doubt it is an offset."""
+    within = within or root
+    if (offset := offset_in(text, within)) is not None:
+        return [locate(within, offset)]
+    try:
+        return select(root, text)
+    except SelectorError:
+        if parse_integer(text) is None:
+            raise
+        raise SelectorError(
+            f"{text.strip()} is no key here, and the last offset is 0x{max(within.size - 1, 0):x}."
+        ) from None
 
 
 class Waypoint(NamedTuple):

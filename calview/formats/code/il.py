@@ -8,7 +8,7 @@ from calview.core.leaves import Text
 from calview.core.node import Fact, Node
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
-from calview.formats.code.rows import FieldInstruction, PlannedCode, Row
+from calview.formats.code.rows import FieldInstruction, InstructionPart, PlannedCode, Row
 from calview.isa import il
 
 _SPECIFICATION = Origin("AMD's IL specification, by way of grvk")
@@ -54,9 +54,13 @@ class IlInstruction(FieldInstruction):
             if token.kind == "TEXT":
                 node = Text(self, token.name, *place, token.about, ends_in_nul=True)
             else:
-                node = Number(self, token.name, *place, token.codec, token.about, token.fields)
+                node = InstructionPart(self, token.name, *place, token.codec, token.about, token.fields)
             node.origin = self.origin
             yield node
+
+    def warnings(self, before: FieldInstruction) -> Iterable[str]:
+        if self.size != before.size:
+            yield f"it now takes {self.size} bytes, not {before.size}, so the tokens after it are read differently"
 
     def opcode_field(self) -> Number | None:
         field = resolve(self, "OPCODE/CODE")
@@ -66,11 +70,9 @@ class IlInstruction(FieldInstruction):
 class IlCode(PlannedCode):
     about = "AMD IL as binary tokens: the portable code that the machine code was compiled from."
     isa = "il"
-    is_whole = True
-    """Loose tokens need neither a header nor END."""
 
     def plan(self) -> Iterator[Row]:
-        stream = il.decode_stream(self.data, whole=self.is_whole)
+        stream = il.decode_stream(self.data, whole=not self.is_loose or il.has_header(self.data))
         for instruction in stream.instructions:
             yield self.code_row(instruction.offset, instruction.size, partial(IlInstruction, self, instruction))
         yield from self.problem_rows(stream.problem, stream.end)

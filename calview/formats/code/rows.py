@@ -10,8 +10,9 @@ from calview.core.errors import EditError
 from calview.core.groups import NamedTable
 from calview.core.leaves import Gap
 from calview.core.node import Node, Problem, Write
-from calview.core.numbers import Number
+from calview.core.numbers import Bits, Number
 from calview.formats.code.listing import Code, Instruction
+from calview.formats.image import Image
 
 _WORD_SIZE = 4
 
@@ -34,6 +35,11 @@ class PlannedCode(NamedTable, Code):
     def plan(self) -> Iterable[Row]:
         """Rows that cover every byte once."""
         raise NotImplementedError
+
+    @property
+    def is_loose(self) -> bool:
+        """Words that someone pasted, which need not make a whole program."""
+        return self.nearest(Image) is None
 
     def code_row(self, start: int, size: int, make: Callable[[], Node]) -> Row:
         return Row(f"0x{start:04x}", start, size, make)
@@ -79,7 +85,26 @@ class PlannedCode(NamedTable, Code):
         return node
 
 
-class FieldInstruction(Instruction):
+class InstructionPart(Number):
+    """An instruction or a part of one, whose fields tell what an edit has made of the instruction."""
+
+    def decode(self) -> Iterator[Node]:
+        for node in super().decode():
+            yield _Field(self, node.layout) if isinstance(node, Bits) and not node.is_filler else node
+
+    def consequence(self, before: Node) -> str:
+        now, was = self.nearest(FieldInstruction), before.nearest(FieldInstruction)
+        if now is None or was is None:
+            return ""
+        text = "" if now is self else " ".join(now.text.split())
+        return "; ".join(filter(None, (text, *now.warnings(was))))
+
+
+class _Field(InstructionPart, Bits):
+    pass
+
+
+class FieldInstruction(InstructionPart, Instruction):
     """An instruction that is edited through its fields: there is no assembler for it."""
 
     @property
@@ -88,6 +113,10 @@ class FieldInstruction(Instruction):
 
     def opcode_field(self) -> Number | None:
         return None
+
+    def warnings(self, before: "FieldInstruction") -> Iterable[str]:
+        """What an edit has done that the user is unlikely to have meant."""
+        return ()
 
     @property
     def allowed(self) -> str:

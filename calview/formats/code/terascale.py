@@ -61,6 +61,9 @@ class ControlFlow(TeraScaleInstruction):
         target = self._step.target
         return None if target is None else self.row(target)
 
+    def warnings(self, before: FieldInstruction) -> Iterable[str]:
+        yield self._step.problem
+
     def facts(self) -> Iterable[Fact]:
         yield from super().facts()
         if target := self.leads_to:
@@ -77,6 +80,21 @@ class ClauseInstruction(TeraScaleInstruction):
     @property
     def text(self) -> str:
         return terascale.bundle_line(self._bundle, self._position)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.decoded.name} is for the vector slots, not for t" if self.decoded.is_misplaced else ""
+
+    def warnings(self, before: FieldInstruction) -> Iterable[str]:
+        yield from (self.summary, self._bundle.problem)
+        if isinstance(before, ClauseInstruction):
+            if before._bundle.size != self._bundle.size:
+                sizes = f"{self._bundle.size} bytes, not {before._bundle.size}"
+                yield f"its bundle now takes {sizes}, so the code after it is read differently"
+            elif "t" in (before.decoded.slot, self.decoded.slot) and before.decoded.slot != self.decoded.slot:
+                yield f"it moves from slot {before.decoded.slot} to {self.decoded.slot}, which PV and PS depend on"
+            if self.decoded.source_count > before.decoded.source_count:
+                yield f"it now reads SRC{self.decoded.source_count - 1} as well"
 
     @property
     def leads_to(self) -> Node | None:
@@ -110,8 +128,8 @@ class Literals(FieldInstruction):
 class TeraScaleCode(PlannedCode):
     about = "TeraScale machine code: control-flow instructions, each followed by the clause that it starts."
     isa = "terascale"
-    reading = "program"
-    """One of `terascale.READINGS`. Only loose words are anything but a program."""
+    reading: str | None = None
+    """One of `terascale.READINGS`, to settle what loose words are."""
 
     @property
     def family(self) -> str:
@@ -119,13 +137,14 @@ class TeraScaleCode(PlannedCode):
         return self.gpu.family
 
     def plan(self) -> Iterator[Row]:
-        if self.reading == "program":
+        reading = self.reading or (terascale.likeliest_reading(self.family, self.data) if self.is_loose else "program")
+        if reading == "program":
             yield from self._program_rows(terascale.decode_program(self.family, self.data))
             return
-        if self.reading == "cf":
+        if reading == "cf":
             rows = [self._step_row(step) for step in terascale.loose_steps(self.family, self.data)]
         else:
-            clause = terascale.loose_clause(self.family, self.data, self.reading)
+            clause = terascale.loose_clause(self.family, self.data, reading)
             rows = [row for bundle in clause.bundles for row in self._bundle_rows(bundle, None)]
         yield from rows
         yield from self.raw_rows(sum(row.size for row in rows), self.size)

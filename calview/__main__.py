@@ -1,0 +1,5 @@
+import sys
+
+from calview.cli.main import main
+
+sys.exit(main())

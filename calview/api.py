@@ -1,0 +1,58 @@
+"""Opening a file as a document."""
+
+import os
+from pathlib import Path
+
+from calview.core.content import Content
+from calview.core.document import Document
+from calview.core.saving import OnDisk
+from calview.core.storage import open_bytes
+from calview.formats.image import Image
+from calview.formats.registry import open_root
+from calview.formats.settings import Settings
+from calview.gpu.names import Names
+from calview.gpu.processors import Gpu, find_gpu
+
+DEMO_PREFIX = "demo:"
+
+
+def open(
+    path: str | os.PathLike[str], *, gpu: str | Gpu | None = None, names: Names | None = None, read_only: bool = False
+) -> Document:
+    """Open a file, or one of `demo:cal`, `demo:hsa` and `demo:unknown`.
+
+    `gpu` overrides the GPU that the file names. Only headers are read until more is asked for.
+    """
+    name = os.fspath(path)
+    settings = Settings(gpu=find_gpu(gpu) if isinstance(gpu, str) else gpu, names=names or Names())
+    on_disk = None
+    if name.startswith(DEMO_PREFIX) and not os.path.lexists(name):
+        from calview.demo import demo_bytes
+
+        content = Content(demo_bytes(name))
+    else:
+        store, stamp = open_bytes(Path(name))
+        content = Content(store)
+        on_disk = OnDisk(Path(name).absolute(), stamp, content)
+    return open_content(name, content, settings, on_disk, read_only=read_only)
+
+
+def open_content(
+    name: str, content: Content, settings: Settings, on_disk: OnDisk | None = None, *, read_only: bool = False
+) -> Document:
+    root_name = os.path.basename(name)
+    return Document(name, content, lambda source: open_root(source, root_name), settings, on_disk, read_only=read_only)
+
+
+def image_of(document: Document) -> Image:
+    assert isinstance(document.root, Image)
+    return document.root
+
+
+def notice_of(document: Document) -> str:
+    """What to tell the user about the file before anything else."""
+    if document.on_disk is None and document.name.startswith(DEMO_PREFIX):
+        from calview.demo import DEMOS
+
+        return DEMOS[document.name].notice
+    return image_of(document).notice

@@ -1,0 +1,92 @@
+"""Decode instruction words into text and bit fields. Each word is 32 bits in hexadecimal, as listings print them."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from calview.cli import options
+from calview.cli.output import paint, print_rows, remark
+from calview.core.content import Content
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.numbers import Bits
+from calview.core.source import Source
+from calview.core.text import shorten
+from calview.core.walking import walk
+from calview.formats.code import code_node
+from calview.formats.code.listing import Instruction
+from calview.formats.settings import Settings
+from calview.reports.pasted import parse_hexadecimal
+
+EXAMPLES = """
+calview decode --gpu tahiti 4A000000 4A0202BF 4A0202FF 00000063
+calview decode --gpu gfx1100 --wave 64 BF870091 --json
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("code", metavar="WORD", nargs="*", help="without any, words are read from standard input")
+    parser.add_argument("--wave", type=int, choices=(32, 64), help="the wave size, where the GPU has both")
+    parser.add_argument("--il", action="store_true", help="the words are AMD IL tokens")
+    options.add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    gpu = options.chosen_gpu(arguments)
+    if gpu is None and not arguments.il:
+        raise CalviewError("Say which GPU the words are for, as in --gpu tahiti, or give --il.")
+    data = _words(arguments.code)
+    holder = Node(Source(Content(data), Settings(gpu=gpu)), "words", 0, len(data))
+    wave32 = None if arguments.wave is None else arguments.wave == 32
+    code = code_node(holder, "code", 0, len(data), isa="il" if arguments.il else None, wave32=wave32)
+    rows = [node for node in walk(code) if isinstance(node, Instruction) or node.error]
+    if arguments.json:
+        print_rows(_row(node, code.isa) for node in rows)
+    else:
+        for node in rows:
+            _print(node)
+    remark(code.notice)
+    return 0
+
+
+def _words(arguments: list[str]) -> bytes:
+    is_piped = sys.stdin is not None and not sys.stdin.isatty()
+    text = " ".join(arguments) or (sys.stdin.buffer.read().decode("utf-8-sig", "replace") if is_piped else "")
+    data = b""
+    for word in filter(None, re.split(r"[\s,;]+", text)):
+        number = parse_hexadecimal(word)
+        if number is None or number >> 32:
+            raise CalviewError(f"'{shorten(word, 40)}' is not a word of 32 bits in hexadecimal, such as 4A0202BF.")
+        data += number.to_bytes(4, "little")
+    if not data:
+        raise CalviewError("Give at least one word, such as 4A0202BF.")
+    return data
+
+
+def _fields(node: Node) -> list[Bits]:
+    below = walk(node, lambda inner: inner is node or not isinstance(inner, Instruction))
+    return [field for field in below if isinstance(field, Bits) and (field.code or not field.is_filler)]
+
+
+def _row(node: Node, isa: str) -> dict[str, Any]:
+    fields: dict[str, int] = {}
+    for field in _fields(node):
+        # The operands of an IL instruction are tokens with the same fields, so later ones need their token's name.
+        fields[f"{field.holder.part}/{field.name}" if field.name in fields else field.name] = field.code
+    return {
+        "offset": node.offset,
+        "bytes": node.data.hex(),
+        "text": node.text or f"; {node.error}",
+        "isa": isa,
+        "known": isinstance(node, Instruction) and node.known,
+        "fields": fields,
+    }
+
+
+def _print(node: Node) -> None:
+    words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, node.size, 4))
+    print(f"{node.offset:04x}  {words:<17}  {paint(node.text or f'; {node.error}', 'bold')}")
+    for field in _fields(node):
+        where = ",".join(map(str, field.layout.ranges))
+        print(f"      {where:>9}  {field.name:<16} {paint(field.text, 'cyan')}  {paint(field.summary, 'dim')}".rstrip())

@@ -1,0 +1,118 @@
+"""The entry point. It imports only the command that was asked for."""
+
+import argparse
+import contextlib
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from calview.core.errors import CalviewError
+from calview.core.text import did_you_mean, printable
+from calview.version import __version__
+
+# Each has a module of its name here, with `configure(parser)`, `run(arguments)` and `EXAMPLES`.
+COMMANDS = {
+    "dump": "Print the tree, or a part of it",
+    "get": "Print one value",
+    "set": "Change values, and add or remove entries",
+    "regs": "List every register value and loader key",
+    "explain": "Decode a key or a pasted listing, or look up a word",
+    "keys": "Compare what each key holds across many files",
+    "spec": "Describe a CAL image as a short TOML file",
+    "build": "Make a CAL image from such a description",
+    "targets": "List the code objects in files and folders",
+    "extract": "Write out code objects, or any node's bytes",
+    "kernels": "List kernels with their registers, memory and occupancy",
+    "check": "Look for what is inconsistent or damaged",
+    "diff": "Compare two files by meaning",
+    "retarget": "Change the processor and its features wherever they are named",
+    "disasm": "Print machine code or IL as text",
+    "decode": "Decode instruction words into text and bit fields",
+    "completion": "Print a completion script for bash, zsh or fish",
+}
+_OPTIONS_WITH_VALUES = ("--gpu", "--names", "--at")
+_FAILED, _INTERRUPTED = 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CalviewError(f"{message[:1].upper()}{message[1:]}. See '{self.prog} --help'.")
+
+
+def make_parser(command: str | None) -> argparse.ArgumentParser:
+    """The parser of one command, or with None that of the explorer."""
+    module = import_module(f"calview.cli.{command or 'explore'}")
+    listed = "".join(f"\n  {name:<12}{words}" for name, words in COMMANDS.items())
+    examples = "examples:" + "".join(f"\n  {line}" for line in module.EXAMPLES.strip().splitlines())
+    parser = Parser(
+        prog=f"calview {command}" if command else "calview",
+        description=module.__doc__,
+        epilog=examples if command else f"commands (each has its own --help):{listed}\n\n{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    module.configure(parser)
+    parser.set_defaults(run=module.run)
+    naming = parser.add_argument_group("naming")
+    naming.add_argument("--gpu", help="override the file's GPU: gfx704, bonaire, rv770, or a family such as evergreen")
+    naming.add_argument("--names", metavar="FILE", action="append", default=[], help="add a file of your own names")
+    naming.add_argument("--no-builtin-names", action="store_true", help="withhold calview's names for keys")
+    if command is None:
+        parser.add_argument("--version", action="version", version=f"calview {__version__}")
+    return parser
+
+
+def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
+    """Options may stand before the command too."""
+    for index, word in enumerate(words):
+        if word == "--":
+            break
+        if word.startswith("-") or (index and words[index - 1] in _OPTIONS_WITH_VALUES):
+            continue
+        if word in COMMANDS:
+            return word, words[:index] + words[index + 1 :]
+        if word.isalpha() and not os.path.lexists(word):
+            raise CalviewError(f"There is no such file or command: {word}.{did_you_mean(word, COMMANDS)}")
+        break
+    return None, words
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Start-up and bulk decoding make many objects and few cycles, so collecting early only costs time.
+    gc.set_threshold(50_000, 20, 20)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        command, words = _split_command(list(sys.argv[1:] if argv is None else argv))
+        arguments = make_parser(command).parse_intermixed_args(words)
+        arguments.words = words
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except CalviewError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        _abandon_output()
+        return 0
+    except OSError as error:
+        _abandon_output()
+        return _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.")
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status
+
+
+def _fail(message: str) -> int:
+    # The only line breaks that are ours come before an indented list of paths.
+    print("calview:", "\n  ".join(map(printable, message.split("\n  "))), file=sys.stderr)
+    return _FAILED
+
+
+def _abandon_output() -> None:
+    """Python flushes once more as it exits, and would complain."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,67 @@
+"""List every register value and loader key in a file, with its fields, in the order of the file."""
+
+import shutil
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+
+from calview import api
+from calview.cli import options
+from calview.cli.output import paint, print_rows, remark
+from calview.formats.image import gpu_of, kernel_name_of
+from calview.formats.registers import RegisterValue
+from calview.reports.registers import register_row, register_values
+
+EXAMPLES = """
+calview regs demo:cal
+calview regs demo:cal --gpu evergreen
+calview regs demo:hsa --json
+"""
+_INDENT = " " * 10
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_file(parser)
+    options.add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    document = options.open_document(arguments)
+    values = register_values(document.root)
+    if arguments.json:
+        print_rows(map(register_row, values))
+    else:
+        heading = None
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
+        for node in values:
+            if heading != (heading := _heading(node)):
+                print(paint(heading, "bold"))
+            _print_value(node, width)
+        if heading is None:
+            remark(f"{document.name} holds no register values.")
+    remark(api.notice_of(document))
+    return 0
+
+
+def _heading(node: RegisterValue) -> str:
+    gpu = gpu_of(node)
+    return " · ".join(filter(None, (kernel_name_of(node), gpu.label if gpu else "GPU unknown")))
+
+
+def _print_value(node: RegisterValue, width: int) -> None:
+    key = "" if node.key is None else f"{node.key:04X}"
+    name = node.register_name or "(no name)"
+    own = " (yours)" if node.origin and node.origin.confidence == "user" else ""
+    meaning = "" if node.fields else node.summary
+    print(f"{key:>8}  {paint(name + own):<44} {paint(node.text, 'cyan')}  {paint(meaning, 'dim')}".rstrip())
+    fields = (field for field in node.children if node.fields and not field.is_minor)
+    # No-break spaces keep a field and its meaning on one line.
+    words = (
+        f"{field.name}={field.text}{f' ({field.summary})' * bool(field.summary)}".replace(" ", "\xa0")
+        for field in fields
+        if not field.is_filler or field.value
+    )
+    for line in textwrap.wrap(
+        " ".join(words), max(width - len(_INDENT), 20), break_long_words=False, break_on_hyphens=False
+    ):
+        print(_INDENT + paint(line.replace("\xa0", " "), "dim"))

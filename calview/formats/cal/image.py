@@ -1,0 +1,135 @@
+"""A CAL image: an ELF32 file with a dictionary of encodings, each with its own notes and sections."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from calview.core.content import Splice
+from calview.core.groups import Table
+from calview.core.mending import shifted
+from calview.core.node import Node, Problem, Write, splices_of
+from calview.core.records import RecordNode
+from calview.formats.cal.encoding import Encoding
+from calview.formats.cal.kernel import CalKernel, usage_of
+from calview.formats.cal.layout import DICTIONARY_ENTRY, OWNERS, PT_ENCODING_DICTIONARY
+from calview.formats.cal.notes import CAL_NOTES
+from calview.formats.elf import resizing
+from calview.formats.elf.file import ElfFile
+from calview.formats.elf.notes import NoteKind, Notes
+from calview.formats.elf.tables import Section, Segment
+from calview.formats.image import CodeObject, KernelPart, gpu_of
+from calview.formats.kernel import Kernel, Kernels, Usage
+from calview.gpu.cal_machines import D_MACHINE, cal_machine
+from calview.gpu.processors import Gpu
+
+_MOST_ENCODINGS = 256
+
+
+class Dictionary(Table):
+    about = "The encoding dictionary: for each form of the program, its GPU, its stage and where it lies."
+    row_size = DICTIONARY_ENTRY.size
+
+    def make_row(self, index: int) -> Node:
+        offset = self.row_offset(index)
+        machine = DICTIONARY_ENTRY.read(self, offset).d_machine
+        summary = D_MACHINE.meaning(machine) or f"unknown machine {machine}"
+        return RecordNode(self, str(index), offset, DICTIONARY_ENTRY, f"Describes encoding{index}.", summary)
+
+
+class CalImage(CodeObject, KernelPart, ElfFile):
+    about = "A CAL image: one program, as AMD's Compute Abstraction Layer loads it."
+
+    @property
+    def format(self) -> str:
+        return "CAL image"
+
+    def traits(self) -> Iterable[str]:
+        yield from super().traits()
+        yield from dict.fromkeys(encoding.stage for encoding in self.programs)
+
+    @cached_property
+    def _dictionary_segment(self) -> Segment | None:
+        return next((s for s in self.tables.segments if s.header.p_type == PT_ENCODING_DICTIONARY), None)
+
+    @cached_property
+    def dictionary(self) -> list[Any]:
+        segment = self._dictionary_segment
+        data = self.tables.read(segment.offset, segment.size) if segment else b""
+        return DICTIONARY_ENTRY.unpack_all(data[: _MOST_ENCODINGS * DICTIONARY_ENTRY.size])
+
+    @cached_property
+    def _encodings(self) -> list[Encoding]:
+        return [Encoding(self, number, entry) for number, entry in enumerate(self.dictionary)]
+
+    @property
+    def programs(self) -> list[Encoding]:
+        """The encodings that hold machine code."""
+        return [child for child in self.children if isinstance(child, Encoding) and not child.is_il]
+
+    @property
+    def container_gpu(self) -> Gpu | None:
+        return gpu_of(self.parent) if self.parent else None
+
+    def known_gpus(self, *, il: bool = False) -> list[Gpu]:
+        """What the dictionary names. IL names at most a family."""
+        machines = filter(None, (cal_machine(entry.d_machine) for entry in self.dictionary))
+        return [machine.gpu for machine in machines if machine.gpu and (machine.kind != "code") == il]
+
+    def stated_gpu(self) -> Gpu | None:
+        return next(filter(None, [*self.known_gpus(), self.container_gpu, *self.known_gpus(il=True)]), None)
+
+    def landmark(self) -> Node:
+        notes = (encoding.proginfo for encoding in self.programs)
+        return next(filter(None, notes), None) or super().landmark()
+
+    def note_kind(self, owner: str, note_type: int) -> NoteKind | None:
+        return CAL_NOTES.get(note_type) if owner in OWNERS else super().note_kind(owner, note_type)
+
+    def note_padding(self, alignment: int) -> int:
+        return 1
+
+    def views(self) -> Iterable[Node]:
+        if self.kernel_name is None and self._encodings:
+            yield Kernels(self)
+
+    def kernels(self, parent: Node) -> Iterable[Kernel]:
+        return (CalKernel(parent, self, "kernel", encoding) for encoding in self.programs)
+
+    def usages(self) -> Sequence[Usage]:
+        return [usage_of("kernel", encoding) for encoding in self.programs]
+
+    def section_node(self, parent: Node, section: Section) -> Node:
+        own = parent.section_node(section) if isinstance(parent, Encoding) else None
+        return own or super().section_node(parent, section)
+
+    def contents(self) -> Iterable[Node]:
+        if segment := self._dictionary_segment:
+            yield Dictionary(self, "dictionary", segment.offset, segment.size)
+        else:
+            yield Problem(self, "No program header has the type 0x70000002 that marks the encoding dictionary.")
+
+        def is_loose(offset: int, size: int) -> bool:
+            return not any(encoding.covers(offset, size) for encoding in self._encodings)
+
+        yield from self.section_nodes(self, [s for s in self.tables.sections if is_loose(s.offset, s.size)])
+        yield from self._encodings
+        for area in self.segment_note_areas():
+            if is_loose(area.offset, area.size):
+                yield Notes(self, self, "notes", area)
+
+    def parts(self) -> Iterable[Node]:
+        for part in super().parts():
+            yield from part.children if isinstance(part, Encoding) else [part]
+
+    def resize(self, writes: Sequence[Write]) -> Sequence[Splice]:
+        resizing.require_sound(self, [*self.children, *self.parts()])
+        parts = [part for write in writes for part in (write.causes if isinstance(write.node, Encoding) else [write])]
+        grown = [part for part in parts if part.growth]
+        splices = splices_of(writes) + resizing.shift_parts(self, grown, realign=False)
+        assert self._dictionary_segment is not None
+        for number, entry in enumerate(self.dictionary):
+            start = self.offset + entry.d_offset
+            offset, end = shifted(start, grown), shifted(start + entry.d_size, grown)
+            at = self._dictionary_segment.offset + number * DICTIONARY_ENTRY.size
+            splices += DICTIONARY_ENTRY.patch(at, d_offset=offset - self.offset, d_size=end - offset)
+        return splices

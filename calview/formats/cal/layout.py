@@ -1,0 +1,50 @@
+"""The records and numbers of a CAL image."""
+
+from enum import IntEnum
+
+from construct import Int32ul
+
+from calview.core.bitfields import Origin
+from calview.core.codecs import HEX, OFFSET, Enum
+from calview.core.records import Field, Record
+from calview.gpu.cal_machines import D_MACHINE
+
+BROOK = Origin("Brook+")
+MULTI2SIM = Origin("Multi2Sim", "community")
+
+PT_ENCODING_DICTIONARY = 0x70000002
+STAGES = {0: "pixel", 1: "vertex", 2: "geometry", 3: "fetch", 4: "compute"}
+OWNERS = ("ATI CAL", "AMD CAL")
+"""AMD's drivers write the first, and the Brook+ compiler the second."""
+
+
+class NoteType(IntEnum):
+    """The types of a CAL image's notes."""
+
+    PROGINFO = 1
+    INPUTS = 2
+    OUTPUTS = 3
+    CONDOUT = 4
+    FLOAT32CONSTS = 5
+    INT32CONSTS = 6
+    BOOL32CONSTS = 7
+    EARLYEXIT = 8
+    GLOBAL_BUFFERS = 9
+    CONSTANT_BUFFERS = 10
+    INPUT_SAMPLERS = 11
+    PERSISTENT_BUFFERS = 12
+    SCRATCH_BUFFERS = 13
+    SUB_CONSTANT_BUFFERS = 14
+    UAV_MAILBOX_SIZE = 15
+    UAV = 16
+    UAV_OP_MASK = 17
+
+
+DICTIONARY_ENTRY = Record(
+    Field("d_machine", Int32ul, "The GPU that the code is for, or the kind of IL.", D_MACHINE),
+    Field("d_type", Int32ul, "The shader stage.", Enum(STAGES)),
+    Field("d_offset", Int32ul, "Where the encoding's notes start, counted from the start of the image.", OFFSET),
+    Field("d_size", Int32ul, "Bytes in the encoding: its notes and its sections."),
+    Field("d_flags", Int32ul, "Flags. Only 0 has been seen.", HEX),
+    origin=BROOK,
+)

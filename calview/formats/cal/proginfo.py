@@ -1,0 +1,62 @@
+"""The programinfo note."""
+
+from collections.abc import Iterable, Sequence
+
+from calview.core.content import Splice
+from calview.core.node import Node, Write
+from calview.formats.pairs import PAIR, Pair, PairsNote, parse_entry, read_pairs, require_whole_pairs
+from calview.formats.settings import settings_of
+
+USER_ELEMENT_COUNT = 0x80001000
+USER_ELEMENT_KEYS = range(0x80001001, 0x80001041, 4)
+"""The first of each element's four keys."""
+
+
+class ProgramInfo(PairsNote):
+    aliases = ("programinfo",)
+
+    def decode_payload(self) -> Iterable[Node]:
+        pairs = read_pairs(self.payload)
+        keys = [key for key, _ in pairs]
+        in_use = dict(pairs).get(USER_ELEMENT_COUNT, len(USER_ELEMENT_KEYS))
+        grouped = settings_of(self).names.builtin
+        index = 0
+        while index < len(keys):
+            key, offset = keys[index], self.payload_offset + index * PAIR.size
+            if grouped and key in USER_ELEMENT_KEYS and keys[index : index + 4] == list(range(key, key + 4)):
+                yield UserElement(self, offset, USER_ELEMENT_KEYS.index(key), in_use)
+                index += 4
+            else:
+                yield Pair(self, offset, key)
+                index += 1
+        require_whole_pairs(self.payload_offset, self.payload_size)
+
+    def pair(self, key: int) -> Pair | None:
+        return next((child for child in self.children if isinstance(child, Pair) and child.key == key), None)
+
+
+class UserElement(Node):
+    about = "Four pairs that together tell the loader to put one thing in SGPRs before the kernel starts."
+    is_elastic = True
+
+    def __init__(self, parent: Node, offset: int, number: int, in_use: int) -> None:
+        super().__init__(parent, f"user_data_{number}", offset, 4 * PAIR.size)
+        self._number = number
+        self.is_filler = number >= in_use
+
+    def decode(self) -> Iterable[Node]:
+        return (Pair(self, self.offset + n * PAIR.size, USER_ELEMENT_KEYS[self._number] + n) for n in range(4))
+
+    @property
+    def summary(self) -> str:
+        if self.is_filler:
+            return "not in use"
+        kind, slot, first, count = (value for _, value in read_pairs(self.data))
+        sgprs = f"s{first}" if count == 1 else f"s[{first}:{first + count - 1}]" if count else "no SGPRs"
+        return f"{sgprs} = {self.children[0].summary or f'kind {kind}'}, slot {slot}"
+
+    def insert(self, text: str) -> Sequence[Write]:
+        return [Write(self, [Splice(self.end, 0, PAIR.pack(*parse_entry(self, text)))])]
+
+    def remove(self) -> Sequence[Write]:
+        return [Write(self, [Splice(self.offset, self.size, b"")])]

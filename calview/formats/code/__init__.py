@@ -1,0 +1,34 @@
+"""Machine code and IL as nodes: a listing whose rows are instructions, whose children are bit fields."""
+
+from collections.abc import Mapping
+
+from calview.core.node import Node
+from calview.formats.code.listing import Code, Isa
+from calview.formats.image import gpu_of
+from calview.formats.registry import load
+
+_LISTINGS: dict[Isa, str] = {
+    "gcn": "code.gcn:GcnCode",
+    "terascale": "code.terascale:TeraScaleCode",
+    "il": "code.il:IlCode",
+}
+
+
+def code_node(
+    parent: Node,
+    name: str,
+    offset: int,
+    size: int,
+    *,
+    isa: Isa | None = None,
+    kernel: str | None = None,
+    address: int = 0,
+    wave32: bool | None = None,
+    labels: Mapping[int, str] | None = None,
+) -> Code:
+    """The listing for `isa`, or else for the instruction set of the GPU. Nothing is decoded yet."""
+    gpu = gpu_of(parent)
+    isa = isa or (None if gpu is None else "terascale" if gpu.is_terascale else "gcn")
+    code: Code = (load(_LISTINGS[isa]) if isa else Code)(parent, name, offset, size)
+    code.kernel_name, code.address, code.wave32, code.labels = kernel, address, wave32, labels or {}
+    return code

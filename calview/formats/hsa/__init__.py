@@ -1,0 +1,1 @@
+"""HSA code objects, after LLVM's User Guide for AMDGPU Backend."""

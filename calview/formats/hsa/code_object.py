@@ -1,0 +1,141 @@
+"""HSA code objects V3 to V6, linked or relocatable."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from calview.core.leaves import Blob
+from calview.core.node import Node
+from calview.core.text import counted
+from calview.core.walking import find_all
+from calview.formats.code.sections import CodeSection
+from calview.formats.elf import constants
+from calview.formats.elf.sections import SymbolSection
+from calview.formats.elf.tables import Placed, Section
+from calview.formats.hsa.amdgpu_elf import AmdGpuElf, MetadataNote
+from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
+from calview.formats.hsa.kernel import HsaKernel, usage_of
+from calview.formats.kernel import Kernel, Kernels, Usage
+from calview.formats.metadata.packing import kernel_name
+
+_NEWEST_ABI_VERSION = 4
+
+
+class HsaCodeSection(CodeSection):
+    elf: "HsaCodeObject"
+
+    def __init__(self, parent: Node, elf: "HsaCodeObject", section: Section) -> None:
+        super().__init__(parent, elf, section)
+        # Some assemblers put the descriptors among the code, and reports must not pass them over.
+        self.is_bulk = not any(placed.section.number == section.number for placed in elf.descriptors.values())
+
+    def is_function(self, placed: Placed) -> bool:
+        return super().is_function(placed) or placed.symbol.name in self.elf.descriptors
+
+    def function_nodes(self, placed: Placed, end: int) -> Iterable[Node]:
+        name = placed.symbol.name
+        row = self.elf.descriptor_row(name)
+        wave32 = self.elf.usual_wave32 if row is None else is_wave32(self.elf.gpu, row.kernel_code_properties)
+        yield self.listing(name, placed.offset, end, name, wave32)
+
+    def data_nodes(self) -> Iterable[Node]:
+        for name, placed in self.elf.descriptors.items():
+            if placed.section.number == self.section.number:
+                yield Descriptor(self, f"{name}.kd", placed.offset)
+
+
+class HsaCodeObject(AmdGpuElf):
+    about = "An HSA code object: kernels for one GPU, as HIP, OpenCL and other ROCm runtimes load them."
+    code_section = HsaCodeSection
+
+    @property
+    def format(self) -> str:
+        version = self.source.content.read(self.offset + 8, 1)[0]
+        return f"HSA V{version + 2}"
+
+    def traits(self) -> Iterable[str]:
+        yield from super().traits()
+        if self.tables.header.e_type == constants.ET_REL:
+            yield "relocatable"
+        yield counted(len(self.descriptors), "kernel")
+
+    @property
+    def notice(self) -> str:
+        if self.source.content.read(self.offset + 8, 1)[0] > _NEWEST_ABI_VERSION:
+            return f"{self.format} is newer than any version that calview knows, so it is read as V6."
+        return super().notice
+
+    @cached_property
+    def descriptors(self) -> dict[str, Placed]:
+        """By kernel name, in the order of the file."""
+        symbols = (placed for placed in self.tables.placed_symbols if placed.symbol.name.endswith(".kd"))
+        return {placed.symbol.name.removesuffix(".kd"): placed for placed in symbols}
+
+    @cached_property
+    def functions(self) -> dict[str, Placed]:
+        symbols = self.tables.placed_symbols
+        return {
+            placed.symbol.name: placed for placed in symbols if placed.section.header.sh_flags & constants.SHF_EXECINSTR
+        }
+
+    def descriptor_row(self, name: str) -> Any:
+        placed = self.descriptors.get(name)
+        data = self.tables.read(placed.offset, DESCRIPTOR.size) if placed else b""
+        return DESCRIPTOR.unpack(data) if len(data) == DESCRIPTOR.size else None
+
+    @cached_property
+    def usual_wave32(self) -> bool | None:
+        """For functions that are no kernels: they must match the kernels that call them."""
+        row = self.descriptor_row(next(iter(self.descriptors), ""))
+        return None if row is None else is_wave32(self.gpu, row.kernel_code_properties)
+
+    @cached_property
+    def kernel_metadata(self) -> dict[str, dict[Any, Any]]:
+        lists = (note.get("amdhsa.kernels") for note in self.metadata if isinstance(note, dict))
+        entries = (entry for entries in lists if isinstance(entries, list) for entry in entries)
+        return {name: entry for entry in entries if (name := kernel_name(entry))}
+
+    @cached_property
+    def kernel_names(self) -> list[str]:
+        """A file whose symbols are lost still has its metadata."""
+        return list(self.descriptors or self.kernel_metadata)
+
+    def metadata_node(self, name: str) -> Node | None:
+        return next(filter(None, (kernels.child(name) for kernels in self._kernel_lists)), None)
+
+    @cached_property
+    def _kernel_lists(self) -> list[Node]:
+        roots = filter(None, (note.child("metadata") for note in find_all(self, MetadataNote)))
+        return list(filter(None, (root.child("amdhsa.kernels") for root in roots)))
+
+    def views(self) -> Iterable[Node]:
+        yield Kernels(self)
+
+    def kernels(self, parent: Node) -> Iterable[Kernel]:
+        return (HsaKernel(parent, self, name) for name in self.kernel_names)
+
+    def usages(self) -> Sequence[Usage]:
+        return [usage_of(self, name) for name in self.kernel_names]
+
+    def section_node(self, parent: Node, section: Section) -> Node:
+        header = section.header
+        is_data = header.sh_type == constants.SHT_PROGBITS and not header.sh_flags & constants.SHF_EXECINSTR
+        if is_data and header.sh_flags & constants.SHF_ALLOC and section.size:
+            divided = SymbolSection(parent, self, section, self._data)
+            divided.about = "Data that is loaded with the code, such as kernel descriptors and constants."
+            return divided
+        return super().section_node(parent, section)
+
+    def _data(self, parent: SymbolSection) -> Iterable[Node]:
+        symbols = self.tables.symbols_in(parent.section)
+        descriptors = {placed.offset: placed for placed in symbols if placed.symbol.name.endswith(".kd")}
+        for offset, placed in descriptors.items():
+            yield Descriptor(parent, placed.symbol.name, offset)
+        end = parent.offset
+        for offset, symbol, _ in symbols:
+            # Other names for the same bytes, or for a part of them, are no damage.
+            if symbol.entry.st_size and offset >= end and offset not in descriptors:
+                yield Blob(
+                    parent, symbol.name, offset, symbol.entry.st_size, "A variable or a constant of the program."
+                )
+                end = offset + symbol.entry.st_size

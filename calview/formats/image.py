@@ -1,0 +1,135 @@
+"""What all formats have in common."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from calview.core.errors import CalviewError
+from calview.core.leaves import Blob
+from calview.core.node import Fact, Node
+from calview.formats.settings import settings_of
+from calview.gpu.processors import Gpu
+from calview.gpu.targets import Target
+
+if TYPE_CHECKING:
+    from calview.formats.kernel import Kernel, Usage
+
+CHOOSE_A_GPU = "choose one with --gpu, or with p in the explorer"
+
+
+class GpuScope(Node):
+    """A part of a file that is meant for one GPU."""
+
+    def stated_gpu(self) -> Gpu | None:
+        """The GPU that the file itself names here."""
+        return None
+
+    @cached_property
+    def gpu(self) -> Gpu | None:
+        try:
+            return settings_of(self).gpu or self.stated_gpu()
+        except CalviewError:
+            return None
+
+
+def gpu_of(node: Node) -> Gpu | None:
+    scope = node.nearest(GpuScope)
+    return scope.gpu if scope else settings_of(node).gpu
+
+
+class KernelPart(Node):
+    """Belongs to one kernel."""
+
+    kernel_name: str | None = None
+
+
+def kernel_name_of(node: Node) -> str | None:
+    names = (part.kernel_name for part in reversed(node.lineage()) if isinstance(part, KernelPart))
+    return next(filter(None, names), None)
+
+
+class Image(Node):
+    """A whole file of some format, on disk or inside another."""
+
+    @property
+    def format(self) -> str:
+        """Such as "CAL image" or "HSA V5"."""
+        raise NotImplementedError
+
+    def traits(self) -> Iterable[str]:
+        """What follows the format in the one-line description."""
+        return ()
+
+    @property
+    def summary(self) -> str:
+        words = [self.format]
+        try:
+            words += self.traits()
+        except CalviewError:
+            words.append("damaged")
+        return " · ".join(filter(None, words))
+
+    @property
+    def notice(self) -> str:
+        """What the user should know at once, such as that the GPU is unknown."""
+        return ""
+
+    def landmark(self) -> Node:
+        """Where the explorer opens."""
+        return self.children[0] if self.children else self
+
+    def facts(self) -> Iterable[Fact]:
+        if self.notice:
+            yield Fact("Note", self.notice)
+
+
+class CodeObject(Image, GpuScope):
+    """An image that holds code for one GPU: what a driver loads."""
+
+    @property
+    def target(self) -> Target | None:
+        return Target(self.gpu) if self.gpu else None
+
+    def traits(self) -> Iterable[str]:
+        chosen = " (chosen)" if settings_of(self).gpu else ""
+        yield self.gpu_label + chosen if self.gpu else "GPU unknown"
+
+    @property
+    def gpu_label(self) -> str:
+        return self.gpu.label if self.gpu else ""
+
+    @property
+    def notice(self) -> str:
+        return "" if self.gpu else f"The file does not settle the GPU, so registers have no names: {CHOOSE_A_GPU}."
+
+    def mentions(self, name: str) -> bool:
+        """False only if no kernel's name contains `name`. Lets a search through a library pass this by."""
+        return True
+
+    def kernels(self, parent: Node) -> Iterable["Kernel"]:
+        """A view of each kernel, as children of `parent`."""
+        return ()
+
+    def usages(self) -> Sequence["Usage"]:
+        """What each of `kernels` uses, in the same order. Decodes in bulk, for reports over whole libraries."""
+        return ()
+
+
+class RawBytes(Image):
+    """Any file that no decoder claims."""
+
+    about = "Bytes in no format that calview knows."
+
+    @property
+    def format(self) -> str:
+        return "bytes" if self.size else "empty file"
+
+    @property
+    def notice(self) -> str:
+        if not self.size:
+            return "The file is empty."
+        return "This is no format that calview knows, so it is shown as bytes."
+
+    def decode(self) -> Iterable[Node]:
+        if self.size:
+            yield Blob(self, "bytes", self.offset, self.size, self.about)

@@ -1,0 +1,237 @@
+"""A kernel as a view: what it uses, and links to its parts, wherever the format keeps them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from calview.core.codecs import UNSIGNED, parse_integer
+from calview.core.errors import CalviewError, EditError
+from calview.core.groups import Link
+from calview.core.node import Fact, Node, Write
+from calview.core.text import counted, printable, shorten
+from calview.formats.demangling import demangle, plain_name
+from calview.formats.image import CodeObject, KernelPart
+from calview.gpu import granules
+from calview.gpu.occupancy import Occupancy, occupancy
+from calview.gpu.processors import Gpu
+
+Resource = Literal["vgprs", "sgprs", "lds", "scratch"]
+
+_RESOURCES: dict[Resource, tuple[str, str]] = {
+    "vgprs": ("VGPRs", "Vector registers that each work-item uses."),
+    "sgprs": ("SGPRs", "Scalar registers that each wave uses."),
+    "lds": ("bytes of LDS", "Bytes of local data share that each work-group has from the start."),
+    "scratch": ("bytes of scratch", "Bytes of private memory that each work-item has from the start."),
+}
+
+
+class Usage(NamedTuple):
+    """What a kernel needs. None stands for what the file does not say."""
+
+    name: str
+    vgprs: int | None = None
+    agprs: int | None = None
+    sgprs: int | None = None
+    vgprs_allocated: int | None = None
+    agprs_allocated: int | None = None
+    sgprs_allocated: int | None = None
+    vgpr_spills: int | None = None
+    sgpr_spills: int | None = None
+    lds: int | None = None
+    scratch: int | None = None
+    wave_size: int | None = None
+    workgroup_size: int | None = None
+    """The required size, or else the largest allowed."""
+    wgp_mode: bool = False
+    code_size: int | None = None
+
+
+class Copy(NamedTuple):
+    """One stored copy of a fact, and the number that it should hold."""
+
+    node: Node | None
+    value: int
+
+
+class Kernel(KernelPart):
+    about = "A kernel: what it uses, and where its parts are."
+    is_view = True
+
+    def __init__(self, parent: Node, code_object: CodeObject, name: str, offset: int, size: int) -> None:
+        super().__init__(parent, name, offset, size)
+        self.code_object = code_object
+        self.kernel_name = name
+        if (plain := plain_name(name)) != name:
+            self.aliases = (plain,)
+
+    def read_usage(self) -> Usage:
+        return self.code_object.usages()[self.index]
+
+    def parts(self) -> Mapping[str, Node | None]:
+        """The nodes to link to, by the link's name."""
+        raise NotImplementedError
+
+    def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
+        """Every place that stores `resource`, and what it must hold for `amount`."""
+        raise NotImplementedError
+
+    def limit(self, resource: Resource) -> int:
+        gpu = self.gpu
+        if gpu is None or resource == "scratch":
+            return 0xFFFFFFFF
+        return {"vgprs": granules.max_vgprs, "sgprs": granules.max_sgprs, "lds": granules.max_lds}[resource](gpu)
+
+    @property
+    def gpu(self) -> Gpu | None:
+        return self.code_object.gpu
+
+    def require_gpu(self) -> Gpu:
+        if self.gpu is None:
+            raise EditError("The units of this depend on the GPU, which the file does not settle. Choose one.")
+        return self.gpu
+
+    @cached_property
+    def usage(self) -> Usage:
+        try:
+            return self.read_usage()
+        except CalviewError:
+            return Usage(self.name)
+
+    @property
+    def occupancy(self) -> Occupancy | None:
+        return occupancy_of(self.gpu, self.usage)
+
+    @property
+    def label(self) -> str:
+        return printable(demangle(self.name)) + (f"@{self.ordinal}" if self.ordinal > 1 else "")
+
+    @property
+    def summary(self) -> str:
+        amounts = ((getattr(self.usage, resource), unit) for resource, (unit, _) in _RESOURCES.items())
+        words = ", ".join(f"{amount} {unit}" for amount, unit in amounts if amount)
+        return words.replace("VGPRs", "GPRs") if self.gpu and self.gpu.is_terascale else words
+
+    def searched_texts(self) -> Iterable[str]:
+        return (demangle(self.name),)
+
+    def may_hold(self, word: str) -> bool:
+        return word in "vgprs sgprs lds scratch descriptor metadata header image proginfo registers code amdil"
+
+    def facts(self) -> Iterable[Fact]:
+        if demangle(self.name) != self.name:
+            yield Fact("Symbol", self.name)
+
+    def decode(self) -> Iterable[Node]:
+        for resource in _RESOURCES:
+            if getattr(self.usage, resource) is not None:
+                yield Amount(self, resource)
+        for name, part in self.parts().items():
+            if part is not None:
+                yield Link(self, name, part)
+
+
+class Amount(Node):
+    """A fact that the file stores more than once. Setting it writes every copy."""
+
+    is_view = True
+    editable = True
+
+    def __init__(self, kernel: Kernel, resource: Resource) -> None:
+        about = f"{_RESOURCES[resource][1]} Setting it here updates every copy in the file."
+        super().__init__(kernel, resource, kernel.offset, 0, about)
+        self.kernel = kernel
+        self.resource = resource
+        if copies := self.copies():
+            self.offset, self.size = copies[0].offset, copies[0].size
+
+    def copies(self) -> list[Node]:
+        try:
+            return [copy.node for copy in self.kernel.copies(self.resource, self.value) if copy.node is not None]
+        except EditError:
+            return []
+
+    @property
+    def value(self) -> int:
+        return int(getattr(self.kernel.usage, self.resource))
+
+    @property
+    def text(self) -> str:
+        return str(self.value)
+
+    @property
+    def spans(self) -> Sequence[tuple[int, int]]:
+        return [span for copy in self.copies() for span in copy.spans]
+
+    @property
+    def leads_to(self) -> Node | None:
+        return next(iter(self.copies()), None)
+
+    @property
+    def summary(self) -> str:
+        if self.resource in ("lds", "scratch"):
+            return "bytes"
+        allocated = getattr(self.kernel.usage, f"{self.resource}_allocated")
+        return f"{allocated} allocated" if allocated not in (None, self.value) else ""
+
+    @property
+    def allowed(self) -> str:
+        return f"0 to {self.kernel.limit(self.resource)}"
+
+    def facts(self) -> Iterable[Fact]:
+        for copy in self.copies():
+            yield Fact("Stored in", f"{'/'.join(copy.path.split('/')[-2:])} = {copy.text}", copy.path)
+
+    def encode(self, text: str) -> Sequence[Write]:
+        amount = parse_integer(text)
+        if amount is None or not 0 <= amount <= self.kernel.limit(self.resource):
+            complaint = "is not a whole number" if amount is None else "does not fit"
+            raise EditError(f"'{shorten(text.strip(), 40)}' {complaint}: the range is {self.allowed}.")
+        copies = [(node, value) for node, value in self.kernel.copies(self.resource, amount) if node is not None]
+        if not copies:
+            raise EditError("The file has no field that stores this.")
+        return [write for node, value in copies for write in node.encode(str(value))]
+
+    def holds(self, text: str) -> bool:
+        return UNSIGNED.parse(text, 64) == self.value
+
+    def consequence(self, before: Node) -> str:
+        old = before.kernel.occupancy if isinstance(before, Amount) else None
+        new = self.kernel.occupancy
+        if old is None or new is None:
+            return ""
+        change = f"stays {new.waves}" if old.waves == new.waves else f"{old.waves} → {new.waves}"
+        return f"occupancy {change} waves per SIMD"
+
+
+def occupancy_of(
+    gpu: Gpu | None, usage: Usage, workgroup_size: int | None = None, dynamic_lds: int = 0
+) -> Occupancy | None:
+    """An upper bound, by what is allocated. None for TeraScale, and where the file says too little."""
+    if gpu is None or usage.vgprs_allocated is None or usage.wave_size is None:
+        return None
+    return occupancy(
+        gpu,
+        vgprs=usage.vgprs_allocated,
+        sgprs=usage.sgprs or usage.sgprs_allocated or 0,
+        lds=(usage.lds or 0) + dynamic_lds,
+        workgroup_size=workgroup_size or usage.workgroup_size or usage.wave_size,
+        wave_size=usage.wave_size,
+        wgp_mode=usage.wgp_mode,
+    )
+
+
+class Kernels(Node):
+    about = "Every kernel, with what it uses and links to its parts."
+    is_view = True
+    is_transparent = True
+
+    def __init__(self, code_object: CodeObject) -> None:
+        super().__init__(code_object, "kernels", code_object.offset, 0)
+        self._code_object = code_object
+
+    @property
+    def summary(self) -> str:
+        return counted(sum(isinstance(child, Kernel) for child in self.children), "kernel")
+
+    def decode(self) -> Iterable[Node]:
+        return self._code_object.kernels(self)

@@ -1,0 +1,1 @@
+"""Metadata documents as nodes with byte ranges."""

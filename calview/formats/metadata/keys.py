@@ -1,0 +1,27 @@
+"""What the keys of code object metadata mean."""
+
+from functools import cache
+from pathlib import Path
+
+from calview.core.bitfields import Origin
+from calview.core.node import Node
+
+_LLVM = Origin("LLVM's AMDGPU user guide")
+
+
+@cache
+def _sentences() -> dict[str, str]:
+    lines = Path(__file__).with_name("keys.tsv").read_text(encoding="utf-8").splitlines()
+    rows = (line.split("\t") for line in lines if not line.startswith("#"))
+    return {key: sentence for keys, sentence in rows for key in keys.split()}
+
+
+def describe_key(key: str, parent: Node | None) -> tuple[str, Origin | None]:
+    """A sentence, and the source of the name. A key may mean something else within one list, such as `.args`."""
+    sentences = _sentences()
+    if not key:
+        item = sentences.get(f"{parent.name}/*") if parent else None
+        return item or "Metadata for the runtime.", None
+    within = parent.parent.name if parent and parent.parent else ""
+    sentence = sentences.get(f"{within}/{key}") or sentences.get(key)
+    return (sentence, _LLVM) if sentence else ("An entry of the metadata, under the name that the file gives it.", None)

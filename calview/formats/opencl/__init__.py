@@ -1,0 +1,1 @@
+"""The containers that AMD's OpenCL drivers put kernels in."""

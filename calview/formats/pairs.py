@@ -1,0 +1,122 @@
+"""Lists of (key, value) words: CAL's programinfo, PAL's old note and `.AMDGPU.config`."""
+
+import re
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+
+from calview.core.codecs import HEX, Hex, parse_integer
+from calview.core.content import Splice
+from calview.core.errors import DecodeError, EditError
+from calview.core.node import Node, Write
+from calview.core.numbers import Number
+from calview.core.text import counted, did_you_mean, shorten
+from calview.formats.elf.notes import Note
+from calview.formats.image import gpu_of
+from calview.formats.registers import KeyedValue
+from calview.formats.settings import settings_of
+from calview.gpu.registers import Register
+
+PAIR = struct.Struct("<II")
+
+
+class KeyCodec(Hex):
+    """A key is typed as a number, as a name that the GPU's family has, or as listings write it: `A214`."""
+
+    def __init__(self, place: Node, unit: int = 1) -> None:
+        super().__init__()
+        self._names, self._gpu, self._unit = settings_of(place).names, gpu_of(place), unit
+
+    def register(self, key: int) -> Register | None:
+        return self._names.lookup(self._gpu, key) if self._unit == 1 else self._names.lookup_config(self._gpu, key)
+
+    def meaning(self, code: int) -> str:
+        register = self.register(code)
+        return register.name if register else ""
+
+    def allowed(self, width: int) -> str:
+        return "0 to 0xFFFFFFFF, or a name"
+
+    def parse(self, text: str, width: int) -> int:
+        word = text.strip()
+        if re.fullmatch(r"8[0-9]{7}", word):
+            raise EditError(f"Is {word} decimal? For the loader key, write 0x{word}.")
+        if parse_integer(word) is not None or not word:
+            return super().parse(word, width)
+        if register := self._names.find(self._gpu, word):
+            return register.key * (self._unit if register.byte_address is not None else 1)
+        if re.fullmatch(r"[0-9a-fA-F]{4,8}", word):
+            return int(word, 16)
+        hint = did_you_mean(word, self._names.all_names(self._gpu))
+        raise EditError(f"'{shorten(word, 60)}' is neither a number nor a name that this GPU has.{hint}")
+
+
+def parse_entry(place: Node, text: str, unit: int = 1) -> tuple[int, int]:
+    """The key and the value of `KEY=VALUE`."""
+    key_text, equals, value_text = text.partition("=")
+    if not equals:
+        raise EditError(f"'{shorten(text, 60)}' is not KEY=VALUE.")
+    keys = KeyCodec(place, unit)
+    register = keys.register(key := keys.parse(key_text, 32))
+    return key, (register.codec if register else HEX).parse(value_text, 32)
+
+
+class Pair(KeyedValue):
+    """Eight bytes. The node's value is the second word, and its first child is the key."""
+
+    def __init__(self, parent: Node, offset: int, key: int, unit: int = 1) -> None:
+        super().__init__(parent, "", offset, PAIR.size)
+        self.word_offset, self.word_size, self.key_unit = offset + 4, 4, unit
+        self.name_by_key(key)
+
+    @property
+    def is_leaf(self) -> bool:
+        return False
+
+    def decode(self) -> Iterable[Node]:
+        about = "Says what the value means. Changing it makes this a different entry."
+        key = Number(self, "key", self.offset, 4, KeyCodec(self, self.key_unit), about)
+        key.is_minor = True
+        yield key
+        if self.fields:
+            yield from super().decode()
+        else:
+            value = Number(self, "value", self.word_offset, 4, self.codec, self.about)
+            value.origin, value.is_minor = self.origin, True
+            yield value
+
+    def mask_of_byte(self, offset: int) -> int:
+        return 0xFF if self.offset <= offset < self.end else 0
+
+    def insert(self, text: str) -> Sequence[Write]:
+        return [Write(self, [Splice(self.end, 0, PAIR.pack(*parse_entry(self, text, self.key_unit)))])]
+
+    def remove(self) -> Sequence[Write]:
+        return [Write(self, [Splice(self.offset, self.size, b"")])]
+
+
+def read_pairs(data: bytes) -> list[tuple[int, int]]:
+    return list(PAIR.iter_unpack(data[: len(data) - len(data) % PAIR.size]))
+
+
+def pair_nodes(parent: Node, offset: int, size: int, unit: int = 1) -> Iterator[Node]:
+    for index, (key, _) in enumerate(read_pairs(parent.source.content.read(offset, size))):
+        yield Pair(parent, offset + index * PAIR.size, key, unit)
+    require_whole_pairs(offset, size)
+
+
+def require_whole_pairs(offset: int, size: int) -> None:
+    if left := size % PAIR.size:
+        raise DecodeError(f"The pair at offset 0x{offset + size - left:x} has only {left} of its 8 bytes.")
+
+
+class PairsNote(Note):
+    @property
+    def summary(self) -> str:
+        return counted(self.payload_size // PAIR.size, "pair") if self.payload_size else "empty"
+
+    def decode_payload(self) -> Iterable[Node]:
+        return pair_nodes(self, self.payload_offset, self.payload_size)
+
+    def insert(self, text: str) -> Sequence[Write]:
+        require_whole_pairs(self.payload_offset, self.payload_size)
+        return self.append(PAIR.pack(*parse_entry(self, text)))

@@ -1,0 +1,1 @@
+"""Answers about documents, as plain data. Nothing here prints."""

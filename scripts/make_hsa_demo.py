@@ -1,0 +1,16 @@
+"""Compile calview/demo/kernels.cl into the code object behind demo:hsa. Needs clang-22 and lld-22."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+DEMO = Path(__file__).parent.parent / "calview" / "demo"
+FLAGS = "-x cl -cl-std=CL2.0 -cl-kernel-arg-info -w -O2 -nogpulib --target=amdgcn-amd-amdhsa -mcpu=gfx90a:xnack-"
+
+with tempfile.TemporaryDirectory() as folder:
+    unlinked = Path(folder) / "kernels.o"
+    # The linker then drops the callable copy that clang makes of each kernel.
+    options = ["-ffunction-sections", "-fvisibility=hidden", "-mcode-object-version=5"]
+    subprocess.run(["clang-22", *FLAGS.split(), *options, "-c", "kernels.cl", "-o", unlinked], check=True, cwd=DEMO)
+    subprocess.run(["ld.lld-22", "-shared", "--gc-sections", unlinked, "-o", DEMO / "kernels.hsaco"], check=True)
+(DEMO / "kernels.hsaco").chmod(0o644)
