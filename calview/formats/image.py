@@ -74,6 +74,11 @@ class Image(Node):
         """What the user should know at once, such as that the GPU is unknown."""
         return ""
 
+    @property
+    def is_gpu_file(self) -> bool:
+        """Whether it is, or holds, anything for a GPU, sound or damaged. If not, `notice` says why."""
+        return True
+
     def landmark(self) -> Node:
         """Where the explorer opens."""
         return self.children[0] if self.children else self
@@ -123,6 +128,10 @@ class RawBytes(Image):
     @property
     def format(self) -> str:
         return "bytes" if self.size else "empty file"
+
+    @property
+    def is_gpu_file(self) -> bool:
+        return False
 
     @property
     def notice(self) -> str:
