@@ -14,7 +14,23 @@ class Demo(NamedTuple):
     notice: str
 
 
+def _built(spec: str) -> bytes:
+    import tomllib
+
+    from calview.formats.cal.spec.building import Spec
+
+    return Spec(tomllib.loads((_HERE / spec).read_text(encoding="utf-8"))).image()
+
+
 DEMOS = {
+    "demo:cal": Demo(
+        lambda: _built("pixel.toml"),
+        "A generated sample: these 50 pairs come from a published listing, and no real file with them is known.",
+    ),
+    "demo:unknown": Demo(
+        lambda: _built("practice.toml"),
+        "A practice image: the keys from 0x80002000 up are made up, for you to work out and name.",
+    ),
     "demo:hsa": Demo((_HERE / "kernels.hsaco").read_bytes, "A sample: two small kernels of calview's own, from clang."),
 }
 

@@ -36,6 +36,12 @@ def d_machine_of(gpu: Gpu) -> int | None:
     return min(same, key=lambda number: not machines[number].label.endswith(gpu.chip), default=None)
 
 
+def il_machine_of(gpu: Gpu) -> int | None:
+    """The number of the IL tokens that are written for the GPU's family."""
+    machines = ((number, cal_machine(number)) for number, (_, kind, *_) in _MACHINES.items() if kind == "il")
+    return next((number for number, il in machines if il and il.gpu and il.gpu.family == gpu.family), None)
+
+
 def container_machines() -> dict[int, str]:
     """From `e_machine` to the chip's name."""
     return {_FIRST_CONTAINER_MACHINE + int(target): chip for target, chip in read_rows("cal-targets", 2)}

@@ -1,8 +1,11 @@
 """The one door through which keys get their names."""
 
 import heapq
+import re
 from dataclasses import dataclass
 
+from calview.core.errors import CalviewError
+from calview.core.text import did_you_mean, shorten
 from calview.gpu import registers
 from calview.gpu.processors import Gpu, family_gpus
 from calview.gpu.registers import FIRST_PAL_KEY, LOADER_PREFIX, SPILL_KEYS, Register
@@ -44,6 +47,17 @@ class Names:
         wanted = name.strip().upper()
         key = keys.get(wanted, keys.get(LOADER_PREFIX + wanted))
         return None if key is None else self.lookup(gpu, key)
+
+    def parse_key(self, gpu: Gpu | None, text: str) -> int:
+        """A key as people write it: by name, or in hexadecimal with or without `0x`."""
+        word = text.strip()
+        if register := self.find(gpu, word):
+            return register.key
+        if re.fullmatch(r"(0x)?[0-9a-f]{1,8}", word, re.IGNORECASE):
+            return int(word, 16)
+        whose = f"of {gpu.family_label}" if gpu else "of a loader key"
+        hint = did_you_mean(word, self.all_names(gpu))
+        raise CalviewError(f"'{shorten(word, 60)}' is neither a hexadecimal key nor a name {whose}.{hint}")
 
     def all_names(self, gpu: Gpu | None) -> list[str]:
         """In the order of their keys."""

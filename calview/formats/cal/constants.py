@@ -7,24 +7,31 @@ from calview.core.codecs import FLOAT, SIGNED, UNSIGNED, Codec
 from calview.core.groups import Group, Table
 from calview.core.node import Node
 from calview.core.numbers import Number
-from calview.formats.cal.layout import BROOK
+from calview.formats.cal.layout import BROOK, NoteType
 
 
-class _Bank(NamedTuple):
+class Bank(NamedTuple):
     name: str
+    note: NoteType
+    """Lists the registers that are in use."""
+    offset: int
     prefix: str
     registers: int
     components: int
     codec: Codec
     about: str
 
+    @property
+    def row_size(self) -> int:
+        return 4 * self.components
 
-_BANKS = (
-    _Bank("float_constants", "c", 256, 4, FLOAT, "Float constant registers. FLOAT32CONSTS says which are in use."),
-    _Bank("int_constants", "i", 32, 4, SIGNED, "Integer (loop) constants. INT32CONSTS says which are in use."),
-    _Bank("bool_constants", "b", 32, 1, UNSIGNED, "Boolean constants. BOOL32CONSTS says which are in use."),
+
+BANKS = (
+    Bank("float_constants", NoteType.FLOAT32CONSTS, 0, "c", 256, 4, FLOAT, "Float constant registers."),
+    Bank("int_constants", NoteType.INT32CONSTS, 4096, "i", 32, 4, SIGNED, "Integer (loop) constants."),
+    Bank("bool_constants", NoteType.BOOL32CONSTS, 4608, "b", 32, 1, UNSIGNED, "Boolean constants."),
 )
-DATA_SIZE = sum(bank.registers * bank.components * 4 for bank in _BANKS)
+DATA_SIZE = sum(bank.registers * bank.row_size for bank in BANKS)
 
 
 class Constants(Node):
@@ -36,10 +43,7 @@ class Constants(Node):
         return "constants" if any(self.data) else "constants, all zero"
 
     def decode(self) -> Iterable[Node]:
-        offset = self.offset
-        for bank in _BANKS:
-            yield (table := _Registers(self, offset, bank))
-            offset = table.end
+        return (_Registers(self, self.offset + bank.offset, bank) for bank in BANKS)
 
     def may_contain(self, kind: type[Node]) -> bool:
         return False
@@ -50,9 +54,10 @@ class _Registers(Table):
     origin = BROOK
     row_noun, rows_noun = "register", "registers"
 
-    def __init__(self, parent: Node, offset: int, bank: _Bank) -> None:
-        self.row_size = 4 * bank.components
-        super().__init__(parent, bank.name, offset, bank.registers * self.row_size, bank.about)
+    def __init__(self, parent: Node, offset: int, bank: Bank) -> None:
+        self.row_size = bank.row_size
+        about = f"{bank.about} {bank.note.name} says which are in use."
+        super().__init__(parent, bank.name, offset, bank.registers * self.row_size, about)
         self._bank = bank
 
     @property

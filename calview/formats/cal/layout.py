@@ -12,10 +12,18 @@ from calview.gpu.cal_machines import D_MACHINE
 BROOK = Origin("Brook+")
 MULTI2SIM = Origin("Multi2Sim", "community")
 
+EM_CAL_IMAGE = 125
 PT_ENCODING_DICTIONARY = 0x70000002
 STAGES = {0: "pixel", 1: "vertex", 2: "geometry", 3: "fetch", 4: "compute"}
 OWNERS = ("ATI CAL", "AMD CAL")
 """AMD's drivers write the first, and the Brook+ compiler the second."""
+
+TERASCALE_GPRS = 128
+TERASCALE_SCRATCH_UNIT = 16
+"""Bytes in a scratch register, which is four dwords like any other. No real file uses one."""
+GCN_SCRATCH_UNIT = 4
+GCN_LDS_KEY_UNIT = 256
+"""LDS_SIZE_USED is this times LDS_SIZE. ROCclr writes that on gfx7 and gfx8 too, where a block has 512 bytes."""
 
 
 class NoteType(IntEnum):

@@ -1,0 +1,106 @@
+"""From a spec to the bytes of an image."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from calview.core.schema import SchemaError, Values, complaints_about, read_key, require_version
+from calview.formats.cal.layout import STAGES, NoteType
+from calview.formats.cal.spec import resources
+from calview.formats.cal.spec.keys import GPU, HEX_WORD, STAGE, VERSION, model_for, spec_schema
+from calview.formats.cal.spec.model import Model
+from calview.formats.cal.writer import EncodingParts, write_image
+from calview.gpu.cal_machines import d_machine_of, il_machine_of
+from calview.gpu.granules import divide_up
+from calview.gpu.names import Names
+
+PairList = list[tuple[int, int]]
+
+
+class Spec:
+    """A spec that has been checked, with its defaults filled in. Names of files count from `folder`."""
+
+    def __init__(self, table: Mapping[str, Any], folder: Path = Path(), names: Names | None = None) -> None:
+        require_version(table, VERSION)
+        self._model = _model_of(table)
+        self._gpu = read_key(table, "gpu", GPU)
+        self._names = names or Names()
+        self._values = spec_schema(self._gpu, self._model, folder).read(table, ())
+
+    def pairs(self) -> PairList:
+        """The programinfo note."""
+        spec = self._values
+        if self._model:
+            pairs = list(self._model.pairs(self._gpu, spec).values.items())
+        else:
+            pairs = [(key, value) for key, value in spec["pairs"]]
+        for key, value in self._overrides().items():
+            if value is None:
+                pairs = [pair for pair in pairs if pair[0] != key]
+            elif key in dict(pairs):
+                pairs = [(key, value) if pair[0] == key else pair for pair in pairs]
+            else:
+                pairs.append((key, value))
+        return pairs
+
+    def _overrides(self) -> dict[int, int | None]:
+        """None takes a pair out."""
+        overrides: dict[int, int | None] = {}
+        for name, value in self._values["override"].items():
+            path = ("override", str(name))
+            with complaints_about(path):
+                key = self._names.parse_key(self._gpu, f"0x{name:X}" if isinstance(name, int) else name)
+            if key in overrides:
+                raise SchemaError(path, f"sets key 0x{key:X} a second time.")
+            overrides[key] = None if value is False else HEX_WORD.read(value, path)
+        return overrides
+
+    def image(self) -> bytes:
+        spec = self._values
+        scratch = divide_up(spec["scratch"], self._model.scratch_unit) if self._model else 0
+        used = () if spec["empty_uav_mask"] else resources.used_uavs(spec)
+        machine = self._machine(spec, (), d_machine_of(self._gpu) if self._gpu else None)
+        encodings = [_encoding(spec, machine, self.pairs(), scratch, used)]
+        if il := spec["il"]:
+            inherited = {name: spec[name] for name in (*resources.SHARED_KEYS, "stage") if il.get(name) is None}
+            machine = self._machine(il, ("il",), il_machine_of(self._gpu) if self._gpu else None)
+            encodings.insert(0, _encoding(il | inherited, machine))
+        return write_image(encodings)
+
+    def _machine(self, table: Values, path: tuple[str, ...], known: int | None) -> int:
+        if table["machine"] is not None:
+            return int(table["machine"])
+        if known is not None:
+            return known
+        what = f"{self._gpu.label if self._gpu else 'an unnamed GPU'}{' IL' * bool(path)}"
+        advice = "" if path else ", or name a chip such as RV770, Cypress or Tahiti"
+        raise SchemaError(
+            (*path, "machine"), f"is missing, and no source gives the d_machine of {what}. Add it{advice}."
+        )
+
+
+def _model_of(table: Mapping[str, Any]) -> Model | None:
+    if "pairs" in table:
+        return None
+    gpu, stage = read_key(table, "gpu", GPU), read_key(table, "stage", STAGE)
+    if gpu is None:
+        raise SchemaError(("gpu",), "is missing.")
+    if model := model_for(gpu, stage):
+        return model
+    raise SchemaError(
+        ("stage",),
+        f"is {STAGES.get(stage, stage)}, but calview does not know the programinfo of that stage on {gpu.label}. It knows"
+        " R600 and R700 pixel shaders, and Evergreen to gfx8 compute. For others, give pairs = [[KEY, VALUE], …].",
+    )
+
+
+def _encoding(
+    spec: Values, machine: int, pairs: Sequence[tuple[int, int]] = (), scratch: int = 0, used_uavs: Sequence[int] = ()
+) -> EncodingParts:
+    notes = resources.resource_notes(spec) | {
+        NoteType.PROGINFO: [word for pair in pairs for word in pair],
+        NoteType.SCRATCH_BUFFERS: [scratch] if spec["scratch_buffers"] is None else spec["scratch_buffers"],
+        NoteType.UAV_OP_MASK: resources.mask_words(used_uavs),
+    }
+    constants, symbols = resources.constants_data(spec), list(resources.note_symbols(spec))
+    return EncodingParts(machine, spec["stage"], notes, spec["code"], constants, symbols)

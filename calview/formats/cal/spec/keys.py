@@ -1,0 +1,103 @@
+"""Which keys a spec has. That depends on its GPU and its stage."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from calview.core.schema import (
+    ANY_TABLE,
+    TEXT,
+    WORD,
+    Integer,
+    Key,
+    KeyPath,
+    Kind,
+    ListOf,
+    OneOf,
+    SchemaError,
+    TableOf,
+    complaints_about,
+    refusal,
+)
+from calview.core.storage import open_bytes
+from calview.formats.cal.layout import STAGES
+from calview.formats.cal.spec.model import Model
+from calview.formats.cal.spec.resources import CONSTANT_KEYS, SHARED_KEYS, UAV_MASK_KEYS
+from calview.formats.cal.writer import pack_words, unpack_words
+from calview.gpu.processors import Gpu, find_gpu
+
+VERSION = 1
+HEX_WORD = Integer(is_hex=True)
+STAGE = Key(OneOf(STAGES, is_open=True))
+_LARGEST_CODE = 1 << 30
+_LAST_GCN_GENERATION = 8
+
+
+class _GpuName(Kind):
+    def read(self, value: Any, path: KeyPath) -> Gpu:
+        name = TEXT.read(value, path)
+        with complaints_about(path):
+            return find_gpu(name)
+
+    def write(self, value: Gpu) -> str:
+        return value.chip or value.name
+
+
+GPU = Key(_GpuName(), None)
+
+
+@dataclass
+class _Code(Kind):
+    folder: Path
+
+    def read(self, value: Any, path: KeyPath) -> bytes:
+        if isinstance(value, bytes | bytearray):
+            return bytes(value)
+        if isinstance(value, list | tuple):
+            return pack_words(ListOf(HEX_WORD).read(value, path))
+        if not isinstance(value, str | os.PathLike):
+            raise refusal(path, value, "a list of words, or the name of a file in quotes")
+        with complaints_about(path):
+            store, _ = open_bytes(self.folder / value)
+        if len(store) % 4 or len(store) > _LARGEST_CODE:
+            raise SchemaError(path, f"names a file of {len(store)} bytes, but code is whole 4-byte words, up to 1 GB.")
+        return store[0 : len(store)]
+
+    def write(self, value: bytes) -> list[int]:
+        return unpack_words(value + bytes(-len(value) % 4))
+
+
+def model_for(gpu: Gpu | None, stage: int) -> Model | None:
+    """Imports only the one that is needed, since `demo:cal` is built at start-up."""
+    family, kind = gpu.family if gpu else "", STAGES.get(stage)
+    if kind == "pixel" and family in ("r600", "r700"):
+        from calview.formats.cal.spec.pixel import PIXEL
+
+        return PIXEL
+    if kind == "compute" and family in ("evergreen", "cayman"):
+        from calview.formats.cal.spec.evergreen import EVERGREEN
+
+        return EVERGREEN
+    if kind == "compute" and gpu and 0 < gpu.generation <= _LAST_GCN_GENERATION:
+        from calview.formats.cal.spec.gcn import GCN
+
+        return GCN
+    return None
+
+
+def spec_schema(gpu: Gpu | None, model: Model | None, folder: Path = Path()) -> TableOf:
+    """Without a model, the spec lists its pairs itself."""
+    code = Key(_Code(folder))
+    inherited = {name: key._replace(default=None) for name, key in SHARED_KEYS.items()}
+    scratch_note = {"scratch_buffers": Key(ListOf(WORD), None)}
+    il = {"machine": Key(WORD, None), **inherited, **scratch_note, **CONSTANT_KEYS, "code": code}
+    own: Mapping[str, Key] = model.keys(gpu) if model and gpu else {}
+    keys = {"version": Key(WORD), "gpu": GPU, "machine": Key(WORD, None), "stage": STAGE, **own}
+    keys |= {name: key for name, key in (SHARED_KEYS | UAV_MASK_KEYS).items() if name not in own}
+    keys |= scratch_note | CONSTANT_KEYS
+    if model is None:
+        keys["pairs"] = Key(ListOf(ListOf(HEX_WORD, 2, 2)))
+    keys |= {"code": code, "override": Key(ANY_TABLE, {}), "il": Key(TableOf(il, where="of [il]"), None)}
+    return TableOf(keys, where=f"for {model.label}" if model else "for a spec that lists its pairs")

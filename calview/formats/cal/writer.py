@@ -1,0 +1,121 @@
+"""Laying out a whole CAL image, byte for byte as AMD's drivers do."""
+
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from calview.formats.cal.layout import DICTIONARY_ENTRY, EM_CAL_IMAGE, OWNERS, PT_ENCODING_DICTIONARY, NoteType
+from calview.formats.elf import constants
+from calview.formats.elf.layout import layout_for
+
+_LAYOUT = layout_for(False, False, EM_CAL_IMAGE)
+_HEADER = {"EI_CLASS": 1, "EI_DATA": 1, "EI_VERSION": 1, "EI_OSABI": 100, "EI_ABIVERSION": 1}
+_NOTE_ORDER = tuple(map(NoteType, (2, 3, 16, 4, 5, 6, 7, 8, 9, 10, 11, 13, 12, 1, 14, 15, 17)))
+_SECTION_NAMES = b"\0.shstrtab\0.text\0.data\0.symtab\0.strtab\0\0"
+_SECTIONS_PER_ENCODING = 4
+
+
+class NoteSymbol(NamedTuple):
+    name: str
+    note: NoteType
+    entry: int
+
+
+class EncodingParts(NamedTuple):
+    machine: int
+    stage: int
+    notes: Mapping[NoteType, Sequence[int]]
+    """Each note's words. A note that is left out is written empty."""
+    code: bytes
+    constants: bytes
+    symbols: Sequence[NoteSymbol]
+
+
+def pack_words(words: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def unpack_words(data: bytes) -> list[int]:
+    return list(struct.unpack_from(f"<{len(data) // 4}I", data))
+
+
+def write_image(encodings: Sequence[EncodingParts]) -> bytes:
+    count = len(encodings)
+    dictionary_at = _LAYOUT.header.size + (1 + 2 * count) * _LAYOUT.segment.size
+    names_at = dictionary_at + count * DICTIONARY_ENTRY.size
+    sections_at = names_at + len(_SECTION_NAMES)
+    offset = sections_at + (2 + _SECTIONS_PER_ENCODING * count) * _LAYOUT.section.size
+
+    segments = [_segment(PT_ENCODING_DICTIONARY, dictionary_at, names_at - dictionary_at)]
+    sections = [_LAYOUT.section.build(), _section(".shstrtab", constants.SHT_STRTAB, names_at, _SECTION_NAMES)]
+    dictionary, bodies = [], []
+    for encoding in encodings:
+        notes = b"".join(_note(kind, encoding.notes.get(kind, ())) for kind in _NOTE_ORDER)
+        headers, loaded = _sections(encoding, offset + len(notes), len(sections))
+        segments.append(_segment(constants.PT_NOTE, offset, len(notes)))
+        segments.append(_segment(constants.PT_LOAD, offset + len(notes), len(loaded), p_memsz=len(loaded)))
+        sections += headers
+        bodies.append(body := notes + loaded)
+        dictionary.append(
+            DICTIONARY_ENTRY.build(d_machine=encoding.machine, d_type=encoding.stage, d_offset=offset, d_size=len(body))
+        )
+        offset += len(body)
+    header = _header(len(segments), sections_at, len(sections))
+    return b"".join([header, *segments, *dictionary, _SECTION_NAMES, *sections, *bodies])
+
+
+def _header(segment_count: int, sections_at: int, section_count: int) -> bytes:
+    return _LAYOUT.header.build(
+        EI_MAG=b"\x7fELF",
+        **_HEADER,
+        e_type=2,
+        e_machine=_LAYOUT.machine,
+        e_version=1,
+        e_phoff=_LAYOUT.header.size,
+        e_shoff=sections_at,
+        e_flags=1,
+        e_ehsize=_LAYOUT.header.size,
+        e_phentsize=_LAYOUT.segment.size,
+        e_phnum=segment_count,
+        e_shentsize=_LAYOUT.section.size,
+        e_shnum=section_count,
+        e_shstrndx=1,
+    )
+
+
+def _segment(kind: int, offset: int, size: int, **more: int) -> bytes:
+    return _LAYOUT.segment.build(p_type=kind, p_offset=offset, p_filesz=size, **more)
+
+
+def _section(name: str, kind: int, offset: int, data: bytes, **more: int) -> bytes:
+    name_at = _SECTION_NAMES.index(name.encode())
+    return _LAYOUT.section.build(sh_name=name_at, sh_type=kind, sh_offset=offset, sh_size=len(data), **more)
+
+
+def _note(kind: NoteType, words: Sequence[int]) -> bytes:
+    owner = OWNERS[0].encode() + b"\0"
+    return pack_words((len(owner), 4 * len(words), kind)) + owner + pack_words(words)
+
+
+def _sections(encoding: EncodingParts, offset: int, first_index: int) -> tuple[list[bytes], bytes]:
+    """The headers of an encoding's four sections, and their contents."""
+    symbols, strings = _symbol_table(encoding.symbols)
+    table_fields = {"sh_link": first_index + 3, "sh_info": 1, "sh_entsize": _LAYOUT.symbol.size}
+    headers, loaded = [], b""
+    for name, kind, data, more in (
+        (".text", constants.SHT_PROGBITS, encoding.code, {}),
+        (".data", constants.SHT_PROGBITS, encoding.constants, {"sh_entsize": len(encoding.constants)}),
+        (".symtab", constants.SHT_SYMTAB, symbols, table_fields),
+        (".strtab", constants.SHT_STRTAB, strings, {}),
+    ):
+        headers.append(_section(name, kind, offset + len(loaded), data, **more))
+        loaded += data
+    return headers, loaded
+
+
+def _symbol_table(symbols: Iterable[NoteSymbol]) -> tuple[bytes, bytes]:
+    table, strings = bytes(_LAYOUT.symbol.size), b"\0"
+    for name, note, entry in symbols:
+        table += _LAYOUT.symbol.build(st_name=len(strings), st_value=entry, st_shndx=note)
+        strings += name.encode() + b"\0"
+    return table, strings + b"\0"
