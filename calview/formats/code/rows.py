@@ -131,4 +131,4 @@ class FieldInstruction(InstructionPart, Instruction):
             return field.encode(word)
         if re.fullmatch(r"(\.long\s+)?0[xX]\w+", word):
             return super().encode(word)
-        raise EditError(f"{self.label} takes {self.allowed}. To change an operand, set one of its fields.")
+        raise EditError(f"This takes {self.allowed}. To change an operand, set one of its fields.")

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from calview.core.errors import DecodeError
 from calview.core.text import counted
-from calview.isa.il.tables import opcodes
+from calview.isa.il.tables import opcodes, value_codec
 from calview.isa.il.tokens import TOKEN_SIZE, Instruction, decode_header_token, decode_instruction
 
 _DEEPEST = 32
+_VERSIONS = ((1, 0), (2, 0))
 
 
 class Stream(NamedTuple):
@@ -34,6 +35,16 @@ def decode_stream(data: bytes, *, whole: bool = True) -> Stream:
         elif any(data[end:]):
             problem = f"END is followed by {counted(len(data) - end, 'more byte')}."
     return Stream(tuple(instructions), end, problem)
+
+
+def has_header(data: bytes) -> bool:
+    """Whether loose tokens start as a whole stream does. No bit says so, but a header's values are few."""
+    header = [each.tokens[0] for each in decode_stream(data).instructions if each.opcode is None]
+    if len(header) < 2:
+        return False
+    language, version = header
+    is_named = value_codec("language").meaning(language.word) and value_codec("shader_type").meaning(version.word >> 16)
+    return bool(is_named) and (version.codes["MAJOR"], version.codes["MINOR"]) in _VERSIONS
 
 
 def _instructions(data: bytes, offset: int, last: str = "") -> Iterator[Instruction]:

@@ -98,6 +98,12 @@ class Instruction:
         return self.opcode.sources if self.opcode else 2 if self.kind == "ALU_OP2" else 3
 
     @property
+    def is_misplaced(self) -> bool:
+        """Whether it has the t slot, which cannot run it. LLVM puts FLT_TO_INT there on purpose."""
+        is_for_vector = self.opcode is not None and self.opcode.slots not in ("any", "trans")
+        return self.slot == "t" and is_for_vector and self.name != "FLT_TO_INT"
+
+    @property
     def literal_count(self) -> int:
         """How many literals its bundle needs for its sake. They come in pairs."""
         needed = 0

@@ -4,7 +4,7 @@ from calview.isa.terascale.clauses import Bundle
 from calview.isa.terascale.program import Step
 from calview.isa.terascale.text import instruction_text
 
-_MARGIN = 7
+_MARGIN = 5
 
 
 def step_line(step: Step) -> str:
