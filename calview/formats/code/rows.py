@@ -46,7 +46,7 @@ class PlannedCode(NamedTable, Code):
 
     def problem_rows(self, message: str, start: int) -> Iterator[Row]:
         if message:
-            yield Row("error", start, 0, partial(Problem, self, message, self.offset + start))
+            yield Row("damage", start, 0, partial(Problem, self, message, self.offset + start, "damage"))
 
     def raw_rows(self, start: int, end: int) -> Iterator[Row]:
         """Words that were not decoded. Zeros are padding, and so is a last piece of a word."""

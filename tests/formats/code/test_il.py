@@ -59,7 +59,7 @@ def test_after_an_unknown_opcode_the_rest_is_raw_words(document):
     document.set("encoding0/.text/0x0008/CODE", 9999)
     code = document.node("encoding0/.text")
     first, error, *rest = code.children
-    assert "Opcode 9999" in error.error
+    assert "Opcode 9999" in document.node(error.path).error
     assert first.size + 4 * len(rest) == code.size
     assert not any(row.known for row in rest)
 
