@@ -1,10 +1,16 @@
 """C++ names of kernels."""
 
 import re
+import zlib
 from functools import lru_cache
+
+from calview.core.text import encode_text, printable
 
 _START = re.compile(r"_Z(N?)[LK]*", re.ASCII)
 _LENGTH = re.compile(r"L?([1-9][0-9]{0,3})", re.ASCII)
+# Namespaces, the casts before enum values, and the suffixes of integers.
+_NOISE = re.compile(r"\(anonymous namespace\)::|\b\w+::|\([\w:]+\)(?=-?\d)|(?<=[ <]\d)u?l*\b|(?<=\d\d)ul*\b")
+_MARKS = re.compile(r"[<>() ]")
 # The demangler recurses, and its output can grow exponentially with the input.
 _LONGEST_DEMANGLED = 8192
 
@@ -31,3 +37,41 @@ def plain_name(name: str) -> str:
         if not start[1]:
             break
     return plain
+
+
+def name_tag(name: str) -> str:
+    """Stands for a whole name where only a part of it is shown."""
+    return f"#{zlib.crc32(encode_text(name)) & 0xFFFFF:05x}"
+
+
+@lru_cache(maxsize=2048)
+def short_name(name: str, width: int) -> str:
+    """The demangled name in at most `width` characters, safe to print.
+
+    What says least goes first: parameters, namespaces, and then the middle of the template arguments. A name that
+    has lost anything ends in its tag, so two kernels do not look the same.
+    """
+    full = printable(demangle(name))
+    if len(full) <= width:
+        return full
+    tag = name_tag(name)
+    brief, room = _brief(full) if demangle(name) != name else full, width - len(tag) - 1
+    if len(brief) > room:
+        function = len(brief.partition("<")[0]) + 1
+        head = max(room // 2, function if function <= room * 3 // 4 else room * 3 // 4 * ("<" in brief), 1)
+        brief = f"{brief[:head]}…{brief[len(brief) - max(room - head - 1, 0) :]}"
+    return f"{brief} {tag}"[-width:]
+
+
+def _brief(signature: str) -> str:
+    """The function and its template arguments."""
+    text = _NOISE.sub("", signature)
+    depth = start = 0
+    for mark in _MARKS.finditer(text):
+        if depth == 0 and mark[0] == "(" and mark.start() > start:
+            text = text[: mark.start()]
+            break
+        if depth == 0 and mark[0] == " ":
+            start = mark.end()
+        depth += (mark[0] in "<(") - (mark[0] in ">)")
+    return text[start:].replace("unsigned ", "u").replace(", ", ",").replace(" >", ">")

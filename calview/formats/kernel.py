@@ -17,11 +17,17 @@ from calview.gpu.processors import Gpu
 
 Resource = Literal["vgprs", "sgprs", "lds", "scratch"]
 
-_RESOURCES: dict[Resource, tuple[str, str]] = {
-    "vgprs": ("VGPRs", "Vector registers that each work-item uses."),
-    "sgprs": ("SGPRs", "Scalar registers that each wave uses."),
-    "lds": ("bytes of LDS", "Bytes of local data share that each work-group has from the start."),
-    "scratch": ("bytes of scratch", "Bytes of private memory that each work-item has from the start."),
+
+class Wording(NamedTuple):
+    unit: str
+    about: str
+
+
+RESOURCES: dict[Resource, Wording] = {
+    "vgprs": Wording("VGPRs", "Vector registers that each work-item uses."),
+    "sgprs": Wording("SGPRs", "Scalar registers that each wave uses."),
+    "lds": Wording("bytes of LDS", "Bytes of local data share that each work-group has from the start."),
+    "scratch": Wording("bytes of scratch", "Bytes of private memory that each work-item has from the start."),
 }
 
 
@@ -107,7 +113,7 @@ class Kernel(KernelPart):
 
     @property
     def summary(self) -> str:
-        amounts = ((getattr(self.usage, resource), unit) for resource, (unit, _) in _RESOURCES.items())
+        amounts = ((getattr(self.usage, resource), unit) for resource, (unit, _) in RESOURCES.items())
         words = ", ".join(f"{amount} {unit}" for amount, unit in amounts if amount)
         return words.replace("VGPRs", "GPRs") if self.gpu and self.gpu.is_terascale else words
 
@@ -122,7 +128,7 @@ class Kernel(KernelPart):
             yield Fact("Symbol", self.name)
 
     def decode(self) -> Iterable[Node]:
-        for resource in _RESOURCES:
+        for resource in RESOURCES:
             if getattr(self.usage, resource) is not None:
                 yield Amount(self, resource)
         for name, part in self.parts().items():
@@ -137,7 +143,7 @@ class Amount(Node):
     editable = True
 
     def __init__(self, kernel: Kernel, resource: Resource) -> None:
-        about = f"{_RESOURCES[resource][1]} Setting it here updates every copy in the file."
+        about = f"{RESOURCES[resource].about} Setting it here updates every copy in the file."
         super().__init__(kernel, resource, kernel.offset, 0, about)
         self.kernel = kernel
         self.resource = resource

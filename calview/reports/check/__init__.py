@@ -1,0 +1,9 @@
+"""What is inconsistent or damaged in a file. The command, the problems list and the save review share these rules.
+
+An error will make the kernel fail or misbehave, a warning may, and a note is normal but worth knowing.
+"""
+
+from calview.reports.check.findings import Finding, Severity
+from calview.reports.check.running import CodeBudget, check_document, findings_near
+
+__all__ = ["CodeBudget", "Finding", "Severity", "check_document", "findings_near"]

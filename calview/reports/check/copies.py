@@ -1,0 +1,130 @@
+"""A kernel's resources: every stored copy must agree, and the hardware must have that much."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from calview.core.codecs import parse_integer
+from calview.core.errors import EditError
+from calview.core.node import Node
+from calview.formats.kernel import RESOURCES, Kernel, Resource
+from calview.gpu import granules
+from calview.reports.check.findings import Finding, Mend, Severity, brief, was_edited
+
+# These hold granules, and more than the count needs is only waste.
+_ALLOCATIONS = ("VGPRS", "SGPRS", "LDS_SIZE")
+# Setting the count moves this too, but it is no copy of the count, and has a rule of its own.
+_FOLLOWERS = ("ACCUM_OFFSET",)
+_SGPR_BLOCK_FROM_GFX8 = 16
+_LARGEST_SCRATCH = 1 << 24
+
+_TOO_FEW = {
+    "vgprs": "A wave gets only what is allocated, so code that uses the rest computes wrong results.",
+    "sgprs": "A wave gets only what is allocated, so code that uses the rest may compute wrong results.",
+    "lds": "A work-group gets only what is allocated, and accesses beyond that are lost.",
+}
+_DIFFERENT = {
+    "vgprs": "Tools and the runtime will report a count that the hardware does not use.",
+    "sgprs": "Tools and the runtime will report a count that the hardware does not use.",
+    "lds": "Runtimes differ in the copy that they read, so the kernel may get too little LDS.",
+    "scratch": "Runtimes differ in the copy that they read, so the kernel may get too little scratch.",
+}
+
+
+class _Stored(NamedTuple):
+    node: Node
+    held: int
+    wanted: int
+
+    def agrees(self, amount: int) -> bool:
+        if self.node.name in _ALLOCATIONS:
+            return self.held >= self.wanted
+        # A size in bytes that `copies` would round up to a granule is as good unrounded.
+        return self.held == self.wanted or self.held == amount < self.wanted
+
+    def __str__(self) -> str:
+        meaning = f" ({self.node.summary})" if self.node.name in _ALLOCATIONS and self.node.summary else ""
+        return f"{brief(self.node)} is {self.held}{meaning}"
+
+
+def check_resources(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
+    for resource in RESOURCES:
+        amount = getattr(kernel.usage, resource)
+        if amount is None:
+            continue
+        if amount > kernel.limit(resource):
+            yield _beyond_hardware(kernel, resource, amount)
+        else:
+            yield from _disagreements(kernel, resource, amount, edited)
+
+
+def _stored(kernel: Kernel, resource: Resource, amount: int) -> list[_Stored]:
+    try:
+        copies = list(kernel.copies(resource, amount))
+    except EditError:
+        return []
+    numbers = ((node, number_in(node), wanted) for node, wanted in copies if node is not None)
+    return [_Stored(node, held, wanted) for node, held, wanted in numbers if held is not None]
+
+
+def number_in(node: Node) -> int | None:
+    value = node.value
+    return int(value) if isinstance(value, int) else parse_integer(value) if isinstance(value, str) else None
+
+
+def _beyond_hardware(kernel: Kernel, resource: Resource, amount: int) -> Finding:
+    holders = (copy.node.path for copy in _stored(kernel, resource, amount) if copy.held == copy.wanted)
+    has = f"{kernel.gpu.name if kernel.gpu else 'the hardware'} has {kernel.limit(resource)}"
+    message = f"The kernel asks for {amount} {RESOURCES[resource].unit}, but {has}, so it cannot be launched."
+    return Finding(next(holders, f"{kernel.path}/{resource}"), "error", message, rule="hardware-limit")
+
+
+def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequence[Node]) -> Iterator[Finding]:
+    copies = [copy for copy in _stored(kernel, resource, amount) if copy.node.name not in _FOLLOWERS]
+    leader = next((copy for copy in copies if was_edited(copy.node, edited)), None)
+    wrong = [copy for copy in copies if not copy.agrees(amount)]
+    spare = [copy for copy in copies if copy.node.name in _ALLOCATIONS and copy.held > copy.wanted]
+    odd = wrong or (spare if leader else [])
+    right = [copy for copy in copies if copy not in odd]
+    if not odd:
+        return
+    first = leader if leader in odd and leader else odd[0]
+    second = leader if leader in right else next((copy for copy in right if copy.held == amount), None)
+    other = str(second or (right[0] if right else f"the kernel has {amount} {RESOURCES[resource].unit}"))
+    severity, outcome = _verdict(kernel, resource, first, amount) if wrong else ("note", "The rest is unused.")
+    mend = _mend(kernel, resource, amount, leader)
+    yield Finding((leader or first).node.path, severity, f"{first}, but {other}. {outcome}", mend, "copies")
+
+
+def _verdict(kernel: Kernel, resource: Resource, copy: _Stored, amount: int) -> tuple[Severity, str]:
+    if copy.node.name not in _ALLOCATIONS:
+        return "error" if resource in ("lds", "scratch") else "warning", _DIFFERENT[resource]
+    gpu = kernel.gpu
+    if resource == "sgprs" and gpu and gpu.generation >= 8:
+        given = granules.round_up(granules.sgprs_allocated(gpu, copy.held), _SGPR_BLOCK_FROM_GFX8)
+        if amount <= given:
+            return "warning", "It fits only because the hardware rounds up to 16 SGPRs."
+    return "error", _TOO_FEW[resource]
+
+
+def _mend(kernel: Kernel, resource: Resource, amount: int, leader: _Stored | None) -> Mend:
+    """The others follow the edited copy. With none, the amount that the kernel reports is taken to be meant."""
+    if leader is not None and leader.held != leader.wanted:
+        meant = _amount_meant(kernel, resource, leader)
+        amount, leader = (amount, None) if meant is None else (meant, leader)
+    copies = _stored(kernel, resource, amount)
+    others = (copy for copy in copies if leader is None or copy.node.path != leader.node.path)
+    return tuple((copy.node.path, str(copy.wanted)) for copy in others if copy.held != copy.wanted)
+
+
+def _amount_meant(kernel: Kernel, resource: Resource, leader: _Stored) -> int | None:
+    """The largest amount that the copy's value stands for. Formats say only how to go the other way."""
+    path = leader.node.path
+
+    def stored_as(amount: int) -> int:
+        return next((copy.wanted for copy in _stored(kernel, resource, amount) if copy.node.path == path), -1)
+
+    amounts = range(min(kernel.limit(resource), _LARGEST_SCRATCH) + 1)
+    amount = bisect_right(amounts, leader.held, key=stored_as) - 1
+    # A bit that only says "some scratch" stands for no amount.
+    return amount if 0 <= amount < _LARGEST_SCRATCH and stored_as(amount) == leader.held else None

@@ -1,0 +1,37 @@
+"""What a rule reports."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from calview.core.node import Node
+
+Severity = Literal["error", "warning", "note"]
+Mend = tuple[tuple[str, str], ...]
+
+
+class Finding(NamedTuple):
+    path: str
+    severity: Severity
+    message: str
+    """What is wrong, and what will come of it."""
+    mend: Mend = ()
+    """The (path, value) edits that would settle it."""
+    rule: str = ""
+
+
+def brief(node: Node) -> str:
+    """Enough of a path to tell one copy of a fact from another."""
+    is_field = node.parent is not None and node.parent.value is not None and not node.parent.is_text
+    return f"{node.parent.name}/{node.name}" if node.parent and is_field else node.name
+
+
+def was_edited(node: Node, edited: Sequence[Node]) -> bool:
+    """Whether one of the edited nodes is this one, or is a word or a run of bytes that holds it."""
+    path = node.path
+    for other in edited:
+        if f"{path}/".startswith(f"{other.path}/") or other.path.startswith(f"{path}/"):
+            return True
+        is_raw = other.name.startswith("@") and other.source is node.source
+        if is_raw and other.offset < node.end and node.offset < other.end:
+            return True
+    return False

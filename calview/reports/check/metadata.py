@@ -1,0 +1,146 @@
+"""An HSA kernel's metadata against its descriptor. Values are compared in bulk, and nodes made only for a finding."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from calview.core.node import Node
+from calview.core.selectors import resolve
+from calview.core.text import counted, shorten
+from calview.formats.hsa.code_object import HsaCodeObject
+from calview.formats.hsa.kernel import HsaKernel
+from calview.formats.kernel import Kernel
+from calview.gpu import granules
+from calview.reports.check.findings import Finding, Severity, brief, was_edited
+
+_DYNAMIC_STACK_BIT = 11
+_MOST_WORK_ITEMS = 1024
+
+
+class _Twin(NamedTuple):
+    """A fact other than a resource that both have."""
+
+    key: str
+    field: str
+    severity: Severity
+    outcome: str
+
+
+_KERNARG = _Twin(
+    ".kernarg_segment_size",
+    "kernarg_size",
+    "warning",
+    "Runtimes differ in the copy that they read, so the buffer of arguments may be too small.",
+)
+_WAVE_SIZE = _Twin(
+    ".wavefront_size",
+    "kernel_code_properties/ENABLE_WAVEFRONT_SIZE32",
+    "error",
+    "The hardware follows the descriptor, and code for one size of wave goes wrong in the other.",
+)
+_DYNAMIC_STACK = _Twin(
+    ".uses_dynamic_stack",
+    "kernel_code_properties/USES_DYNAMIC_STACK",
+    "warning",
+    "The runtime may set aside no room for the stack.",
+)
+_WGP_MODE = _Twin(
+    ".workgroup_processor_mode",
+    "COMPUTE_PGM_RSRC1/WGP_MODE",
+    "warning",
+    "The hardware follows the descriptor, so the runtime will work out the wrong occupancy.",
+)
+
+
+def is_plainly_sound(kernel: Kernel) -> bool:
+    """True only if the rules on resources would find nothing. It spares a library the nodes of each kernel."""
+    usage, gpu = kernel.usage, kernel.gpu
+    if not isinstance(kernel, HsaKernel) or gpu is None or usage.vgprs_allocated is None:
+        return False
+    stated = kernel.code_object.kernel_metadata.get(kernel.name, {})
+    return (
+        stated.get(".group_segment_fixed_size", usage.lds) == usage.lds
+        and stated.get(".private_segment_fixed_size", usage.scratch) == usage.scratch
+        and (usage.lds or 0) <= granules.max_lds(gpu)
+        and (usage.vgprs or 0) <= usage.vgprs_allocated <= granules.max_vgprs(gpu)
+        and (usage.sgprs or 0) <= min(usage.sgprs_allocated or 0, granules.max_sgprs(gpu))
+    )
+
+
+def check_twins(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
+    if not isinstance(kernel, HsaKernel) or (row := kernel.code_object.descriptor_row(kernel.name)) is None:
+        return
+    stated, usage, gpu = kernel.code_object.kernel_metadata.get(kernel.name, {}), kernel.usage, kernel.gpu
+    stored = {_DYNAMIC_STACK: row.kernel_code_properties >> _DYNAMIC_STACK_BIT & 1}
+    if row.kernarg_size:
+        stored[_KERNARG] = row.kernarg_size
+    if gpu is not None:
+        stored[_WAVE_SIZE] = usage.wave_size
+    # gfx12.5 has no such mode, and its compilers fill in the two copies differently.
+    if gpu is not None and "wave32" in gpu.features:
+        stored[_WGP_MODE] = int(usage.wgp_mode)
+    for twin, value in stored.items():
+        if stated.get(twin.key, value) != value:
+            yield _disagreement(kernel, twin, stated[twin.key], value, edited)
+    yield from _check_agprs(kernel, row.COMPUTE_PGM_RSRC3)
+    if (usage.workgroup_size or 0) > _MOST_WORK_ITEMS and (entry := kernel.parts()["metadata"]):
+        node = entry.child(".reqd_workgroup_size") or entry.child(".max_flat_workgroup_size") or entry
+        message = f"A work-group of {usage.workgroup_size} cannot be launched: the hardware allows {_MOST_WORK_ITEMS}."
+        yield Finding(node.path, "warning", message, rule="hardware-limit")
+
+
+def _disagreement(kernel: Kernel, twin: _Twin, stated: Any, stored: int, edited: Sequence[Node]) -> Finding:
+    """Unless the metadata was just edited, it is the descriptor that is taken to be right: the hardware reads it."""
+    parts = kernel.parts()
+    key = (parts["metadata"] and parts["metadata"].child(twin.key)) or kernel
+    field = parts["descriptor"] and resolve(parts["descriptor"], twin.field)
+    in_descriptor = f"{brief(field)} is {field.text}" if field else "the processor has no such setting"
+    waves = f" (wave{stored})" * (twin is _WAVE_SIZE)
+    message = f"{twin.key} is {shorten(key.text, 40)}, but {in_descriptor}{waves}. {twin.outcome}"
+    code = {32: 1, 64: 0}.get(stated) if twin is _WAVE_SIZE and isinstance(stated, int) else stated
+    if field and was_edited(key, edited) and isinstance(code, int):
+        return Finding(key.path, twin.severity, message, ((field.path, str(int(code))),), "copies")
+    path = field.path if field and was_edited(field, edited) else key.path
+    return Finding(path, twin.severity, message, ((key.path, str(stored)),), "copies")
+
+
+def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:
+    usage = kernel.usage
+    if usage.agprs_allocated is None or usage.vgprs_allocated is None or kernel.gpu is None:
+        return
+    is_unified = "unified-vgpr" in kernel.gpu.features
+    first = ((rsrc3 & 63) + 1) * 4 if is_unified else 0
+    if first + (usage.agprs or 0) <= usage.vgprs_allocated or (descriptor := kernel.parts()["descriptor"]) is None:
+        return
+    if not usage.agprs:
+        message = (
+            f"ACCUM_OFFSET puts the first AGPR at {first}, beyond the {usage.vgprs_allocated} VGPRs that are "
+            "allocated. LLVM's assembler refuses this, and any AGPR that the code uses will be out of range."
+        )
+        path = f"{descriptor.path}/COMPUTE_PGM_RSRC3/ACCUM_OFFSET"
+        yield Finding(path, "warning", message, ((path, str(usage.vgprs_allocated // 4 - 1)),), "agprs")
+        return
+    start = f" from ACCUM_OFFSET's {first} on" * is_unified
+    message = (
+        f".agpr_count is {usage.agprs}, but COMPUTE_PGM_RSRC1/VGPRS leaves room for {usage.agprs_allocated}{start}. "
+        "Code that uses the rest computes wrong results."
+    )
+    path, needed = f"{descriptor.path}/COMPUTE_PGM_RSRC1/VGPRS", first + usage.agprs
+    mend = ((path, str(granules.vgpr_field(kernel.gpu, False, needed))),) * (needed <= kernel.limit("vgprs"))
+    yield Finding(path, "error", message, mend, "agprs")
+
+
+def check_kernel_list(code_object: HsaCodeObject) -> Iterator[Finding]:
+    """The runtime finds a kernel in the metadata, and its descriptor by the symbol that is named there."""
+    stated, descriptors = code_object.kernel_metadata, code_object.descriptors
+    for name in stated:
+        if name not in descriptors and (entry := code_object.metadata_node(name)):
+            message = f"No symbol is called {shorten(name, 80)}.kd, so the runtime will not find this kernel."
+            yield Finding((entry.child(".symbol") or entry).path, "error", message, rule="symbol")
+    kernels = code_object.child("kernels")
+    unlisted = [name for name in descriptors if name not in stated]
+    # Metadata that cannot be read is reported as damage.
+    if unlisted and kernels and None not in code_object.metadata:
+        path = (kernels.child(unlisted[0]) or kernels).path
+        have = "has" if len(unlisted) == 1 else "have"
+        message = f"{counted(len(unlisted), 'kernel')} {have} no metadata, without which only plain HSA can launch one."
+        yield Finding(path, "warning" if stated else "note", message, rule="symbol")

@@ -1,0 +1,104 @@
+"""Which rules run on which nodes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.walking import walk
+from calview.formats.cal.proginfo import ProgramInfo
+from calview.formats.elf.file import ElfFile
+from calview.formats.hsa.code_object import HsaCodeObject
+from calview.formats.hsa.descriptor import KernelRecord
+from calview.formats.image import CodeObject, kernel_name_of
+from calview.formats.kernel import Kernel
+from calview.reports.check import cal, copies, descriptors, metadata, structure, targets
+from calview.reports.check.code import CodeBudget, check_code
+from calview.reports.check.findings import Finding
+
+__all__ = ["CodeBudget", "check_document", "findings_near"]
+
+_CODE_AFTER_AN_EDIT = 256 << 10
+
+
+def check_document(root: Node, budget: CodeBudget | None = None) -> Iterator[Finding | None]:
+    """Every finding. None comes now and then, so that a caller can show progress or stop."""
+    budget = budget or CodeBudget()
+    yield from check_part(root, budget)
+    yield from budget.findings()
+
+
+def check_part(top: Node, budget: CodeBudget) -> Iterator[Finding | None]:
+    for node in walk(top, structure.is_worth_entering):
+        yield from _check_node(node, ())
+        if isinstance(node, CodeObject):
+            for kernel in kernels_of(node):
+                yield from _check_kernel(kernel, (), budget)
+                yield None
+            yield None
+
+
+def findings_near(nodes: Iterable[Node]) -> list[Finding]:
+    """Only what concerns the kernels, code objects and bundles of these nodes, which have just been edited.
+
+    Where copies disagree, the mend makes the others follow the edited one.
+    """
+    edited = [node.owner for node in nodes]
+    holders = {holder.path: holder for node in edited for holder in node.lineage()}
+    found: list[Finding] = []
+    for holder in holders.values():
+        if isinstance(holder, CodeObject):
+            found += _near(holder, [node for node in edited if holder in node.lineage()])
+        else:
+            found += _check_node(holder, edited)
+    return list(dict.fromkeys(found))
+
+
+def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
+    """An edit that belongs to no one kernel, such as of the processor, concerns them all."""
+    kernels = kernels_of(code_object)
+    every = {kernel.name for kernel in kernels}
+    claims = [every & _names_around(node) for node in edited]
+    names = set().union(*claims) if all(claims) else every
+    for node in walk(code_object, structure.is_worth_entering):
+        if not isinstance(node, KernelRecord | ProgramInfo) or names is every or kernel_name_of(node) in names:
+            yield from _check_node(node, edited)
+    budget = CodeBudget(_CODE_AFTER_AN_EDIT)
+    for kernel in kernels:
+        if kernel.name in names:
+            yield from _check_kernel(kernel, edited, budget)
+
+
+def _names_around(node: Node) -> set[str]:
+    """A kernel's parts are named after it, some with a suffix."""
+    names = {holder.name for holder in node.lineage()[1:]}
+    return names | {name.rpartition(".")[0] for name in names} | {kernel_name_of(node) or ""}
+
+
+def kernels_of(code_object: CodeObject) -> list[Kernel]:
+    kernels = code_object.child("kernels")
+    return [kernel for kernel in kernels.children if isinstance(kernel, Kernel)] if kernels else []
+
+
+def _check_node(node: Node, edited: Sequence[Node]) -> Iterator[Finding]:
+    yield from structure.check_damage(node)
+    # What stops a rule is damage, which the node that holds it reports.
+    with suppress(CalviewError):
+        if isinstance(node, KernelRecord) and not node.error:
+            yield from descriptors.check_record(node)
+        if isinstance(node, ProgramInfo):
+            yield from cal.check_proginfo(node, edited)
+        if isinstance(node, ElfFile):
+            yield from structure.check_segments(node)
+        if isinstance(node, CodeObject):
+            yield from targets.check_target(node, edited)
+        if isinstance(node, HsaCodeObject):
+            yield from metadata.check_kernel_list(node)
+
+
+def _check_kernel(kernel: Kernel, edited: Sequence[Node], budget: CodeBudget) -> Iterator[Finding]:
+    with suppress(CalviewError):
+        if edited or not metadata.is_plainly_sound(kernel):
+            yield from copies.check_resources(kernel, edited)
+        yield from metadata.check_twins(kernel, edited)
+        yield from check_code(kernel, budget)

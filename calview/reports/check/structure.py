@@ -1,0 +1,50 @@
+"""Damage to the file itself, whatever it holds."""
+
+from collections.abc import Iterator
+
+from calview.core.node import Node
+from calview.core.numbers import Number
+from calview.core.records import RecordNode
+from calview.formats.elf import constants
+from calview.formats.elf.file import ElfFile
+from calview.formats.metadata.messagepack import Collection
+from calview.formats.metadata.packing import FAILURES, unpacker_for
+from calview.reports.check.findings import Finding
+
+
+def is_worth_entering(node: Node) -> bool:
+    """Whether there may be damage below. Fixed records and long tables hold none that they do not show themselves."""
+    if node.is_view or node.is_bulk or isinstance(node, Number | RecordNode):
+        return False
+    return not (isinstance(node, Collection) and _is_well_formed(node))
+
+
+def _is_well_formed(collection: Collection) -> bool:
+    try:
+        unpacker_for(collection.data[collection.slot.value_offset - collection.offset :]).skip()
+    except FAILURES:
+        return False
+    return True
+
+
+def check_damage(node: Node) -> Iterator[Finding]:
+    if node.error:
+        yield Finding(node.path, "error", f"{node.error} A loader may refuse the file, or misread it.", rule="damage")
+
+
+def check_segments(elf: ElfFile) -> Iterator[Finding]:
+    """Only those that are read count: old versions of lld round PT_GNU_RELRO up beyond the end of the file."""
+    for segment in elf.tables.segments:
+        is_read = segment.header.p_type in (constants.PT_LOAD, constants.PT_NOTE, constants.PT_DYNAMIC)
+        if (
+            is_read
+            and segment.size
+            and segment.offset + segment.size > elf.end
+            and (table := elf.child("program_headers"))
+        ):
+            header = segment.header
+            message = (
+                f"Segment {segment.number} ends at 0x{header.p_offset + header.p_filesz:x}, but the file ends at "
+                f"0x{elf.size:x}. A loader will refuse it, or read past the end."
+            )
+            yield Finding(f"{table.path}/{segment.number}/p_filesz", "error", message, rule="damage")

@@ -1,0 +1,77 @@
+"""Which child of one node stands for which child of another."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from calview.core.leaves import Gap
+from calview.core.node import Node
+from calview.formats.elf.sections import StringTable
+from calview.formats.image import CodeObject, GpuScope
+from calview.formats.registers import KeyedValue
+
+Match = tuple[Node | None, Node | None]
+_Key = Callable[[Node], Hashable | None]
+
+
+def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
+    """In the order of `new`, after what only `old` has. Each way of matching gets what those before it left."""
+    after_what = _gap_places(old) | _gap_places(new)
+
+    def identity(node: Node) -> Hashable:
+        return after_what[id(node)] if isinstance(node, Gap) else _identity(node)
+
+    partners: dict[int, Node] = {}
+    left = list(old)
+    for key in (identity, _processor, _scope_name, _scope_kind):
+        waiting: defaultdict[Hashable, deque[Node]] = defaultdict(deque)
+        for node in left:
+            waiting[key(node)].append(node)
+        waiting.pop(None, None)
+        unmatched = [node for node in new if id(node) not in partners] if waiting else []
+        for node in unmatched:
+            rivals = waiting.get(key(node))
+            # That two are for different GPUs is worth comparing only if there is no choice.
+            if rivals and (key is not _scope_kind or len(rivals) == sum(map(_is_scope, unmatched)) == 1):
+                partners[id(node)] = rivals.popleft()
+        taken = set(map(id, partners.values()))
+        left = [node for node in left if id(node) not in taken]
+    return [*((node, None) for node in left), *((partners.get(id(node)), node) for node in new)]
+
+
+def _identity(node: Node) -> Hashable:
+    if isinstance(node, CodeObject):
+        return node.kernel_name if hasattr(node, "kernel_name") else None, str(node.target)
+    if isinstance(node, GpuScope):
+        return node.summary
+    if isinstance(node, KeyedValue):
+        return node.key
+    return (node.value,) if isinstance(node.parent, StringTable) else node.name
+
+
+def _is_scope(node: Node) -> bool:
+    return isinstance(node, GpuScope)
+
+
+def _processor(node: Node) -> Hashable | None:
+    is_whole = isinstance(node, CodeObject) and not getattr(node, "kernel_name", None)
+    return node.gpu if is_whole and isinstance(node, CodeObject) else None
+
+
+def _scope_name(node: Node) -> Hashable | None:
+    return node.name if _is_scope(node) else None
+
+
+def _scope_kind(node: Node) -> Hashable | None:
+    return True if _is_scope(node) and not getattr(node, "kernel_name", None) else None
+
+
+def _gap_places(nodes: Iterable[Node]) -> dict[int, Hashable]:
+    """A gap is known by what it follows, since its number shifts when another gap opens or closes."""
+    places: dict[int, Hashable] = {}
+    previous = ""
+    for node in nodes:
+        if isinstance(node, Gap):
+            places[id(node)] = ("gap", previous)
+        elif node.size:
+            previous = node.part
+    return places

@@ -1,0 +1,173 @@
+"""Walking two trees side by side. Parts whose bytes are the same are never decoded."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from calview.core.errors import CalviewError
+from calview.core.leaves import Gap
+from calview.core.node import Node
+from calview.core.numbers import Number
+from calview.core.walking import find_all
+from calview.formats.code.listing import Code
+from calview.formats.elf.sections import DynamicTable, StringTable, SymbolEntry
+from calview.formats.image import CodeObject, Image
+from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
+from calview.reports.diff.listings import code_changes, text_changes
+from calview.reports.diff.matching import Match, match
+from calview.reports.diff.resources import resource_changes
+
+# Fields that say where something is or how large, and tables that are worked out from others.
+_LAYOUT = frozenset(
+    {
+        *("e_entry", "e_phoff", "e_shoff", "e_phnum", "e_shnum", "e_shstrndx"),
+        *("p_offset", "p_vaddr", "p_paddr", "p_filesz", "p_memsz"),
+        *("sh_name", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info"),
+        *("st_name", "st_value", "st_size", "st_shndx", "r_offset"),
+        *("descsz", "d_offset", "d_size", "kernel_code_entry_byte_offset", "marker"),
+        *(".hash", ".gnu.hash", "between"),
+    }
+)
+_SHN_ABS = 0xFFF1
+
+
+def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterator[Change | None]:
+    """The changes from one file to another. There is at least one unless their bytes are the same.
+
+    Offsets and sizes that merely follow from other changes come only with `offsets`. None comes now and then, so that
+    a caller can show progress or stop.
+    """
+    if isinstance(old_root, Image) and isinstance(new_root, Image) and _holds_code(old_root) != _holds_code(new_root):
+        yield Change("/", old_root.summary, new_root.summary)
+        for pair in _code_objects(old_root, new_root):
+            yield from _Walk(offsets).pair(*pair)
+    else:
+        yield from _Walk(offsets).pair(old_root, new_root)
+
+
+def compare_resources(old_root: Node, new_root: Node) -> Iterator[Change | None]:
+    """Only what kernels use, and the kernels and code objects that came or went. Far quicker than `compare`."""
+    for old, new in _code_objects(old_root, new_root):
+        if isinstance(old, CodeObject) and isinstance(new, CodeObject):
+            yield from () if same_bytes(old, new) else _resources(old, new)
+        else:
+            yield from _Walk(False).pair(old, new)
+        yield None
+
+
+def _holds_code(image: Image) -> bool:
+    return isinstance(image, CodeObject)
+
+
+def _code_objects(old_root: Node, new_root: Node) -> list[Match]:
+    return match(*(list(find_all(root, CodeObject)) for root in (old_root, new_root)))
+
+
+def _resources(old: CodeObject, new: CodeObject) -> Iterator[Change]:
+    # Damage shows among the fields. An image inside a container leaves its kernel to that.
+    with suppress(CalviewError):
+        if old.child("kernels") and new.child("kernels"):
+            yield from resource_changes(old, new)
+
+
+class _Walk:
+    """The comparison of one image, without those inside it."""
+
+    def __init__(self, offsets: bool) -> None:
+        self._offsets = offsets
+        self._has_resized = False
+        self._kernels_come_or_gone: set[str] = set()
+
+    def pair(self, old: Node | None, new: Node | None) -> Iterator[Change | None]:
+        if old is None or new is None:
+            self._has_resized = True
+            if node := old or new:
+                yield (added if old is None else removed)(node, self._subject_of_lone(node))
+        elif not same_bytes(old, new):
+            self._has_resized |= old.size != new.size and not isinstance(new, Gap)
+            is_image = isinstance(old, Image) and isinstance(new, Image)
+            yield from _Walk(self._offsets)._image(old, new) if is_image else self._differing(old, new)
+
+    def _image(self, old: Node, new: Node) -> Iterator[Change | None]:
+        """Layout is held back. If nothing else accounts for it, then it is itself the change."""
+        held: list[Change] = []
+        is_explained = False
+        for change in self._image_changes(old, new):
+            if change is not None and change.subject == "layout" and not self._offsets:
+                held.append(change)
+                continue
+            is_explained |= change is not None
+            yield change
+        if not (is_explained and self._has_resized):
+            yield from (change._replace(subject="field") for change in held)
+
+    def _image_changes(self, old: Node, new: Node) -> Iterator[Change | None]:
+        if isinstance(old, CodeObject) and isinstance(new, CodeObject):
+            for change in _resources(old, new):
+                if change.subject == "kernel":
+                    self._kernels_come_or_gone.add(change.name)
+                yield change
+        yield from self._differing(old, new)
+
+    def _differing(self, old: Node, new: Node) -> Iterator[Change | None]:
+        """Whatever the names fail to show is reported as bytes, so that no difference is lost."""
+        is_shown = False
+        for change in self._by_meaning(old, new):
+            is_shown |= change is not None
+            yield change
+        if not is_shown:
+            is_framing = (_is_layout(old) and _is_layout(new)) or not (new.is_leaf or old.is_leaf)
+            yield from byte_changes(old, new, "layout" if is_framing else "bytes")
+
+    def _by_meaning(self, old: Node, new: Node) -> Iterator[Change | None]:
+        if isinstance(old, Code) and isinstance(new, Code) and not _is_layout(new):
+            yield from code_changes(old, new)
+            yield None
+        elif old.is_text and new.is_text and (old.is_leaf or new.is_leaf):
+            yield from text_changes(old, new)
+        elif old.is_leaf or new.is_leaf or _is_one_value(old, new):
+            if old.text != new.text and (old.text or not old.is_leaf) and (new.text or not new.is_leaf):
+                yield changed(old, new, "layout" if _is_layout(old) and _is_layout(new) else "field")
+        elif not isinstance(new, Code):
+            with old.visit() as before, new.visit() as after:
+                for pair in match(_owners(before), _owners(after)):
+                    yield from self.pair(*pair) if not isinstance(new, Number) else self._field(*pair)
+            yield None
+
+    def _field(self, old: Node | None, new: Node | None) -> Iterator[Change | None]:
+        """Fields share their bytes, so they are compared by value."""
+        if not (isinstance(old, Number) and isinstance(new, Number)):
+            yield from self.pair(old, new)
+        elif old.code != new.code and (old.is_leaf or _is_one_value(old, new)):
+            yield changed(old, new)
+        elif old.code != new.code:
+            for pair in match(old.children, new.children):
+                yield from self._field(*pair)
+
+    def _subject_of_lone(self, node: Node) -> Subject:
+        """A kernel that came or went is reported once, and not again for each of its parts."""
+        names = (node.name, node.name.rpartition(".")[0], node.name.removeprefix("__OpenCL_").rpartition("_")[0])
+        if _is_layout(node) or not self._kernels_come_or_gone.isdisjoint(names):
+            return "layout"
+        return "bytes" if isinstance(node, Gap) else "field"
+
+
+def _owners(children: Sequence[Node]) -> list[Node]:
+    return [child for child in children if child.error or not child.is_view]
+
+
+def _is_one_value(old: Node, new: Node) -> bool:
+    """A number is compared whole if it has no fields, or different ones in the two files."""
+    if not (isinstance(old, Number) and isinstance(new, Number)):
+        return False
+    layouts = [[(field.name, field.ranges) for field in number.fields] for number in (old, new)]
+    return not old.fields or layouts[0] != layouts[1]
+
+
+def _is_layout(node: Node) -> bool:
+    parent = node.parent
+    if isinstance(node, Gap):
+        return not any(chunk.strip(b"\0") for chunk in node.source.content.chunks(node.offset, node.size))
+    if isinstance(parent, SymbolEntry) and node.name == "st_value":
+        return bool(parent.row.st_shndx != _SHN_ABS)
+    is_dynamic = node.name == "d_val" and node.nearest(DynamicTable) is not None
+    return node.name in _LAYOUT or is_dynamic or isinstance(parent, StringTable)

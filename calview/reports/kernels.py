@@ -1,0 +1,162 @@
+"""One row for each kernel, and the columns that the command and the explorer both show."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from calview.core.errors import CalviewError
+from calview.core.paths import quote
+from calview.core.text import did_you_mean, shorten
+from calview.formats.demangling import demangle, name_tag, plain_name, short_name
+from calview.formats.image import CodeObject
+from calview.formats.kernel import occupancy_of
+
+NAME_WIDTH = 60
+
+
+class KernelRow(NamedTuple):
+    """From `name` to `code_size` these are the fields of `Usage`. None stands for what is not known."""
+
+    path: str
+    gpu: str | None
+    target: str | None
+    name: str
+    vgprs: int | None
+    agprs: int | None
+    sgprs: int | None
+    vgprs_allocated: int | None
+    agprs_allocated: int | None
+    sgprs_allocated: int | None
+    vgpr_spills: int | None
+    sgpr_spills: int | None
+    lds: int | None
+    scratch: int | None
+    wave_size: int | None
+    workgroup_size: int | None
+    wgp_mode: bool
+    code_size: int | None
+    occupancy: int | None
+    """An upper bound on the waves per SIMD."""
+    limited_by: str | None
+    """Such as "VGPRs" or "VGPRs, LDS". None where the SIMD is full."""
+    next_step: str | None
+
+    @property
+    def demangled(self) -> str:
+        return demangle(self.name)
+
+    @property
+    def spills(self) -> int | None:
+        counts = (self.vgpr_spills, self.sgpr_spills)
+        return None if counts == (None, None) else sum(filter(None, counts))
+
+
+def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, dynamic_lds: int = 0) -> list[KernelRow]:
+    """In the order of the code object's `kernels`, without making their nodes."""
+    gpu, target = code_object.gpu, code_object.target
+    gpu_name, target_name = gpu.name if gpu else None, str(target) if target else None
+    prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
+    seen: Counter[str] = Counter()
+    rows = []
+    for usage in code_object.usages():
+        seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
+        path = prefix + quote(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
+        fit = occupancy_of(gpu, usage, workgroup_size, dynamic_lds)
+        answer = (fit.waves, ", ".join(fit.limited_by) or None, fit.next_step or None) if fit else (None, None, None)
+        rows.append(KernelRow._make((path, gpu_name, target_name, *usage, *answer)))
+    return rows
+
+
+def name_matches(name: str, wanted: str) -> bool:
+    """By a part of the symbol or of the demangled name, by a pattern with `*`, or by the tag of a shortened name."""
+    wanted = wanted.lower()
+    if wanted in name.lower() or wanted in demangle(name).lower() or wanted == name_tag(name):
+        return True
+    spellings = (name, demangle(name), plain_name(name))
+    return "*" in wanted and any(fnmatchcase(spelling.lower(), wanted) for spelling in spellings)
+
+
+class Column(NamedTuple):
+    name: str
+    """What `--sort` calls it."""
+    title: str
+    key: Callable[[KernelRow], Any]
+    """Sorts ascending, with the unknown first."""
+    text: Callable[[KernelRow], str]
+    is_number: bool = True
+    largest_first: bool = True
+    """The order that puts the kernels worth a look on top."""
+
+
+def _shown(value: int | None) -> str:
+    return "-" if value is None else str(value)
+
+
+def _number_key(field: str) -> Callable[[KernelRow], int]:
+    read = attrgetter(field)
+    return lambda row: -1 if read(row) is None else read(row)
+
+
+def _number(field: str, title: str, *, largest_first: bool = True) -> Column:
+    return Column(field, title, _number_key(field), lambda row: _shown(getattr(row, field)), True, largest_first)
+
+
+def _registers(field: str, title: str) -> Column:
+    """Used, then allocated."""
+
+    def text(row: KernelRow) -> str:
+        used, allocated = getattr(row, field), getattr(row, f"{field}_allocated")
+        return _shown(used) if allocated is None else f"{_shown(used)}/{allocated}"
+
+    return Column(field, title, _number_key(field), text)
+
+
+def _words(field: str, title: str) -> Column:
+    def text(row: KernelRow) -> str:
+        return getattr(row, field) or "-"
+
+    return Column(field, title, text, text, False, False)
+
+
+COLUMNS = (
+    Column(
+        "name",
+        "Kernel",
+        lambda row: (plain_name(row.name).lower(), row.name),
+        lambda row: short_name(row.name, NAME_WIDTH),
+        False,
+        False,
+    ),
+    _words("target", "Target"),
+    _registers("vgprs", "VGPRs"),
+    _registers("agprs", "AGPRs"),
+    _registers("sgprs", "SGPRs"),
+    _number("spills", "Spills"),
+    _number("lds", "LDS"),
+    _number("scratch", "Scratch"),
+    _number("wave_size", "Wave"),
+    _number("code_size", "Code"),
+    _number("occupancy", "Occ≤", largest_first=False),
+    _words("limited_by", "Limit"),
+)
+_OTHER_ORDERS = (
+    COLUMNS[0]._replace(name="demangled"),
+    _words("gpu", "GPU"),
+    *(_number(field, field) for field in KernelRow._fields if field.endswith(("_allocated", "_spills", "group_size"))),
+)
+SORT_KEYS = {column.name: column for column in COLUMNS + _OTHER_ORDERS}
+
+
+def sort_column(name: str) -> Column:
+    if column := SORT_KEYS.get(name.strip().lower().replace("-", "_")):
+        return column
+    hint = did_you_mean(name, SORT_KEYS) or f" The columns are {', '.join(SORT_KEYS)}."
+    raise CalviewError(f"There is no column '{shorten(name, 40)}' to sort by.{hint}")
+
+
+def columns_in_use(rows: Iterable[KernelRow]) -> list[Column]:
+    """All but those that no row has a value in, such as AGPRs on most GPUs."""
+    rows = list(rows)
+    return [COLUMNS[0], *(column for column in COLUMNS[1:] if any(column.text(row) != "-" for row in rows))]
