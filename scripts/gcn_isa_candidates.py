@@ -5,17 +5,77 @@ import re
 from calview.isa.gcn.layouts import Layout
 from calview.isa.gcn.tables import Dialect
 
-OPERAND_FIELDS = (
-    "VDST VDSTY VDSTX SDST SDATA VDATA SRC0 SRC1 SRC2 SSRC0 SSRC1 VSRC VSRC0 VSRC1 VSRC2 VSRC3 SRCX0 VSRCX1 SRCY0 VSRCY1 "
-    "DPP_SRC0 SDWA_SRC0 SCALE_SRC0 SCALE_SRC1 SIMM16 ADDR VADDR VADDR0 SADDR DATA DATA0 DATA1 SBASE SRSRC SSAMP RSRC "
-    "SAMP SOFFSET ATTR TGT LITERAL"
-).split()
+OPERAND_FIELDS = [
+    "VDST",
+    "VDSTY",
+    "VDSTX",
+    "SDST",
+    "SDATA",
+    "VDATA",
+    "SRC0",
+    "SRC1",
+    "SRC2",
+    "SSRC0",
+    "SSRC1",
+    "VSRC",
+    "VSRC0",
+    "VSRC1",
+    "VSRC2",
+    "VSRC3",
+    "SRCX0",
+    "VSRCX1",
+    "SRCY0",
+    "VSRCY1",
+    "DPP_SRC0",
+    "SDWA_SRC0",
+    "SCALE_SRC0",
+    "SCALE_SRC1",
+    "SIMM16",
+    "ADDR",
+    "VADDR",
+    "VADDR0",
+    "SADDR",
+    "DATA",
+    "DATA0",
+    "DATA1",
+    "SBASE",
+    "SRSRC",
+    "SSAMP",
+    "RSRC",
+    "SAMP",
+    "SOFFSET",
+    "ATTR",
+    "TGT",
+    "LITERAL",
+]
 
 # Fields whose single bits may qualify an operand, or be an item of a list such as op_sel.
-QUALIFIER_FIELDS = (
-    "NEG ABS NEG_HI OPSEL OPSEL_HI OPSEL_HI2 SCALE_OPSEL SCALE_OPSEL_HI ACC ACC_CD BLGP SRC0_NEG SRC0_ABS SRC0_SEXT "
-    "SRC1_NEG SRC1_ABS SRC1_SEXT S0 S1 TFE GLC SC0 TH LDS"
-).split()
+QUALIFIER_FIELDS = [
+    "NEG",
+    "ABS",
+    "NEG_HI",
+    "OPSEL",
+    "OPSEL_HI",
+    "OPSEL_HI2",
+    "SCALE_OPSEL",
+    "SCALE_OPSEL_HI",
+    "ACC",
+    "ACC_CD",
+    "BLGP",
+    "SRC0_NEG",
+    "SRC0_ABS",
+    "SRC0_SEXT",
+    "SRC1_NEG",
+    "SRC1_ABS",
+    "SRC1_SEXT",
+    "S0",
+    "S1",
+    "TFE",
+    "GLC",
+    "SC0",
+    "TH",
+    "LDS",
+]
 
 _HINTS = [f"TH:hint:th+of={access}" for access in ("load", "store", "atomic")]
 _CACHE = [
@@ -76,7 +136,19 @@ def modifier_candidates(layout: Layout) -> list[str]:
 def operand_candidates(dialect: Dialect, layout: Layout, field: str, name: str) -> list[str]:
     """Entries to try before taking a field for a plain register."""
     if field == "SIMM16":
-        kinds = "waitcnt depctr delay hwreg sendmsg index_mode version optional imm hex dec".split()
+        kinds = [
+            "waitcnt",
+            "depctr",
+            "delay",
+            "hwreg",
+            "sendmsg",
+            "index_mode",
+            "version",
+            "optional",
+            "imm",
+            "hex",
+            "dec",
+        ]
         return [f"SIMM16:{kind}" for kind in (["branch"] if re.search("branch|s_call|subvector", name) else kinds)]
     if field == "LITERAL":
         return [f"LITERAL:constant:{'f16' if 'f16' in name else 'b32'}{option}" for option in ("", "+short")]
@@ -136,25 +208,22 @@ def starting_values(dialect: Dialect, layout: Layout) -> dict[str, tuple[int, ..
     null = {10: 125, 11: 124, 12: 124}.get(dialect.generation, 0)
     values = {name: (256, 0) for name in OPERAND_FIELDS if name in layout.fields and layout.fields[name].width == 9}
     values |= {"RSRC": (0,), "SAMP": (0,), "IMM": (1, 0), "EN": (15,), "DMASK": (3, 1, 15), "GDS": (0, 1)}
-    values |= {"OPSEL_HI": (3, 0), "OPSEL_HI2": (1, 0)}
+    values |= {"OPSEL_HI": (3, 0), "OPSEL_HI2": (1, 0), "DPP_CTRL": (0, 0x150), "DST_SEL": (0, 6)}
+    returning: dict[str, tuple[int, ...]] = {"GLC": (1, 0), "SC0": (1, 0), "TH": (1, 0), "LDS": (0, 1)}
     by_encoding: dict[str, dict[str, tuple[int, ...]]] = {
         "VOP3": {"VDST": (0, 126)},
+        "MFMA_SCALE": {"ABID": (1,)},
         "SMEM": {"SOFFSET": (null, 0), "GLC": (0, 1)},
         "MUBUF": {"OFFEN": (1, 0), "LDS": (0, 1)},
         "MTBUF": {"OFFEN": (1,)},
         "VBUFFER": {"OFFEN": (1, 0)},
         "MIMG": {"UNORM": (0, 1), "R128": (0, 1)},
         "VIMAGE": {"R128": (0, 1)},
-        **dict.fromkeys(
-            ("FLAT", "GLOBAL", "SCRATCH"),
-            {"GLC": (1, 0), "SC0": (1, 0), "TH": (1, 0), "LDS": (0, 1), "SADDR": (0, null or 127), "SVE": (0, 1)},
-        ),
+        "FLAT": returning | {"SADDR": (null,)},
+        "GLOBAL": returning | {"SADDR": (0, null or 127), "SVE": (0, 1)},
+        "SCRATCH": returning | {"SADDR": (null or 127, 0), "SVE": (1, 0)},
     }
     values |= by_encoding.get(layout.base, {})
-    if layout.base == "FLAT":
-        values["SADDR"] = (null,)
-    if layout.base == "SCRATCH":
-        values |= {"SVE": (1, 0), "SADDR": (null or 127, 0)}
     marker = layout.marker.name if layout.marker else ""
     return {name: codes for name, codes in values.items() if name in layout.fields and name != marker}
 

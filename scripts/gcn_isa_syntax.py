@@ -18,6 +18,8 @@ Ask = Callable[[int], Answer | None]
 
 _REGISTERS = re.compile(r"([vas])(?:\d+|\[(\d+):(\d+)\])(\.l)?")
 _LITERALS = (1, 0xFFFF, 0x3C00, 0x3F80, 0x3F800000, 0x3FF00000, 0x12345678, 0x3C003C00)
+# Where one of these is a candidate, it is the only one that can be right.
+_CERTAIN_KINDS = ("matrix", "image_address", "buffer_address", "vector_address", "scalar_address")
 _ONE, _HALF, _INVERSE_TWO_PI, _LITERAL = 129, 240, 248, 255
 
 
@@ -29,10 +31,11 @@ def find_seed(dialect: Dialect, layout: Layout, word: int, ask: Ask) -> int | No
         for name, code in zip(values, codes, strict=True):
             seed = layout.fields[name].insert(seed, code)
         answer = ask(seed)
-        if answer and answer.size >= layout.size and "/*" not in answer.text:
-            # Lists must start at their defaults; that of the scale prefix is one that no word can have.
-            if "op_sel_hi:" not in answer.text or layout.name == "MFMA_SCALE":
-                return seed
+        if not answer or answer.size < layout.size or "/*" in answer.text:
+            continue
+        # Lists must start at their defaults; that of the scale prefix is one that no word can have.
+        if "op_sel_hi:" not in answer.text or layout.name == "MFMA_SCALE":
+            return seed
     return None
 
 
@@ -120,17 +123,14 @@ class OpcodeProbe:
         return self._register_operand(field, index)
 
     def _fits_operand(self, piece: Piece, index: int) -> bool:
+        if piece.spec.kind in _CERTAIN_KINDS:
+            return True
         top = (1 << piece.field.width) - 1
-        codes = (
-            (0, 1, 2, 8, 65, 0x1234, top - 4) if not piece.spec.kind.endswith(("address", "data", "matrix")) else (8,)
-        )
-        for word in (piece.field.insert(self.seed, code) for code in codes if 0 <= code <= top):
+        for word in (
+            piece.field.insert(self.seed, code) for code in (0, 1, 2, 8, 65, 0x1234, top - 4) if 0 <= code <= top
+        ):
             ours, theirs = tokens_of(piece.show(word)), self._read(word)
-            if INVALID in "".join(theirs) and piece.spec.kind == "delay":
-                continue
-            if theirs and theirs[index : index + max(len(ours), 1)] != ours and "address" not in piece.spec.kind:
-                return False
-            if piece.spec.kind == "open_address" and theirs[index] != ours[0]:
+            if theirs and INVALID not in "".join(theirs) and theirs[index : index + max(len(ours), 1)] != ours:
                 return False
         return True
 
@@ -146,10 +146,14 @@ class OpcodeProbe:
         files |= {"a"} if any(option.startswith("+acc") for option in options) else set()
         count = max((int(run[3] or 0) - int(run[2] or 0) + 1 for run in runs), default=1)
         kind = "".join(sorted(files, key="avs".index)) + str(32 * count)
+        value_type = self._type(field, index, to_scalar, count)
+        if field == "SRC2" and kind.startswith("vs") and not value_type:
+            # A lane mask. The disassembler lets a VGPR pass for one, though the assembler does not.
+            kind = kind.removeprefix("v")
         in_wave64 = self._ask_wave64(words[0])
         if kind == "s32" and runs and in_wave64 and in_wave64.tokens[index] == "s[0:1]":
             kind = "mask"
-        return f"{field}:{kind}{self._type(field, index, to_scalar, count)}{''.join(options)}"
+        return f"{field}:{kind}{value_type}{''.join(options)}"
 
     def _type(self, field: str, index: int, to_scalar: int, count: int) -> str:
         def word_with(code: int, literal: int = 0) -> int:

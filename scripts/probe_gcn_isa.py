@@ -103,7 +103,7 @@ def belongs(dialect: Dialect, layout: Layout, seed: int, ask: Ask) -> bool:
     assert answer
     if any(other.matches(seed) and other.mask.bit_count() > layout.mask.bit_count() for other in by_name.values()):
         return False
-    if layout.marker and not re.search("row_mask|dpp8|src0_sel", answer.text):
+    if layout.marker and not re.search("row_mask|dpp8|src0_sel|^v_nop$", answer.text):
         return False
     if layout.base in ("VOP3", "VOP3B"):
         with_carry = ask(by_name["VOP3B"].fields["SDST"].insert(seed, 8))

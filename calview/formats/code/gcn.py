@@ -6,14 +6,14 @@ from functools import cached_property
 
 from calview.core.bitfields import BitField
 from calview.core.content import Splice
-from calview.core.errors import EditError
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Bits
 from calview.core.text import printable
 from calview.formats.code.listing import Code, Instruction, Line
 from calview.isa.gcn import assembler, decoder
-from calview.isa.gcn.fields import ORIGIN, FieldCodec, fields_of
-from calview.isa.gcn.usage import Highest, highest_registers
+from calview.isa.gcn.field_codecs import FieldCodec
+from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
+from calview.isa.gcn.usage import Highest, highest_registers, scalar_source_warning
 
 
 class GcnCode(Code):
@@ -30,12 +30,12 @@ class GcnCode(Code):
     @property
     def notice(self) -> str:
         if self.gpu is None or decoder.has_table(self.gpu.name):
-            return ""
+            return super().notice
         return f"calview has no instruction table for {self.gpu.name}, so the code is shown as raw words."
 
     @property
     def about(self) -> str:  # type: ignore[override]
-        return self.notice or ("Machine code, in LLVM's syntax." if self.gpu else Code.about)
+        return self.notice or "Machine code, in LLVM's syntax."
 
     @property
     def summary(self) -> str:
@@ -95,6 +95,11 @@ class GcnCode(Code):
             rest = self.children[-1]
             yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
 
+    def may_hold(self, word: str) -> bool:
+        return _may_name_a_field(word) or any(
+            word in f"{line.path} {line.text} {line.mark}".lower() for line in self.lines()
+        )
+
     def highest_registers(self) -> dict[str, Highest]:
         """By register file (`v`, `a`, `s`), the highest that reachable code names, and its offset in the code."""
         return highest_registers(self.instruction_set, self._words) if self.instruction_set else {}
@@ -128,6 +133,9 @@ class GcnInstruction(Instruction):
 
     def decode(self) -> Iterable[Node]:
         return _editable(self, super().decode())
+
+    def may_hold(self, word: str) -> bool:
+        return _may_name_a_field(word)
 
     @property
     def _target(self) -> int | None:
@@ -178,7 +186,8 @@ class GcnInstruction(Instruction):
 
     def consequence(self, before: Node) -> str:
         nops = (before.size - self.size) // 4
-        return f"padded with {nops} × s_nop" if nops > 0 and self.known else ""
+        padding = f"padded with {nops} × s_nop" if nops > 0 and self.known else ""
+        return "; ".join(filter(None, (padding, scalar_source_warning(self.decoded))))
 
 
 class GcnField(Bits):
@@ -195,6 +204,10 @@ class GcnField(Bits):
     def leads_to(self) -> Node | None:
         return self.instruction.leads_to if self.name == "SIMM16" else None
 
+    def searched_texts(self) -> Iterable[str]:
+        """The instruction's own text has these already, and a search should stop there once."""
+        return ()
+
     def encode(self, text: str) -> Sequence[Write]:
         assert isinstance(self.codec, FieldCodec)
         distance = self.instruction.distance_to(text.strip()) if self.leads_to else None
@@ -202,15 +215,16 @@ class GcnField(Bits):
         return self.instruction.overwrite(self, self.codec.edit(typed))
 
     def holds(self, text: str) -> bool:
-        try:
-            return Node.holds(self, text)
-        except EditError:
-            return False
+        return Node.holds(self, text)
 
     def consequence(self, before: Node) -> str:
         if not isinstance(before, GcnField):
             return ""
         return "; ".join(filter(None, (self.instruction.text, self.instruction.consequence(before.instruction))))
+
+
+def _may_name_a_field(word: str) -> bool:
+    return word in field_names() or word.startswith("bit")
 
 
 def _editable(parent: GcnInstruction | GcnField, nodes: Iterable[Node]) -> Iterator[Node]:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from calview.core.codecs import HEX, parse_integer
+from calview.core.codecs import HEX
 from calview.core.errors import EditError
 from calview.core.text import counted, did_you_mean
+from calview.isa.gcn.constants import INLINE_CONSTANTS
 from calview.isa.gcn.decoder import Instruction, InstructionSet
 from calview.isa.gcn.forms import Form, Operation, Row
 from calview.isa.gcn.layouts import LITERAL
@@ -64,7 +65,7 @@ def fitted(old: Instruction, data: bytes, text: str, new: Instruction | None = N
     if len(data) > old.size:
         has_new_literal = new and _has_literal(new) and not _has_literal(old)
         reason = "needs a literal dword" if has_new_literal else "needs a longer encoding"
-        hint = " The inline constants are -16 to 64, ±0.5, ±1.0, ±2.0 and ±4.0." if has_new_literal else ""
+        hint = f" {INLINE_CONSTANTS}" if has_new_literal else ""
         raise EditError(
             f"{text} {reason}, which would make the instruction {len(data)} bytes instead of {old.size}"
             f" and move all later code.{hint}"
@@ -100,7 +101,7 @@ def rows_named(isa: InstructionSet, mnemonic: str) -> list[Row]:
     known = isa.opcodes.by_mnemonic
     if mnemonic not in known:
         hint = did_you_mean(mnemonic, {row.name for rows in known.values() for row in rows})
-        raise EditError(f"{quoted(mnemonic)} is not an instruction of {isa.dialect.model}.{hint}")
+        raise EditError(f"{quoted(mnemonic)} is not an instruction of this processor.{hint}")
     return known[mnemonic]
 
 
@@ -119,10 +120,10 @@ def _starting_word(old: Instruction, form: Form) -> int:
     if form is old.form:
         return old.word
     layout = form.layout
-    # What the old text showed is either typed again or no longer wanted; what it hid stays.
-    word = old.word & ~old.form.shown if old.form and old.form.layout is layout else 0
-    word |= old.word & form.shown & ~layout.selector if old.form and old.form.layout is layout else 0
-    word |= layout.blank
+    word = layout.blank
+    if old.form and old.form.layout is layout:
+        # An operand that the new opcode lacks goes. What the old text hid stays.
+        word |= old.word & ~layout.selector & ~(old.form.shown & ~form.shown)
     for field, operation in zip(layout.opcode_fields, form.operations, strict=True):
         word = field.insert(word, operation.row.opcode)
         for name, _, code in (need.partition("=") for need in operation.row.needs.split()):
@@ -144,7 +145,7 @@ def _encode(old: Instruction, form: Form, statements: list[_Statement], labels: 
             word = _apply(piece, text, word)
         typed += [*operands.items(), *(item for item in modifiers.items() if isinstance(item[0], BitList))]
     _check_consistent(form, typed, word)
-    new = old.isa.decode(word.to_bytes(24, "little"))
+    new = old.isa.decode_word(word)
     if new.form is not form:
         raise EditError(f"Those operands would turn it into another instruction: {new.text}.")
     return new

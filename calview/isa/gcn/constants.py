@@ -1,11 +1,10 @@
 """Constant operands: those with a code of their own, and literals, which take a dword after the instruction."""
 
 import re
-import struct
 from collections.abc import Callable
 from functools import cached_property
 
-from calview.core.codecs import FLOAT, parse_integer
+from calview.core.codecs import FLOAT, SIGNED, parse_integer
 from calview.core.errors import EditError
 from calview.isa.gcn.pieces import quoted
 
@@ -14,6 +13,7 @@ INVERSE_TWO_PI = 248
 """The code of 1/(2π), which exists from gfx8 on."""
 INTEGERS = {128 + number: number for number in range(65)} | {192 + number: -number for number in range(1, 17)}
 FLOATS = dict(enumerate((0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494309189532), 240))
+INLINE_CONSTANTS = "The inline constants are -16 to 64, ±0.5, ±1.0, ±2.0 and ±4.0."
 
 _FLOAT_TEXT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=e))(e[+-]?\d+)?", re.ASCII)
 
@@ -63,6 +63,14 @@ class ValueType:
         if self._inline_code(literal, has_inverse_two_pi) is not None:
             return f"lit({literal:#x})"
         return hex(literal & (1 << self._shown_width) - 1)
+
+    def describe(self, literal: int) -> str:
+        """What a literal comes to as an integer, and as a float if it looks like one."""
+        number = self._as_float(literal)
+        return SIGNED.show(literal, 32) + (f", or {number!r} as a float" if 1e-20 < abs(number) < 1e20 else "")
+
+    def _as_float(self, literal: int) -> float:
+        return FLOAT.value(literal & (1 << self._shown_width) - 1, self._shown_width)
 
     def parse(self, text: str, has_inverse_two_pi: bool) -> tuple[int, int]:
         """The operand's code, and the literal that goes with code 255."""
@@ -114,6 +122,9 @@ class _Long(ValueType):
 class _Double(ValueType):
     """The literal is the upper half of the value."""
 
+    def _as_float(self, literal: int) -> float:
+        return FLOAT.value(literal << 32, 64)
+
     def show_literal(self, literal: int, has_inverse_two_pi: bool) -> str:
         code = self._inline_code(literal << 32, has_inverse_two_pi)
         return hex(literal) if code is None else self.show_inline(code)
@@ -121,7 +132,7 @@ class _Double(ValueType):
     def _float_literal(self, text: str) -> int:
         value = self._parse_float(text)
         if value & 0xFFFFFFFF:
-            (nearest,) = struct.unpack("<d", struct.pack("<Q", value >> 32 << 32))
+            nearest = self._as_float(value >> 32)
             raise EditError(f"{quoted(text)} needs 64 bits, but a literal holds only the upper 32: try {nearest!r}.")
         return value >> 32
 

@@ -12,12 +12,12 @@ from calview.isa.gcn.layouts import Layout, layouts
 from calview.isa.gcn.pieces import Memo
 from calview.isa.gcn.tables import Dialect, dialects
 
-LONGEST = 20
+_LONGEST = 20
 """The size of the longest instruction: an image access of gfx10 with three address dwords."""
 _PREFIX_SHIFT = 14
 """The first dword's bits from here up tell the encodings apart."""
 _PREFIX_MASK = 0xFFFFFFFF >> _PREFIX_SHIFT << _PREFIX_SHIFT
-_SIZE_MASKS = [(1 << 8 * size) - 1 for size in range(LONGEST + 1)]
+_SIZE_MASKS = [(1 << 8 * size) - 1 for size in range(_LONGEST + 1)]
 
 
 class NoTableError(CalviewError):
@@ -79,8 +79,9 @@ class InstructionSet:
         """The bits that decide the form of any word that starts so."""
         selector = 0
         for layout in self.layouts.values():
-            if not (prefix ^ layout.value) & layout.mask & _PREFIX_MASK:
-                selector |= layout.selector
+            differing = (prefix ^ layout.value) & layout.mask & _PREFIX_MASK
+            # One bit is enough to rule a layout out.
+            selector |= 1 << differing.bit_length() - 1 if differing else layout.selector
         return selector
 
     def _find_form(self, word: int) -> Form | None:
@@ -97,14 +98,11 @@ class InstructionSet:
             self._made[rows] = Form(self.dialect, layout, rows)
         return self._made[rows]
 
-    def form_of(self, word: int) -> Form | None:
-        return self._forms[word & self._selectors[word & _PREFIX_MASK]]
-
     def walk(self, code: bytes, offset: int = 0) -> Iterator[tuple[int, Form | None, int, int]]:
         """The offset, form, word and size of each instruction. What is unknown or cut short counts as one dword."""
         forms, selectors, from_bytes, end = self._forms, self._selectors, int.from_bytes, len(code)
         while offset < end:
-            word = from_bytes(code[offset : offset + LONGEST], "little")
+            word = from_bytes(code[offset : offset + _LONGEST], "little")
             form = forms[word & selectors[word & _PREFIX_MASK]]
             size = form.size(word) if form else 4
             if offset + size > end:
@@ -116,6 +114,10 @@ class InstructionSet:
         """The instruction that starts at `offset`, which must lie within the code."""
         _, form, word, size = next(self.walk(code, offset))
         return Instruction(self, form, word, size)
+
+    def decode_word(self, word: int) -> Instruction:
+        """The instruction that an integer starts with, however long that turns out to be."""
+        return self.decode(word.to_bytes(_LONGEST, "little"))
 
     def outline(self, code: bytes) -> Outline:
         """The boundaries and branches, without any text."""
@@ -141,7 +143,8 @@ def instruction_set(processor: str, wave_size: int | None = None) -> Instruction
     if not has_table(processor):
         raise NoTableError(f"There is no instruction table for {processor}.")
     dialect = dialects()[processor]
-    return _instruction_set(replace(dialect, wave_size=32 if dialect.generation >= 10 and wave_size != 64 else 64))
+    wave_size = 32 if dialect.generation >= 10 and wave_size != 64 else 64
+    return _instruction_set(replace(dialect, wave_size=wave_size))
 
 
 _instruction_set = cache(InstructionSet)

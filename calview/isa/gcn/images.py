@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from calview.core.errors import EditError
 from calview.isa.gcn.memory import mask_of_fields
-from calview.isa.gcn.operands import Operand
+from calview.isa.gcn.operands import Operand, register_text
 from calview.isa.gcn.pieces import Piece, RegisterUse, Spec, quoted
 
 # By DIM: the number of coordinates, and of derivatives.
@@ -34,8 +34,9 @@ class OpenAddress(Operand):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec._replace(kind=f"v{32 * int(spec.argument)}", argument=""))
 
-    def parse(self, text: str, word: int) -> int:
-        return self.parse_field(re.sub(r"\[(\d+):\d+\]", r"\1", text), word)
+    def _parse_bare(self, text: str, word: int) -> int:
+        run = re.fullmatch(r"v\[?(\d{1,4})(:\d+\])?", text)
+        return super()._parse_bare(register_text("v", int(run[1]), self.count(word)) if run else text, word)
 
 
 class ImageAddress(Piece):

@@ -1,7 +1,7 @@
 """Operands that are plain numbers or simple names."""
 
 from calview.core.codecs import SIGNED
-from calview.isa.gcn.constants import LITERAL_CODE, TYPES
+from calview.isa.gcn.constants import LITERAL_CODE, TYPES, ValueType
 from calview.isa.gcn.pieces import Named, Piece, Spec, insert_bits
 
 _LARGEST_INLINE = 64
@@ -40,20 +40,21 @@ class Constant(Piece):
     """A literal that the opcode always has, such as the K of v_fmaak_f32."""
 
     literal_test = (0, 0)
+    value_type: ValueType
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self._type = TYPES[spec.argument]
+        self.value_type = TYPES[spec.argument]
 
     def show(self, word: int) -> str:
         literal = self.field.extract(word)
         if "short" in self.spec.options:
-            code, _ = self._type.parse(str(literal), self.spec.dialect.generation >= 8)
-            return hex(literal) if code == LITERAL_CODE else self._type.show_inline(code)
+            code, _ = self.value_type.parse(str(literal), self.spec.dialect.generation >= 8)
+            return hex(literal) if code == LITERAL_CODE else self.value_type.show_inline(code)
         return hex(literal)
 
     def parse(self, text: str, word: int) -> int:
-        return self.field.insert(word, self._type.literal(text.lower(), 32))
+        return self.field.insert(word, self.value_type.literal(text.lower(), 32))
 
 
 class Attribute(Named):

@@ -40,7 +40,8 @@ class ScalarAddress(Operand):
         super().__init__(spec._replace(kind="s64" if spec.layout.name == "GLOBAL" else "s32"))
         self._off = null_code(spec)
         # On gfx10, scratch uses 127 for having neither address.
-        self._off_codes = (self._off, _NO_SCALAR_ADDRESS) if spec.dialect.generation == 10 else (self._off,)
+        has_second = spec.dialect.generation == 10 and spec.layout.name == "SCRATCH"
+        self._off_codes = (self._off, _NO_SCALAR_ADDRESS) if has_second else (self._off,)
 
     def show_field(self, word: int) -> str:
         return "off" if self.field.extract(word) in self._off_codes else super().show_field(word)
@@ -65,15 +66,11 @@ class VectorAddress(Operand):
         return bool(word & self._enable) if self._enable else is_alone
 
     def _parse_bare(self, text: str, word: int) -> int:
-        if (
-            text == "off"
-            and self.count(word)
-            and self.spec.layout.name == "SCRATCH"
-            and self.spec.dialect.model == "gfx1030"
-        ):
-            return self._scalar.insert(word, _NO_SCALAR_ADDRESS)
-        if text != "off" and self.spec.dialect.generation == 10 and self._scalar.extract(word) == _NO_SCALAR_ADDRESS:
-            word = self._scalar.insert(word, null_code(self.spec))
+        if self.spec.layout.name == "SCRATCH" and self.spec.dialect.generation == 10:
+            # Without SVE, two codes of SADDR that both read `off` tell whether ADDR is used.
+            null = null_code(self.spec)
+            if self._scalar.extract(word) in (null, _NO_SCALAR_ADDRESS):
+                word = self._scalar.insert(word, _NO_SCALAR_ADDRESS if text == "off" else null)
         return super()._parse_bare(text, with_bits(word, self._enable, text != "off"))
 
 
@@ -107,13 +104,10 @@ class ScalarOffset(Piece):
             )
         if word & self._second:
             return self._in_soffset
-        return None if word & self._immediate or self._has_literal(word) else self._in_offset
-
-    def _has_literal(self, word: int) -> bool:
-        return self.literal_test is not None and word & self.literal_test[0] == self.literal_test[1]
+        return None if word & self._immediate or self.uses_literal(word) else self._in_offset
 
     def _number(self, word: int) -> str:
-        if self._literal and self._has_literal(word):
+        if self._literal and self.uses_literal(word):
             return hex(self._literal.extract(word))
         return hex(int(self._codec.show(self.field.extract(word), self.field.width)))
 
@@ -138,7 +132,7 @@ class ScalarOffset(Piece):
         return self.parse(text, word) if parse_integer(text) is None else self._with_number(text, word)
 
     def _with_number(self, text: str, word: int) -> int:
-        if self._literal and (self._has_literal(word) or (parse_integer(text) or 0) >> self.field.width):
+        if self._literal and (self.uses_literal(word) or (parse_integer(text) or 0) >> self.field.width):
             return insert_number(self._literal, text, self.field.insert(word, LITERAL_CODE) & ~self._immediate)
         return insert_number(self.field, text, word | self._immediate, self._codec)
 

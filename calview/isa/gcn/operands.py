@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from calview.core.errors import EditError
 from calview.core.text import counted, did_you_mean
-from calview.isa.gcn.constants import FLOATS, INTEGERS, INVERSE_TWO_PI, LITERAL_CODE, TYPES, is_number
+from calview.isa.gcn.constants import FLOATS, INLINE_CONSTANTS, INTEGERS, INVERSE_TWO_PI, LITERAL_CODE, TYPES, is_number
 from calview.isa.gcn.layouts import LITERAL
 from calview.isa.gcn.pieces import Piece, RegisterUse, Spec, insert_number, quoted, with_bits
 
@@ -40,7 +40,7 @@ class Operand(Piece):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self._files, self._dwords = self._shape(spec)
-        self._type = TYPES.get(spec.argument)
+        self.value_type = TYPES.get(spec.argument)
         self._named = spec.dialect.names["operand"]
         self._sgprs = {6: 104, 7: 104, 8: 102, 9: 102}.get(spec.dialect.generation, 106)
         self._first_trap = 112 if spec.dialect.generation < 9 else 108
@@ -48,7 +48,7 @@ class Operand(Piece):
         self._scale = _SCALES.get(self.field.name, 1)
         self._bits = {option: spec.mask_of(option) for option in spec.options}
         self._half = self._bit("half") | self._bit("high")
-        self._literal = spec.layout.fields.get(LITERAL) if self._type and "inline" not in spec.options else None
+        self._literal = spec.layout.fields.get(LITERAL) if self.value_type and "inline" not in spec.options else None
         for mask in self._bits.values():
             self.mask |= mask
         if self._literal:
@@ -121,9 +121,9 @@ class Operand(Piece):
             return register_text(*run, count) + (self._suffix(word) if run[0] == "v" else "")
         code = self.code(word)
         if code in INTEGERS or (code in FLOATS and (code != INVERSE_TWO_PI or self._has_inverse_two_pi)):
-            return (self._type or TYPES["b32"]).show_inline(code)
-        if code == LITERAL_CODE and self._type and self._literal:
-            return self._type.show_literal(self._literal.extract(word), self._has_inverse_two_pi)
+            return (self.value_type or TYPES["b32"]).show_inline(code)
+        if code == LITERAL_CODE and self.value_type and self._literal:
+            return self.value_type.show_literal(self._literal.extract(word), self._has_inverse_two_pi)
         return self._name(code, count) or f"{RAW}{self.field.extract(word)}"
 
     def _suffix(self, word: int) -> str:
@@ -202,20 +202,21 @@ class Operand(Piece):
         return word
 
     def _parse_constant(self, text: str, word: int) -> int:
-        if not self._type:
+        if not self.value_type:
             raise self._refusal(text, word, f" For the field's code, write {RAW}{text}." if text.isdecimal() else "")
-        code, literal = self._type.parse(text, self._has_inverse_two_pi)
+        code, literal = self.value_type.parse(text, self._has_inverse_two_pi)
         if code != LITERAL_CODE:
             return self._with_code(code, word)
-        if not self._literal:
-            raise EditError(
-                f"{text} needs a literal dword, which {self.field.name} of {self.spec.layout.name} cannot have here."
-                " The inline constants are -16 to 64, ±0.5, ±1.0, ±2.0 and ±4.0."
-            )
-        return self._literal.insert(self._with_code(code, word), literal)
+        if self._literal:
+            return self._literal.insert(self._with_code(code, word), literal)
+        # For 16-bit integers, LLVM shows the floating-point codes as numbers that it would not inline.
+        if shown_so := [code for code in FLOATS if self.value_type.show_inline(code) == text]:
+            return self._with_code(shown_so[0], word)
+        place = f"{self.field.name} of {self.spec.layout.name}"
+        raise EditError(f"{text} needs a literal dword, which {place} cannot have here. {INLINE_CONSTANTS}")
 
     def allowed(self) -> str:
-        kinds = [_FILE_WORDS[file] for file in self._files] + ["a constant"] * bool(self._type)
+        kinds = [_FILE_WORDS[file] for file in self._files] + ["a constant"] * bool(self.value_type)
         return " or ".join(filter(None, [", ".join(kinds[:-1]), kinds[-1]]))
 
     def _refusal(self, text: str, word: int, hint: str = "") -> EditError:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from calview.core.bitfields import BitField
 from calview.core.codecs import SIGNED, UNSIGNED, Codec, parse_integer
@@ -10,6 +10,9 @@ from calview.core.errors import EditError
 from calview.core.text import did_you_mean, shorten
 from calview.isa.gcn.layouts import Layout
 from calview.isa.gcn.tables import Dialect
+
+if TYPE_CHECKING:
+    from calview.isa.gcn.constants import ValueType
 
 _Answer = TypeVar("_Answer")
 _MOST_REMEMBERED = 1 << 18
@@ -65,6 +68,8 @@ class Piece:
     """Whether its text may hold spaces, so that it runs to the end of the line."""
     literal_test: tuple[int, int] | None = None
     """A mask and a value. Where they match, a literal dword follows the instruction."""
+    value_type: "ValueType | None" = None
+    """How it reads a constant, if it can be one."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -78,6 +83,9 @@ class Piece:
     def label(self) -> str:
         """What to call it, as an operand."""
         return self.field.name if self.field.name in self.spec.layout.fields else self.spec.kind
+
+    def uses_literal(self, word: int) -> bool:
+        return self.literal_test is not None and word & self.literal_test[0] == self.literal_test[1]
 
     def allowed(self) -> str:
         return f"a number, or text such as {self.show_field(self.field.insert(0, 1))}"

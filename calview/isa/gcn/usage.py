@@ -1,12 +1,15 @@
-"""The highest registers that a piece of code names."""
+"""Which registers code uses."""
 
 from functools import cache
 from typing import NamedTuple
 
-from calview.isa.gcn.decoder import InstructionSet
+from calview.isa.gcn.constants import FLOATS, INTEGERS, LITERAL_CODE
+from calview.isa.gcn.decoder import Instruction, InstructionSet
 from calview.isa.gcn.forms import Form
+from calview.isa.gcn.operands import FIRST_VECTOR_CODE, VCC_CODE, Operand, Vcc
 from calview.isa.gcn.pieces import Memo, Piece, RegisterUse
 
+_LDS_DIRECT = 254
 _ENDS = ("s_endpgm", "s_code_end", "s_branch")
 
 
@@ -52,3 +55,21 @@ def highest_registers(isa: InstructionSet, code: bytes) -> dict[str, Highest]:
             if is_end:
                 break
     return highest
+
+
+def scalar_source_warning(instruction: Instruction) -> str:
+    """A vector instruction can read one scalar value, or two from gfx10 on. The encoding has room for more."""
+    form, word = instruction.form, instruction.word
+    if form is None or not form.layout.name.startswith("VOP") or "lane" in form.operations[0].row.name:
+        return ""
+    sources = [piece for piece in form.operands if isinstance(piece, Operand) and "SRC" in piece.field.name]
+    codes = {piece.code(word) for piece in sources if piece.show_field(word) != "null"}
+    if form.operands and isinstance(form.operands[-1], Vcc):
+        codes.add(VCC_CODE)
+    if instruction.size > form.layout.size:
+        codes.add(LITERAL_CODE)
+    count = sum(code < FIRST_VECTOR_CODE and code not in INTEGERS | FLOATS and code != _LDS_DIRECT for code in codes)
+    limit = 2 if instruction.isa.dialect.generation >= 10 else 1
+    if count <= limit or form.layout.name == "VOPD":
+        return ""
+    return f"it reads {count} scalar registers or literals, and the hardware allows {limit}"

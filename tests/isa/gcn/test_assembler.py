@@ -1,0 +1,95 @@
+import random
+import re
+
+import pytest
+
+from calview.core.errors import EditError
+from calview.isa.gcn import instruction_set
+from calview.isa.gcn.assembler import retype
+from tests.isa.gcn.samples import ONE_OF_EACH_TABLE, dwords, plausible_instructions
+
+NOP = 0xBF800000
+ADD, ADD_LITERAL = (0x4A0202BF,), (0x4A0202FF, 0x63)
+# As AMD's compiler writes them: 128 in the unused SRC2, and bit 12 of s_waitcnt.
+MULTIPLY, WAIT = (0xD2D20001, 0x02020501), (0xBF8C1F70,)
+
+
+def retyped(words, text, processor="gfx600"):
+    return retype(instruction_set(processor).decode(dwords(*words)), text)
+
+
+@pytest.mark.parametrize(
+    ("old", "text", "new"),
+    [
+        (ADD, "v_add_i32 v1, vcc, 42, v1", (0x4A0202AA,)),
+        (ADD, "V_SUB_I32_E32 v1,vcc,0x3f,v1 ; a comment", (0x4C0202BF,)),
+        (ADD, "s_endpgm", (0xBF810000,)),
+        (ADD, "4A0202AA", (0x4A0202AA,)),
+        (ADD, ".long 0xffffffff", (0xFFFFFFFF,)),
+        (ADD_LITERAL, "v_add_i32 v1, vcc, 1.5, v1", (0x4A0202FF, 0x3FC00000)),
+        (ADD_LITERAL, "v_add_i32 v1, vcc, 42, v1", (0x4A0202AA, NOP)),
+        (ADD_LITERAL, "v_add_i32 v1, vcc, lit(42), v1", (0x4A0202FF, 42)),
+        (ADD_LITERAL, "v_add_f32 v0, -v1, |v2| clamp", (0xD2060A00, 0x20020501)),
+        (ADD_LITERAL, "s_nop 0", (NOP, NOP)),
+        (MULTIPLY, "v_mul_lo_u32 v7, v1, v2", (0xD2D20007, 0x02020501)),
+        (MULTIPLY, "v_mul_hi_u32 v1, v1, v2", (0xD2D40001, 0x02020501)),
+        (WAIT, "s_waitcnt vmcnt(1) & lgkmcnt(0)", (0xBF8C1071,)),
+    ],
+)
+def test_only_what_differs_is_written(old, text, new):
+    assert retyped(old, text) == dwords(*new)
+
+
+@pytest.mark.parametrize(
+    ("old", "text", "reason"),
+    [
+        (
+            ADD,
+            "v_add_i32 v1, vcc, 65, v1",
+            "needs a literal dword, which would make the instruction 8 bytes instead of 4",
+        ),
+        (ADD, "v_mul_lo_u32 v1, v1, v2", "needs a longer encoding"),
+        (ADD, "v_add_i33 v1, vcc, 1, v1", "Did you mean v_add_i32"),
+        (ADD, "v_add_i32 v1, 1, v1", "takes 4 operands (VDST, vcc, SRC0, VSRC1)"),
+        (ADD, "v_mov_b32 v256, 0", "VDST reaches v0 to v255"),
+        (ADD, "s_mov_b64 s[1:2], 0", "multiple of 2"),
+        (ADD, "s_mov_b64 s0, 0", "takes 2 registers here, as in s[0:1]"),
+        (ADD, "", "An instruction is needed"),
+        (ADD_LITERAL, "s_add_u32 s0, 100, 200", "two different literals"),
+        (ADD_LITERAL, "v_mov_b32 v0, 0x100000000", "does not fit"),
+        (ADD_LITERAL, "v_rcp_f64_e32 v[0:1], 0.1", "holds only the upper 32"),
+        (MULTIPLY, "v_mul_lo_u32 v1, 100, v2", "SRC0 of VOP3 cannot have here"),
+        (MULTIPLY, "buffer_load_dword v0, off, s[0:3], 0 offset:4096", "0 to 4095"),
+        (WAIT, "s_waitcnt vmcnt(16)", "0 to 15"),
+    ],
+)
+def test_refusals_give_the_reason(old, text, reason):
+    with pytest.raises(EditError, match=re.escape(reason)):
+        retyped(old, text)
+
+
+def test_a_branch_takes_a_label():
+    branch = instruction_set("gfx600").decode(dwords(0xBF820000))
+    assert retype(branch, "s_cbranch_scc0 top", {"top": -8}.get) == dwords(0xBF84FFFD)
+
+
+@pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
+def test_the_same_text_in_another_spelling_changes_no_bit(processor):
+    for instruction in plausible_instructions(instruction_set(processor), step=3):
+        assert retype(instruction, instruction.text.replace(", ", " , ")) == instruction.data, instruction.text
+
+
+@pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
+def test_mangled_text_is_refused_or_keeps_the_length(processor):
+    generator = random.Random(processor)
+    for instruction in plausible_instructions(instruction_set(processor), step=4):
+        text, at = instruction.text, generator.randrange(len(instruction.text.split()[0]), len(instruction.text) + 1)
+        mangled = (
+            text[:at]
+            + generator.choice([*"[](),:|-.9x ", "::", "1e999", "²", ""])
+            + text[at + generator.randrange(3) :]
+        )
+        try:
+            assert len(retype(instruction, mangled)) == instruction.size
+        except EditError as error:
+            assert str(error).rstrip("?").rstrip(".") != str(error), mangled
