@@ -66,8 +66,12 @@ class LargeFile:
 
     def _read(self, offset: int, size: int) -> bytes:
         try:
-            self.stream.seek(offset)
-            data = self.stream.read(size)
+            # Forked workers share the stream's position, so where there is fork it must not be used.
+            if hasattr(os, "pread"):
+                data = os.pread(self.stream.fileno(), size, offset)
+            else:
+                self.stream.seek(offset)
+                data = self.stream.read(size)
             self.require_intact()
         except OSError as error:
             raise BytesGoneError(f"The file can no longer be read: {reason(error)}.") from None
