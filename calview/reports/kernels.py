@@ -7,11 +7,14 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from calview.core.errors import CalviewError
+from calview.core.node import Node
 from calview.core.paths import quote
 from calview.core.text import did_you_mean, shorten
+from calview.core.walking import walk
 from calview.formats.demangling import demangle, name_tag, plain_name, short_name
 from calview.formats.image import CodeObject
 from calview.formats.kernel import occupancy_of
+from calview.gpu.targets import Target, can_load
 
 NAME_WIDTH = 60
 
@@ -67,6 +70,42 @@ def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, d
         answer = (fit.waves, ", ".join(fit.limited_by) or None, fit.next_step or None) if fit else (None, None, None)
         rows.append(KernelRow._make((path, gpu_name, target_name, *usage, *answer)))
     return rows
+
+
+class Query(NamedTuple):
+    """Which kernels are wanted, and how they will be launched."""
+
+    name: str | None = None
+    device: Target | None = None
+    workgroup_size: int | None = None
+    dynamic_lds: int = 0
+
+
+def rows_under(top: Node, query: Query) -> tuple[list[KernelRow], list[str]]:
+    """The rows of every code object at or below `top`, and a message for each part that could not be read."""
+    rows: list[KernelRow] = []
+    problems = []
+    for node in walk(top, _may_hold_code_objects):
+        error = node.error
+        try:
+            if isinstance(node, CodeObject) and (
+                not query.device or (node.target and can_load(node.target, query.device))
+            ):
+                found = kernel_rows(node, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds)
+                rows += (row for row in found if query.name is None or name_matches(row.name, query.name))
+                error = error or (
+                    None if found else next((child.error for child in node.children if child.error), None)
+                )
+        except CalviewError as failure:
+            error = str(failure)
+        if error:
+            problems.append(error if node.parent is None else f"{node.path}: {error}")
+    return rows, problems
+
+
+def _may_hold_code_objects(node: Node) -> bool:
+    is_passed_over = isinstance(node, CodeObject) or node.is_bulk or (node.is_view and not node.error)
+    return not is_passed_over and node.may_contain(CodeObject)
 
 
 def name_matches(name: str, wanted: str) -> bool:
@@ -141,6 +180,7 @@ COLUMNS = (
     _number("occupancy", "Occ≤", largest_first=False),
     _words("limited_by", "Limit"),
 )
+NEXT_STEP = _words("next_step", "Next step")
 _OTHER_ORDERS = (
     COLUMNS[0]._replace(name="demangled"),
     _words("gpu", "GPU"),

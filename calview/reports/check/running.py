@@ -1,6 +1,6 @@
 """Which rules run on which nodes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from calview.core.errors import CalviewError
@@ -15,8 +15,7 @@ from calview.formats.kernel import Kernel
 from calview.reports.check import cal, copies, descriptors, metadata, structure, targets
 from calview.reports.check.code import CodeBudget, check_code
 from calview.reports.check.findings import Finding
-
-__all__ = ["CodeBudget", "check_document", "findings_near"]
+from calview.reports.parallel import in_parallel, shares_of
 
 _CODE_AFTER_AN_EDIT = 256 << 10
 
@@ -24,12 +23,31 @@ _CODE_AFTER_AN_EDIT = 256 << 10
 def check_document(root: Node, budget: CodeBudget | None = None) -> Iterator[Finding | None]:
     """Every finding. None comes now and then, so that a caller can show progress or stop."""
     budget = budget or CodeBudget()
-    yield from check_part(root, budget)
+    yield from _check_tree(walk(root, structure.is_worth_entering), budget)
     yield from budget.findings()
 
 
-def check_part(top: Node, budget: CodeBudget) -> Iterator[Finding | None]:
-    for node in walk(top, structure.is_worth_entering):
+def check_in_shares(
+    root: Node, budget: CodeBudget, tracking: Callable[[list[Node]], Iterable[Node]] = iter
+) -> Iterator[Finding]:
+    """The same rules on all the cores, for a command. `tracking` is given each share as it is done."""
+    shares = shares_of(root)
+    paths, total = {share.path for share in shares}, sum(share.size for share in shares)
+    outside = walk(root, lambda node: structure.is_worth_entering(node) and node.path not in paths)
+    yield from filter(None, _check_tree((node for node in outside if node.path not in paths), budget))
+
+    def work(share: Node) -> tuple[list[Finding], int]:
+        own = CodeBudget(budget.left * (share.size + 1) / (total + 1))
+        return list(filter(None, _check_tree(walk(share, structure.is_worth_entering), own))), own.skipped
+
+    for (findings, skipped), _ in zip(in_parallel(work, shares), tracking(shares), strict=True):
+        budget.skipped += skipped
+        yield from findings
+    yield from budget.findings()
+
+
+def _check_tree(nodes: Iterable[Node], budget: CodeBudget) -> Iterator[Finding | None]:
+    for node in nodes:
         yield from _check_node(node, ())
         if isinstance(node, CodeObject):
             for kernel in kernels_of(node):

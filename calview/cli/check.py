@@ -1,0 +1,71 @@
+"""Look for what is inconsistent or damaged. The exit status is 1 if there is an error."""
+
+import math
+import shlex
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from calview import api
+from calview.cli import options
+from calview.cli.batch import Batch, add_paths
+from calview.cli.output import paint, print_rows
+from calview.core.document import Document
+from calview.core.text import counted
+from calview.reports.check import CodeBudget, Finding, check_in_shares
+
+EXAMPLES = """
+calview check demo:hsa
+calview check demo:cal demo:hsa --strict --json
+"""
+_COLOURS = {"error": "red", "warning": "yellow", "note": "dim"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_paths(parser)
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    parser.add_argument("--all-code", action="store_true", help="read every instruction, even in a large library")
+    options.add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    batch = Batch(arguments)
+    checked = []
+
+    def report(document: Document) -> Iterator[tuple[str, Finding]]:
+        checked.append(document.name)
+        budget = CodeBudget(math.inf) if arguments.all_code else CodeBudget()
+        for finding in check_in_shares(api.image_of(document), budget, batch.tracking):
+            yield document.name, finding
+
+    findings = batch.collect(report)
+    counts = Counter(finding.severity for _, finding in findings)
+    if arguments.json:
+        print_rows(
+            {
+                "file": file,
+                **finding._asdict(),
+                "mend": [{"path": path, "value": value} for path, value in finding.mend],
+            }
+            for file, finding in findings
+        )
+    elif checked:
+        _print_findings(findings)
+        totals = ", ".join(counted(counts[severity], severity) for severity in _COLOURS if counts[severity])
+        print(
+            paint(f"{totals or 'No problems'} in {checked[0] if len(checked) == 1 else counted(len(checked), 'file')}.")
+        )
+    return batch.status(bool(counts["error"] or (arguments.strict and counts["warning"])))
+
+
+def _print_findings(findings: list[tuple[str, Finding]]) -> None:
+    for file, group in groupby(findings, lambda one: one[0]):
+        print(paint(file, "bold"))
+        for _, finding in group:
+            print(f"  {paint(finding.severity, _COLOURS[finding.severity])}: {paint(finding.path, 'cyan')}")
+            print(f"    {paint(finding.message)}")
+            if finding.mend:
+                print(
+                    paint(f"    To mend it, set {shlex.join(f'{path}={value}' for path, value in finding.mend)}", "dim")
+                )

@@ -1,0 +1,77 @@
+"""Compare two files by target, kernel, key and field. The exit status is 1 if they differ."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any
+
+from calview.cli import options
+from calview.cli.output import paint, print_rows, remark
+from calview.core.text import counted
+from calview.reports.diff import Change, compare, compare_resources
+
+EXAMPLES = """
+calview diff demo:cal demo:unknown
+calview diff demo:hsa demo:hsa --fail-on-growth
+"""
+_COLOURS = {"changed": "", "added": "green", "removed": "red"}
+_LINES_SHOWN = 20
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("old", metavar="A", help="the old file")
+    parser.add_argument("new", metavar="B", help="the new file")
+    add = parser.add_argument
+    add("--offsets", action="store_true", help="also list offsets, sizes and padding that follow from other changes")
+    add("--all-lines", action="store_true", help=f"list more than {_LINES_SHOWN} changes in one listing or text")
+    add("--resources", action="store_true", help="compare only what kernels use, and which there are")
+    add("--fail-on-growth", action="store_true", help="as --resources, but fail only if a kernel needs more")
+    options.add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    old, new = (options.open_document(arguments, path, read_only=True).root for path in (arguments.old, arguments.new))
+    only_resources = arguments.resources or arguments.fail_on_growth
+    found = compare_resources(old, new) if only_resources else compare(old, new, offsets=arguments.offsets)
+    count, grown = 0, set()
+
+    def counting() -> Iterator[Change]:
+        nonlocal count
+        for change in filter(None, found):
+            count += 1
+            if change.grew:
+                grown.add(change.within)
+            yield change
+
+    if arguments.json:
+        print_rows(map(_row, counting()))
+    else:
+        _print_changes(counting(), None if arguments.all_lines else _LINES_SHOWN)
+        if not count:
+            remark("The kernels use the same resources." if only_resources else "The files are identical.")
+    if arguments.fail_on_growth and grown:
+        remark(f"Resources grew in {counted(len(grown), 'kernel')}.")
+    return int(bool(grown if arguments.fail_on_growth else count))
+
+
+def _row(change: Change) -> dict[str, Any]:
+    row = {key: getattr(change, key) for key in ("path", "old", "new", "kind", "subject", "grew")}
+    return row | {"name": change.name or None}
+
+
+def _print_changes(changes: Iterable[Change], most: int | None) -> None:
+    for within, group in groupby(changes, lambda change: change.within):
+        first = next(group)
+        if not within:
+            for change in (first, *group):
+                print(f"{paint(change.path, 'bold')}  {paint(change.describe(), _COLOURS[change.kind])}")
+        elif first.subject == "resource":
+            words = (paint(f"{one.name} {one.describe()}", "yellow" * one.grew) for one in (first, *group))
+            print(f"{paint(within, 'bold')}  {', '.join(words)}")
+        else:
+            print(f"{paint(within, 'bold')}  {'text' if first.subject == 'text' else 'code'} changed")
+            for change in (first, *islice(group, most and most - 1)):
+                place = change.name or change.path.rpartition("/")[2]
+                print(f"  {paint(place, 'dim')}  {paint(change.describe(), _COLOURS[change.kind])}")
+            if more := sum(1 for _ in group):
+                print(paint(f"  and {more:,} more, which --all-lines lists", "dim"))

@@ -1,0 +1,230 @@
+"""List kernels with their registers, memory and occupancy.
+
+Register counts are used/allocated. Occupancy is an upper bound on the waves per SIMD, by what is allocated.
+"""
+
+import csv
+import io
+import json
+import shutil
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+from calview.cli import options
+from calview.cli.batch import Batch, add_paths
+from calview.cli.output import paint, remark
+from calview.cli.table import print_table
+from calview.core.codecs import parse_integer
+from calview.core.document import Document
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.text import printable
+from calview.formats.demangling import demangle, short_name
+from calview.gpu.targets import parse_target
+from calview.reports import kernels
+from calview.reports.kernels import Column, KernelRow, Query
+from calview.reports.parallel import in_parallel, shares_of
+
+EXAMPLES = """
+calview kernels demo:hsa
+calview kernels demo:hsa --name block --workgroup-size 64 --dynamic-lds 8192
+calview kernels demo:hsa demo:cal --sort vgprs --csv
+"""
+Made = TypeVar("Made")
+
+_KEYS = ("file", "demangled", *KernelRow._fields)
+_NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 28, 100, 2
+_FIRST_TO_GO = ("next_step", "wave_size", "code_size", "limited_by", "agprs", "scratch", "spills", "sgprs", "file")
+_FORMULA_MARKS = ("=", "+", "-", "@")
+
+
+class _Listed(NamedTuple):
+    file: str
+    row: KernelRow
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        number = parse_integer(text)
+        if number is None or number < least:
+            raise ArgumentTypeError(f"'{text}' is not a whole number of at least {least}")
+        return number
+
+    return parse
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_paths(parser)
+    add = parser.add_argument
+    add("--name", "--kernel", metavar="TEXT", help="only kernels whose name contains TEXT, or fits a pattern with *")
+    add("--target", metavar="TARGET", help="only code that this processor or target ID can load")
+    add("--sort", metavar="COLUMN", help=f"worst first, by one of {', '.join(c.name for c in kernels.COLUMNS)}")
+    add("--reverse", action="store_true", help="in the opposite order")
+    add("--top", metavar="N", type=_at_least(1), help="only the first N rows")
+    add("--workgroup-size", metavar="N", type=_at_least(1), help="work-items in a group (default: the kernel's own)")
+    add("--dynamic-lds", metavar="BYTES", type=_at_least(0), default=0, help="LDS that the launch adds")
+    add("--wide", action="store_true", help="every column and whole names, however long the lines get")
+    add("--csv", action="store_true", help="print CSV")
+    options.add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.json and arguments.csv:
+        raise CalviewError("Give either --json or --csv, not both.")
+    order = None if arguments.sort is None else kernels.sort_column(arguments.sort)
+    device = None if arguments.target is None else parse_target(arguments.target)
+    query = Query(arguments.name, device, arguments.workgroup_size, arguments.dynamic_lds)
+    batch = Batch(arguments)
+    form = _JSON if arguments.json else _CSV if arguments.csv else None
+    if form and not (order or arguments.reverse or arguments.top or sys.stdout.isatty()):
+        # A large library's rows would not fit in memory as text, so they are written as they come.
+        writer = _Writer(form)
+        batch.collect(lambda document: map(writer.write, _read(batch, document, query, form.render)))
+        writer.close()
+        return batch.status()
+    listed = batch.collect(lambda document: (one for part in _read(batch, document, query, list) for one in part))
+    if order:
+        listed.sort(key=lambda one: order.key(one.row), reverse=order.largest_first != arguments.reverse)
+        listed.sort(key=lambda one: order.text(one.row) == "-" if order.is_number else False)
+    elif arguments.reverse:
+        listed.reverse()
+    listed = listed[: arguments.top]
+    if form:
+        writer = _Writer(form)
+        for one in listed:
+            writer.write(form.render([one]))
+        writer.close()
+    elif listed:
+        _print_tables(listed, is_grouped=order is None, is_wide=arguments.wide)
+    elif not batch.status():
+        remark("No kernel matches." if arguments.name or device else "There are no kernels.")
+    return batch.status()
+
+
+def _read(batch: Batch, document: Document, query: Query, make: Callable[[Iterable[_Listed]], Made]) -> Iterator[Made]:
+    def work(share: Node) -> tuple[Made, list[str]]:
+        rows, problems = kernels.rows_under(share, query)
+        return make(_Listed(document.name, row) for row in rows), problems
+
+    shares = shares_of(document.root)
+    for (made, problems), _ in zip(in_parallel(work, shares), batch.tracking(shares), strict=True):
+        for problem in problems:
+            batch.tell(f"{document.name}: {problem}")
+        yield made
+
+
+# JSON and CSV
+
+
+class _Form(NamedTuple):
+    render: Callable[[Iterable[_Listed]], str]
+    opening: str
+    separator: str = ""
+    closing: str = ""
+
+
+def _as_json(listed: Iterable[_Listed]) -> str:
+    return ",".join("\n" + json.dumps(dict(zip(_KEYS, _values(one), strict=True))) for one in listed)
+
+
+def _as_csv(listed: Iterable[_Listed]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_defused, _values(one)) for one in listed)
+    return text.getvalue()
+
+
+def _values(one: _Listed) -> tuple[object, ...]:
+    return (one.file, one.row.demangled, *one.row)
+
+
+def _defused(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula, and some split a cell at a semicolon."""
+    if not isinstance(value, str):
+        return value
+    pieces = printable(value).split(";")
+    return ";".join("'" * piece.lstrip(' "').startswith(_FORMULA_MARKS) + piece for piece in pieces)
+
+
+_JSON = _Form(_as_json, "[", ",", "\n]\n")
+_CSV = _Form(_as_csv, ",".join(_KEYS) + "\n")
+
+
+class _Writer:
+    def __init__(self, form: _Form) -> None:
+        self._form = form
+        self._separator = ""
+        sys.stdout.write(form.opening)
+
+    def write(self, rows: str) -> None:
+        if rows:
+            sys.stdout.writelines((self._separator, rows))
+            self._separator = self._form.separator
+
+    def close(self) -> None:
+        sys.stdout.write(self._form.closing if self._separator else self._form.closing.lstrip())
+
+
+# Tables
+
+
+class _Cells(NamedTuple):
+    name: str
+    title: str
+    texts: list[str]
+
+    @property
+    def width(self) -> int:
+        return max(len(self.title), *map(len, self.texts))
+
+
+def _print_tables(listed: list[_Listed], *, is_grouped: bool, is_wide: bool) -> None:
+    """In the order of the files, each has a table of its own."""
+    groups = [list(group) for _, group in groupby(listed, lambda one: one.file)] if is_grouped else [listed]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() and not is_wide else None
+    left_out: dict[str, None] = {}
+    for number, group in enumerate(groups):
+        print(end="\n" * bool(number))
+        left_out |= dict.fromkeys(_print_table(group, room, is_wide))
+    if left_out:
+        remark(f"No room for {', '.join(left_out)}: --wide shows all.")
+
+
+def _print_table(listed: Sequence[_Listed], room: int | None, is_wide: bool) -> list[str]:
+    """Returns the titles of the columns that did not fit."""
+    rows = [one.row for one in listed]
+    columns = [_Cells("file", "File", [one.file for one in listed])]
+    columns += (_cells(column, rows) for column in [*kernels.columns_in_use(rows), kernels.NEXT_STEP][1:])
+    columns = [cells for cells in columns if set(cells.texts) != {"-"}]
+    shared = [cells for cells in columns if cells.name in ("file", "target") and len(set(cells.texts)) == 1]
+    columns = [cells for cells in columns if cells not in shared]
+    if shared:
+        print(paint(" · ".join(cells.texts[0] for cells in shared), "bold"))
+    full = {name: printable(demangle(name)) for name in {row.name for row in rows}}
+    width, left_out = _WIDEST_NAME, []
+    if room is not None:
+        wanted = min(max(map(len, full.values())), _NARROWEST_NAME)
+        blank = [cells for cells in columns if {text.strip() for text in cells.texts} <= {"0", "-"}]
+        for spare in blank + [cells for name in _FIRST_TO_GO for cells in columns if cells.name == name]:
+            if _room_left(columns, room) < wanted and spare in columns:
+                columns.remove(spare)
+                left_out += [spare.title] * (spare not in blank)
+        width = max(_room_left(columns, room), 12)
+    names = full if is_wide else {name: short_name(name, width) for name in full}
+    titles = ["Kernel", *(cells.title for cells in columns)]
+    print_table(titles, zip((names[row.name] for row in rows), *(c.texts for c in columns), strict=True))
+    return left_out
+
+
+def _cells(column: Column, rows: Sequence[KernelRow]) -> _Cells:
+    cells = _Cells(column.name, column.title, list(map(column.text, rows)))
+    if not column.is_number:
+        return cells
+    width = cells.width
+    return _Cells(column.name, column.title.rjust(width), [text.rjust(width) for text in cells.texts])
+
+
+def _room_left(columns: Iterable[_Cells], room: int) -> int:
+    return room - sum(cells.width + _GUTTER for cells in columns)

@@ -1,0 +1,73 @@
+"""Spreading a report on a large library over the cores."""
+
+import os
+import signal
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.walking import find_all
+from calview.formats.image import CodeObject, Image
+
+Result = TypeVar("Result")
+
+_SMALLEST_SPREAD = 32 << 20
+# Each worker holds a decoded code object, so many more would cost more memory than they save time.
+_MOST_WORKERS = 4
+_job: tuple[Callable[[Node], Any], Sequence[Node]]
+
+
+def shares_of(root: Node) -> list[Node]:
+    """The parts of a file that can be read on their own: a library's bundles, say. All code objects lie in them."""
+    if isinstance(root, CodeObject):
+        return [root]
+    return [image for child in root.children if not child.is_view or child.error for image in find_all(child, Image)]
+
+
+def in_parallel(work: Callable[[Node], Result], shares: Sequence[Node]) -> Iterator[Result]:
+    """`map`, in forked processes where that is worth it. Only for commands: a program with threads must not fork."""
+    workers = min(_cores(), _MOST_WORKERS, len(shares))
+    if workers < 2 or sum(share.size for share in shares) < _SMALLEST_SPREAD:
+        return map(work, shares)
+    return _forked(work, shares, workers)
+
+
+def _cores() -> int:
+    """Forking is safe only on Linux."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+
+
+def _forked(work: Callable[[Node], Result], shares: Sequence[Node], workers: int) -> Iterator[Result]:
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    sys.stdout.flush()
+    # A forked worker inherits these arguments, so nodes are never pickled.
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (work, shares))
+    waiting: deque[Future[Any]] = deque()
+    try:
+        for index in range(len(shares)):
+            waiting.append(pool.submit(_do_share, index))
+            # Results must not pile up ahead of a slow reader.
+            if len(waiting) > 4 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenExecutor:
+        raise CalviewError("A worker process was killed, perhaps for lack of memory.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(work: Callable[[Node], Any], shares: Sequence[Node]) -> None:
+    global _job
+    _job = work, shares
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _do_share(index: int) -> Any:
+    work, shares = _job
+    return work(shares[index])
