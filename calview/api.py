@@ -1,6 +1,7 @@
 """Opening a file as a document."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from calview.core.content import Content
@@ -12,19 +13,28 @@ from calview.formats.registry import open_root
 from calview.formats.settings import Settings
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
+from calview.gpu.user_config import load_names
 
 DEMO_PREFIX = "demo:"
+FilePath = str | os.PathLike[str]
 
 
 def open(
-    path: str | os.PathLike[str], *, gpu: str | Gpu | None = None, names: Names | None = None, read_only: bool = False
+    path: FilePath,
+    *,
+    gpu: str | Gpu | None = None,
+    names: Names | FilePath | Iterable[FilePath] = (),
+    read_only: bool = False,
 ) -> Document:
     """Open a file, or one of `demo:cal`, `demo:hsa` and `demo:unknown`.
 
-    `gpu` overrides the GPU that the file names. Only headers are read until more is asked for.
+    `gpu` overrides the GPU that the file names. `names` adds files of your own names to the one in the config folder.
+    Only headers are read until more is asked for.
     """
     name = os.fspath(path)
-    settings = Settings(gpu=find_gpu(gpu) if isinstance(gpu, str) else gpu, names=names or Names())
+    if not isinstance(names, Names):
+        names = load_names([names] if isinstance(names, str | os.PathLike) else names)
+    settings = Settings(gpu=find_gpu(gpu) if isinstance(gpu, str) else gpu, names=names)
     on_disk = None
     if name.startswith(DEMO_PREFIX) and not os.path.lexists(name):
         from calview.demo import demo_bytes

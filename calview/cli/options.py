@@ -1,14 +1,17 @@
 """Arguments that several commands share."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from calview import api
+from calview.cli.output import remark
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.saving import original_of
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
+from calview.gpu.user_config import load_names
 
 
 def add_file(parser: ArgumentParser) -> None:
@@ -49,7 +52,13 @@ def chosen_gpu(arguments: Namespace) -> Gpu | None:
 
 
 def chosen_names(arguments: Namespace) -> Names:
-    return Names(builtin=not arguments.no_builtin_names)
+    """Read once, however many files a command opens."""
+    if "loaded_names" not in arguments:
+        arguments.loaded_names = load_names(arguments.names, builtin=not arguments.no_builtin_names)
+        if arguments.names and not os.path.exists(arguments.names[-1]):
+            remark(f"{arguments.names[-1]} does not exist yet. Naming a key in the explorer creates it.")
+    names: Names = arguments.loaded_names
+    return names
 
 
 def open_document(arguments: Namespace, path: str | None = None, *, read_only: bool = False) -> Document:

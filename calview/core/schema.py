@@ -1,4 +1,4 @@
-"""The shapes that a user's TOML file may have. Each kind checks a value on the way in and shortens it on the way out."""
+"""The shapes that a user's TOML file may have. Each checks a value on the way in and shortens it on the way out."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,11 +25,15 @@ class SchemaError(CalviewError):
 
 
 def refusal(path: KeyPath, value: Any, wanted: str) -> SchemaError:
-    if isinstance(value, int) and value.bit_length() > 64:
-        return SchemaError(path, f"is far too large: it must be {wanted}.")
-    words = {bool: str(value).lower(), str: f'"{value}"'} if isinstance(value, bool | str) else {}
-    shown = words.get(type(value)) or {list: "a list", dict: "a table"}.get(type(value)) or str(value)
-    return SchemaError(path, f"is {shorten(shown, 60)}, but must be {wanted}.")
+    return SchemaError(path, f"is {shorten(_spelt(value), 60)}, but must be {wanted}.")
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, list | Mapping):
+        return "a list" if isinstance(value, list) else "a table"
+    if isinstance(value, int) and value.bit_length() > 32:
+        return hex(value)
+    return f'"{value}"' if isinstance(value, str) else str(value).lower()
 
 
 @contextmanager

@@ -21,9 +21,9 @@ class TomlFile:
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         # Windows PowerShell's > writes UTF-16.
-        self.encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
         try:
-            self.text = data.decode(self.encoding)
+            self.text = data.decode(encoding)
             self.table = tomllib.loads(self.text)
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1

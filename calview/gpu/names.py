@@ -3,6 +3,9 @@
 import heapq
 import re
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from calview.core.errors import CalviewError
 from calview.core.text import did_you_mean, shorten
@@ -10,18 +13,43 @@ from calview.gpu import registers
 from calview.gpu.processors import Gpu, family_gpus
 from calview.gpu.registers import FIRST_PAL_KEY, LOADER_PREFIX, SPILL_KEYS, Register
 
+if TYPE_CHECKING:
+    from calview.gpu.user_names import UserName
+
 # gfx12 moved these registers, but LLVM still writes the old byte addresses into .AMDGPU.config.
 _MOVED_IN_GFX12 = {0x286CC: "SPI_PS_INPUT_ENA", 0x286D0: "SPI_PS_INPUT_ADDR"}
 
 
 @dataclass(frozen=True)
 class Names:
-    """Names for register addresses, loader keys and pseudo-keys. Without a GPU, no register has a name."""
+    """Names for register addresses, loader keys and pseudo-keys. The user's lie over the built-in ones."""
 
     builtin: bool = True
+    user: "tuple[UserName, ...]" = ()
+    """Of two that apply to one key, the later wins."""
+    files: tuple[Path, ...] = ()
+    """The names files that the user gave, besides the one in the config folder."""
+
+    @cached_property
+    def _user_by_key(self) -> "dict[int, list[UserName]]":
+        by_key: dict[int, list[UserName]] = {}
+        for entry in reversed(self.user):
+            by_key.setdefault(entry.key, []).append(entry)
+        return by_key
+
+    def own(self, gpu: Gpu | None, key: int) -> "UserName | None":
+        """What the user has said about a key."""
+        return next((entry for entry in self._user_by_key.get(key, ()) if entry.applies_to(gpu)), None)
 
     def lookup(self, gpu: Gpu | None, key: int) -> Register | None:
         """By dword address, loader key or PAL pseudo-key."""
+        return self._layered(gpu, key, self._builtin(gpu, key))
+
+    def _layered(self, gpu: Gpu | None, key: int, builtin: Register | None) -> Register | None:
+        own = self.own(gpu, key) if self.user else None
+        return own.laid_over(builtin) if own else builtin
+
+    def _builtin(self, gpu: Gpu | None, key: int) -> Register | None:
         if not self.builtin:
             return None
         if key >= FIRST_PAL_KEY:
@@ -31,7 +59,7 @@ class Names:
     def lookup_config(self, gpu: Gpu | None, byte_key: int) -> Register | None:
         """By a key of `.AMDGPU.config`, which is a byte address."""
         if byte_key in SPILL_KEYS:
-            return registers.spill_key(byte_key) if self.builtin else None
+            return self._layered(gpu, byte_key, registers.spill_key(byte_key) if self.builtin else None)
         key, misaligned = divmod(byte_key, 4)
         if misaligned or key >= FIRST_PAL_KEY or key in SPILL_KEYS:
             return None
@@ -42,8 +70,9 @@ class Names:
         return self.lookup(gpu, key)
 
     def find(self, gpu: Gpu | None, name: str) -> Register | None:
-        """By name, in any case. A loader key's prefix may be left out."""
-        keys = {known.upper(): key for key, known in reversed(self._names(gpu).items())}
+        """By name, in any case. A loader key's prefix may be left out, and a renamed key keeps its old name too."""
+        named = (*reversed(self._builtin_names(gpu).items()), *self._user_names(gpu).items())
+        keys = {known.upper(): key for key, known in named}
         wanted = name.strip().upper()
         key = keys.get(wanted, keys.get(LOADER_PREFIX + wanted))
         return None if key is None else self.lookup(gpu, key)
@@ -80,6 +109,12 @@ class Names:
         return [(", ".join(labels), register) for labels, register in groups.values()]
 
     def _names(self, gpu: Gpu | None) -> dict[int, str]:
+        return self._builtin_names(gpu) | self._user_names(gpu)
+
+    def _user_names(self, gpu: Gpu | None) -> dict[int, str]:
+        return {entry.key: entry.name for entry in self.user if entry.name and entry.applies_to(gpu)}
+
+    def _builtin_names(self, gpu: Gpu | None) -> dict[int, str]:
         if not self.builtin:
             return {}
         return (registers.hardware_names(gpu) if gpu else {}) | registers.software_names()

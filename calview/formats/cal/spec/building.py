@@ -89,7 +89,7 @@ def _model_of(table: Mapping[str, Any]) -> Model | None:
         return model
     raise SchemaError(
         ("stage",),
-        f"is {STAGES.get(stage, stage)}, but calview does not know the programinfo of that stage on {gpu.label}. It knows"
+        f"is {STAGES.get(stage, stage)}, but calview has no pairs for that stage on {gpu.label}. It knows"
         " R600 and R700 pixel shaders, and Evergreen to gfx8 compute. For others, give pairs = [[KEY, VALUE], …].",
     )
 
