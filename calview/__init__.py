@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from calview.core.history import Edit
     from calview.core.node import Node
     from calview.formats.cal.layout import NoteType
+    from calview.formats.cal.loader_keys import LoaderKey
+    from calview.formats.cal.spec.functions import build, programinfo, spec_of
+    from calview.formats.cal.spec.text import format_spec
 
 _HOMES = {
     "open": "api",
@@ -33,6 +36,11 @@ _HOMES = {
     "SaveError": "core.errors",
     "SelectorError": "core.errors",
     "NoteType": "formats.cal.layout",
+    "LoaderKey": "formats.cal.loader_keys",
+    "build": "formats.cal.spec.functions",
+    "programinfo": "formats.cal.spec.functions",
+    "spec_of": "formats.cal.spec.functions",
+    "format_spec": "formats.cal.spec.text",
 }
 __all__ = [
     "CalviewError",
@@ -40,12 +48,17 @@ __all__ = [
     "Document",
     "Edit",
     "EditError",
+    "LoaderKey",
     "Node",
     "NoteType",
     "SaveError",
     "SelectorError",
     "__version__",
+    "build",
+    "format_spec",
     "open",
+    "programinfo",
+    "spec_of",
 ]
 
 

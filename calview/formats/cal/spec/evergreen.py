@@ -138,6 +138,7 @@ def _variables(gpu: Gpu, pairs: Pairs) -> Values:
         "gprs": pairs.get("SQ_PGM_RESOURCES_LS", "NUM_GPRS"),
         "stack": pairs.get("SQ_PGM_RESOURCES_LS", "STACK_SIZE"),
         "lds": 4 * pairs.get("SQ_LDS_ALLOC", "SIZE"),
+        "scratch": TERASCALE_SCRATCH_UNIT * pairs.get("CS_MAX_SCRATCH_REGS"),
         "group_size": axes if any(axes) else None,
         "threads": None if threads == _usual_threads(axes) else threads,
         "float_mode": pairs.get("SQ_PGM_RESOURCES_2_LS") & 0xFF,

@@ -103,6 +103,7 @@ def _variables(gpu: Gpu, pairs: Pairs) -> Values:
         "vgprs": pairs.get("SI_NUM_VGPRS"),
         "sgprs": pairs.get("SI_NUM_SGPRS"),
         "lds": granules.lds_allocated(gpu, pairs.get(_RSRC2, "LDS_SIZE")),
+        "scratch": GCN_SCRATCH_UNIT * pairs.get("SI_SCRATCH_SIZE"),
         "group_size": None if axes == _ANY_GROUP_SIZE else axes,
         "group_ids": sum(pairs.get(_RSRC2, field) << bit for bit, field in enumerate(_GROUP_ID_FIELDS)),
         "item_ids": min(pairs.get(_RSRC2, "TIDIG_COMP_CNT"), 2),

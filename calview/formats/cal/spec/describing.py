@@ -1,0 +1,119 @@
+"""From an encoding in a real image to the shortest spec that builds it again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from calview.core.errors import CalviewError, DecodeError, SelectorError
+from calview.core.node import Node
+from calview.core.schema import HexInt, SchemaError, Values
+from calview.core.walking import find_all, walk
+from calview.formats.cal.encoding import Encoding
+from calview.formats.cal.kernel import CalKernel
+from calview.formats.cal.layout import NoteType
+from calview.formats.cal.spec import resources
+from calview.formats.cal.spec.building import PairList, Spec
+from calview.formats.cal.spec.keys import VERSION, model_for, spec_schema
+from calview.formats.cal.spec.model import Model, Pairs, keys_by_name
+from calview.formats.cal.writer import unpack_words
+from calview.formats.image import kernel_name_of
+from calview.formats.pairs import read_pairs
+from calview.gpu.cal_machines import d_machine_of, il_machine_of
+from calview.gpu.processors import Gpu
+
+_MOST_LISTED = 12
+
+
+class Description(NamedTuple):
+    table: Values
+    """The spec, as TOML would give it."""
+    is_exact: bool
+    """Whether it builds the whole image again, byte for byte."""
+
+
+def sole_program(nodes: list[Node]) -> Encoding:
+    """The one encoding of machine code that the nodes are, hold or belong to."""
+    found = list({program.path: program for node in nodes for program in _programs(node.owner)}.values())
+    if not found:
+        raise CalviewError("There is no CAL image here, and a spec describes nothing else.")
+    if len(found) > 1:
+        names = [kernel_name_of(program) for program in found]
+        choices = [
+            name if name and names.count(name) == 1 else one.path for name, one in zip(names, found, strict=True)
+        ]
+        listed = "".join(f"\n  {choice}" for choice in choices[:_MOST_LISTED]) + "\n  …" * (len(found) > _MOST_LISTED)
+        raise SelectorError(f"There are {len(found)} programs here; add one of these as the selector:{listed}")
+    return found[0]
+
+
+def _programs(node: Node) -> Iterator[Encoding]:
+    kernel = node.nearest(CalKernel)
+    own = kernel.encoding if kernel else node.nearest(Encoding)
+    within = node.parent if node.is_transparent and node.parent else node
+    for encoding in [own] if own else find_all(within, Encoding):
+        yield from (encoding.image.programs or [encoding]) if encoding.is_il else [encoding]
+
+
+def describe(encoding: Encoding) -> Description:
+    il = next((other for other in find_all(encoding.image, Encoding) if other.is_il), None)
+    gpu, stage, machine = encoding.gpu, encoding.entry.d_type, encoding.entry.d_machine
+    values = _contents(encoding) | {"version": VERSION, "gpu": gpu, "stage": stage}
+    if not gpu or d_machine_of(gpu) != machine:
+        values["machine"] = machine
+    if il and il.path != encoding.path:
+        values["il"] = _il_contents(il, values)
+    pairs = read_pairs(encoding.proginfo.payload) if encoding.proginfo else []
+    table = None
+    if gpu and (model := model_for(gpu, stage)):
+        with suppress(SchemaError):
+            table = _by_variables(values, gpu, model, pairs)
+    table = table or _shortened(values | {"pairs": pairs}, None)
+    return Description(table, Spec(table).image() == encoding.image.data)
+
+
+def _contents(encoding: Encoding) -> Values:
+    """All but the programinfo."""
+    if damaged := next((node for node in walk(encoding, lambda node: not node.is_bulk) if node.error), None):
+        raise DecodeError(f"{damaged.path} is damaged, so no spec would be true to it. {damaged.error}")
+    notes = {kind: unpack_words(note.payload) for kind in NoteType if (note := encoding.note(kind))}
+    code, constants, symbols = (encoding.child(name) for name in (".text", ".data", ".symtab"))
+    return resources.resource_variables(notes, constants.data if constants else b"") | {
+        "code": code.data if code else b"",
+        "symbols": bool(symbols and len(symbols.children) > 1),
+        "scratch_buffers": notes.get(NoteType.SCRATCH_BUFFERS, []),
+        "used_uavs": resources.numbers_in_mask(notes.get(NoteType.UAV_OP_MASK, ())),
+    }
+
+
+def _il_contents(il: Encoding, beside: Values) -> Values:
+    values = _contents(il)
+    if not beside["gpu"] or il_machine_of(beside["gpu"]) != il.entry.d_machine:
+        values["machine"] = il.entry.d_machine
+    usual = {name: beside[name] for name in resources.SHARED_KEYS} | {"scratch_buffers": [0]}
+    return {name: value for name, value in values.items() if value != usual.get(name)}
+
+
+def _by_variables(values: Values, gpu: Gpu, model: Model, pairs: PairList) -> Values | None:
+    """None if the pairs are in an order, or repeat in a way, that overrides cannot give."""
+    stated = model.variables(gpu, Pairs(gpu, pairs))
+    stated["empty_uav_mask"] = bool(stated.get("used_uavs")) and not values["used_uavs"]
+    stated.setdefault("scratch", model.scratch_unit * next(iter(values["scratch_buffers"]), 0))
+    table = _shortened(values | stated, model)
+    usual, actual = dict(Spec(table).pairs()), dict(pairs)
+    changed: dict[int, int | bool] = {key: HexInt(value) for key, value in pairs if usual.get(key) != value}
+    changed |= {key: False for key in usual if key not in actual}
+    if changed:
+        names = {key: name for name, key in keys_by_name(gpu).items()}
+        table["override"] = {names.get(key, f"0x{key:04X}"): value for key, value in changed.items()}
+    return table if Spec(table).pairs() == pairs else None
+
+
+def _shortened(values: Values, model: Model | None) -> Values:
+    """Without what the builder works out by itself."""
+    usual = {
+        "used_uavs": resources.declared_uavs(values),
+        "scratch_buffers": [values["scratch"] // model.scratch_unit if model else 0],
+    }
+    needed = {name: value for name, value in values.items() if name not in usual or value != usual[name]}
+    table: Values = spec_schema(values["gpu"], model).write(needed)
+    return table
