@@ -91,7 +91,7 @@ def assembled(dialect: Dialect, texts: Iterable[str]) -> dict[str, bytes]:
 def pairs_of(isa: InstructionSet, codes: Sequence[bytes], folder: Path) -> Iterator[tuple[Reading, Reading]]:
     """calview's reading and the judge's, for each instruction that counts."""
     nothing = Reading(0, "(nothing)")
-    listings = ({offset: Reading(size, text) for offset, size, text, _ in isa.disassemble(code)} for code in codes)
+    listings = ({offset: Reading(len(row.data), row.text) for offset, row in isa.disassemble(code)} for code in codes)
     if isa.dialect.generation >= OLDEST_DISASSEMBLED:
         for ours, theirs in zip(listings, disassembled(isa.dialect, codes, folder), strict=True):
             yield from ((ours.get(offset, nothing), reading) for offset, reading in theirs.items())

@@ -55,10 +55,11 @@ class GcnCode(Code):
     @cached_property
     def marks(self) -> dict[int, str]:
         """A label for each symbol and each branch target, by offset in the code."""
-        targets = (target for target in self._outline.branches.values() if 0 <= target < self.size)
-        return {target: f"label_{target:04x}" for target in targets} | {
-            at: name for at, name in self.labels.items() if name
-        }
+        return self._marks_for(self._outline.branches.values())
+
+    def _marks_for(self, targets: Iterable[int]) -> dict[int, str]:
+        made_up = {target: f"label_{target:04x}" for target in targets if 0 <= target < self.size}
+        return made_up | {start: name for start, name in self.labels.items() if name}
 
     @property
     def row_count(self) -> int:
@@ -86,12 +87,13 @@ class GcnCode(Code):
         if self.instruction_set is None:
             yield from super().lines()
             return
-        words, base, marks, branches = self._words, self.offset, self.marks, self._outline.branches
-        for start, size, text, known in self.instruction_set.disassemble(words):
-            if start in branches:
-                text = self.with_label(text, branches[start])
-            yield Line(base + start, words[start : start + size], text, known, f"0x{start:04x}", marks.get(start, ""))
-        if len(words) < self.size:
+        rows, base = list(self.instruction_set.disassemble(self._words)), self.offset
+        marks = self._marks_for(start + row.branch_distance for start, row in rows if row.branch_distance is not None)
+        for start, (data, text, known, distance) in rows:
+            if distance is not None:
+                text = self.with_label(text, start + distance)
+            yield Line(base + start, data, text, known, f"0x{start:04x}", marks.get(start, ""))
+        if len(self._words) < self.size:
             rest = self.children[-1]
             yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
 

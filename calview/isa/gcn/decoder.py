@@ -9,7 +9,7 @@ from typing import NamedTuple
 from calview.core.errors import CalviewError
 from calview.isa.gcn.forms import Form, OpcodeTable, Row, row_encodings
 from calview.isa.gcn.layouts import Layout, layouts
-from calview.isa.gcn.pieces import Memo
+from calview.isa.gcn.pieces import MOST_REMEMBERED, Memo
 from calview.isa.gcn.tables import Dialect, dialects
 
 _LONGEST = 20
@@ -50,6 +50,15 @@ class Instruction(NamedTuple):
         return self.form.branch.distance(self.word) if self.form and self.form.branch else None
 
 
+class Listed(NamedTuple):
+    """What a listing shows of an instruction."""
+
+    data: bytes
+    text: str
+    known: bool
+    branch_distance: int | None
+
+
 class Outline(NamedTuple):
     """Where things are in a piece of code, as offsets into it."""
 
@@ -74,6 +83,7 @@ class InstructionSet:
         self._selectors = Memo(self._selector)
         self._forms = Memo(self._find_form)
         self._made: dict[tuple[Row, ...], Form] = {}
+        self._listed: dict[bytes, Listed] = {}
 
     def _selector(self, prefix: int) -> int:
         """The bits that decide the form of any word that starts so."""
@@ -98,22 +108,26 @@ class InstructionSet:
             self._made[rows] = Form(self.dialect, layout, rows)
         return self._made[rows]
 
-    def walk(self, code: bytes, offset: int = 0) -> Iterator[tuple[int, Form | None, int, int]]:
-        """The offset, form, word and size of each instruction. What is unknown or cut short counts as one dword."""
-        forms, selectors, from_bytes, end = self._forms, self._selectors, int.from_bytes, len(code)
+    def _read(self, code: bytes, offset: int) -> tuple[Form | None, int, int]:
+        """The form, word and size at an offset. What is unknown or cut short counts as one dword."""
+        word = int.from_bytes(code[offset : offset + _LONGEST], "little")
+        form = self._forms[word & self._selectors[word & _PREFIX_MASK]]
+        size = form.size(word) if form else 4
+        if offset + size > len(code):
+            form, size = None, min(len(code) - offset, 4)
+        return form, word & _SIZE_MASKS[size], size
+
+    def walk(self, code: bytes, offset: int = 0) -> Iterator[tuple[int, Form | None, int]]:
+        """The offset, form and word of each instruction."""
+        read, end = self._read, len(code)
         while offset < end:
-            word = from_bytes(code[offset : offset + _LONGEST], "little")
-            form = forms[word & selectors[word & _PREFIX_MASK]]
-            size = form.size(word) if form else 4
-            if offset + size > end:
-                form, size = None, min(end - offset, 4)
-            yield offset, form, word & _SIZE_MASKS[size], size
+            form, word, size = read(code, offset)
+            yield offset, form, word
             offset += size
 
     def decode(self, code: bytes, offset: int = 0) -> Instruction:
         """The instruction that starts at `offset`, which must lie within the code."""
-        _, form, word, size = next(self.walk(code, offset))
-        return Instruction(self, form, word, size)
+        return Instruction(self, *self._read(code, offset))
 
     def decode_word(self, word: int) -> Instruction:
         """The instruction that an integer starts with, however long that turns out to be."""
@@ -122,16 +136,32 @@ class InstructionSet:
     def outline(self, code: bytes) -> Outline:
         """The boundaries and branches, without any text."""
         starts, branches = array("I"), {}
-        for offset, form, word, _ in self.walk(code):
+        for offset, form, word in self.walk(code):
             starts.append(offset)
             if form and form.branch:
                 branches[offset] = offset + form.branch.distance(word)
         return Outline(starts, branches)
 
-    def disassemble(self, code: bytes) -> Iterator[tuple[int, int, str, bool]]:
-        """The offset, size and text of each instruction, and whether it is known."""
-        for offset, form, word, size in self.walk(code):
-            yield offset, size, form.text(word) if form else raw_text(word, size), form is not None
+    def disassemble(self, code: bytes) -> Iterator[tuple[int, Listed]]:
+        """Each instruction with its offset. Code repeats itself, so most are found by their bytes alone."""
+        recall, offset, end = self._listed.get, 0, len(code)
+        while offset < end:
+            listed = recall(code[offset : offset + 4]) or recall(code[offset : offset + 8]) or self._list(code, offset)
+            yield offset, listed
+            offset += len(listed.data)
+
+    def _list(self, code: bytes, offset: int) -> Listed:
+        form, word, size = self._read(code, offset)
+        data = code[offset : offset + size]
+        if form is None:
+            return Listed(data, raw_text(word, size), False, None)
+        listed = Listed(data, form.text(word), True, form.branch.distance(word) if form.branch else None)
+        # The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows.
+        if not self._selectors[word & _PREFIX_MASK] >> 8 * size:
+            if len(self._listed) >= MOST_REMEMBERED:
+                self._listed.clear()
+            self._listed[data] = listed
+        return listed
 
 
 def has_table(processor: str) -> bool:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from calview.isa.gcn.constants import ValueType
 
 _Answer = TypeVar("_Answer")
-_MOST_REMEMBERED = 1 << 18
+MOST_REMEMBERED = 1 << 18
 
 
 class Memo(dict[int, _Answer]):
@@ -25,7 +25,7 @@ class Memo(dict[int, _Answer]):
         self._function = function
 
     def __missing__(self, key: int) -> _Answer:
-        if len(self) >= _MOST_REMEMBERED:
+        if len(self) >= MOST_REMEMBERED:
             self.clear()
         answer = self[key] = self._function(key)
         return answer

@@ -39,7 +39,7 @@ def highest_registers(isa: InstructionSet, code: bytes) -> dict[str, Highest]:
     highest: dict[str, Highest] = {}
     visited, seen_words, pending = bytearray(len(code)), set(), [0]
     while pending:
-        for offset, form, word, _ in isa.walk(code, pending.pop()):
+        for offset, form, word in isa.walk(code, pending.pop()):
             if form is None or visited[offset]:
                 break
             visited[offset] = True

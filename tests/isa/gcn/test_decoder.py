@@ -8,7 +8,7 @@ from tests.isa.gcn.samples import MODELS, dwords
 
 
 def texts(processor, *words, wave_size=None):
-    return [text for _, _, text, _ in instruction_set(processor, wave_size).disassemble(dwords(*words))]
+    return [row.text for _, row in instruction_set(processor, wave_size).disassemble(dwords(*words))]
 
 
 def test_inline_constants_and_literals():
@@ -41,8 +41,14 @@ def test_an_unknown_word_is_raw_and_decoding_goes_on():
 
 
 def test_an_instruction_that_is_cut_short_is_raw():
-    rows = list(instruction_set("gfx600").disassemble(dwords(0x4A0202FF) + b"\x63"))
-    assert rows == [(0, 4, ".long 0x4a0202ff", False), (4, 1, ".byte 0x63", False)]
+    rows = instruction_set("gfx600").disassemble(dwords(0x4A0202FF) + b"\x63")
+    assert [(row.text, row.known) for _, row in rows] == [(".long 0x4a0202ff", False), (".byte 0x63", False)]
+
+
+def test_the_scale_prefix_joins_a_matrix_instruction_even_after_standing_alone():
+    prefix, matrix = (0xD3AC0000, 0x0002974C), (0xD3AD0C0A, 0x8202450A)
+    mnemonics = [text.split()[0] for text in texts("gfx950", *prefix, *prefix, *matrix)]
+    assert mnemonics == ["v_mfma_ld_scale_b32", "v_mfma_scale_f32_16x16x128_f8f6f4"]
 
 
 def test_only_the_zero_word_is_v_illegal():
@@ -68,5 +74,5 @@ def test_every_processor_up_to_gfx12_has_a_table():
 def test_random_bytes_are_covered_once_and_never_raise(processor):
     isa, code = instruction_set(processor), random.Random(processor).randbytes(12003)
     rows = list(isa.disassemble(code))
-    assert [offset + size for offset, size, _, _ in rows] == [*isa.outline(code).starts[1:], len(code)]
-    assert all(text.isprintable() and text for _, _, text, _ in rows)
+    assert [offset + len(row.data) for offset, row in rows] == [*isa.outline(code).starts[1:], len(code)]
+    assert all(row.text == isa.decode(code, offset).text for offset, row in rows)
