@@ -13,6 +13,16 @@ class EditError(CalviewError):
     """An edit was refused, and nothing was changed."""
 
 
+class NoRoomError(EditError):
+    """A part of a host file would outgrow its place. Extracted, it can take the same edit."""
+
+    def __init__(self, message: str, path: str = "", lacking: int = 0) -> None:
+        super().__init__(message)
+        self.path = path
+        """Of the edited code object, or else of the part that does not fit."""
+        self.lacking = lacking
+
+
 class SelectorError(CalviewError):
     """A selector matches nothing, or several nodes where one is needed."""
 
