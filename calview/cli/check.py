@@ -13,13 +13,13 @@ from calview.cli.batch import Batch, add_paths
 from calview.cli.output import paint, print_rows
 from calview.core.document import Document
 from calview.core.text import counted
-from calview.reports.check import CodeBudget, Finding, check_in_shares
+from calview.reports.check import CodeBudget, Finding, Severity, check_in_shares
 
 EXAMPLES = """
 calview check demo:hsa
 calview check demo:cal demo:hsa --strict --json
 """
-_COLOURS = {"error": "red", "warning": "yellow", "note": "dim"}
+_COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "dim"}
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 from calview.core.codecs import parse_integer
 from calview.core.errors import EditError
 from calview.core.node import Node
+from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.kernel import RESOURCES, Kernel, Resource
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Mend, Severity, brief, was_edited
 
-# These hold granules, and more than the count needs is only waste.
-_ALLOCATIONS = ("VGPRS", "SGPRS", "LDS_SIZE")
+# These allocate in granules, and more than the count needs is only waste.
+_ALLOCATIONS = ("VGPRS", "SGPRS", "LDS_SIZE", "EXTRA_LDS_SIZE", "WAVESIZE", "SCRATCH_EN")
 # Setting the count moves this too, but it is no copy of the count, and has a rule of its own.
 _FOLLOWERS = ("ACCUM_OFFSET",)
+_COUNTS = ("vgprs", "sgprs")
 _SGPR_BLOCK_FROM_GFX8 = 16
 _LARGEST_SCRATCH = 1 << 24
 
@@ -22,6 +24,7 @@ _TOO_FEW = {
     "vgprs": "A wave gets only what is allocated, so code that uses the rest computes wrong results.",
     "sgprs": "A wave gets only what is allocated, so code that uses the rest may compute wrong results.",
     "lds": "A work-group gets only what is allocated, and accesses beyond that are lost.",
+    "scratch": "A wave gets only what is allocated, so it will fault, or overwrite another's scratch.",
 }
 _DIFFERENT = {
     "vgprs": "Tools and the runtime will report a count that the hardware does not use.",
@@ -36,6 +39,10 @@ class _Stored(NamedTuple):
     held: int
     wanted: int
 
+    @property
+    def is_count(self) -> bool:
+        return self.node.name not in _ALLOCATIONS + _FOLLOWERS
+
     def agrees(self, amount: int) -> bool:
         if self.node.name in _ALLOCATIONS:
             return self.held >= self.wanted
@@ -49,7 +56,7 @@ class _Stored(NamedTuple):
 
 def check_resources(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
     for resource in RESOURCES:
-        amount = getattr(kernel.usage, resource)
+        amount = _stated_amount(kernel, resource)
         if amount is None:
             continue
         if amount > kernel.limit(resource):
@@ -58,16 +65,25 @@ def check_resources(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]
             yield from _disagreements(kernel, resource, amount, edited)
 
 
+def _stated_amount(kernel: Kernel, resource: Resource) -> int | None:
+    """Where one count of registers is 0, the usage gives the allocation, although another count may be there."""
+    amount: int | None = getattr(kernel.usage, resource)
+    if amount and resource in _COUNTS and amount == getattr(kernel.usage, f"{resource}_allocated"):
+        counts = (copy.held for copy in _stored(kernel, resource, amount) if copy.is_count and copy.held)
+        return next(counts, amount)
+    return amount
+
+
 def _stored(kernel: Kernel, resource: Resource, amount: int) -> list[_Stored]:
     try:
         copies = list(kernel.copies(resource, amount))
     except EditError:
         return []
-    numbers = ((node, number_in(node), wanted) for node, wanted in copies if node is not None)
+    numbers = ((node, _number_in(node), wanted) for node, wanted in copies if node is not None)
     return [_Stored(node, held, wanted) for node, held, wanted in numbers if held is not None]
 
 
-def number_in(node: Node) -> int | None:
+def _number_in(node: Node) -> int | None:
     value = node.value
     return int(value) if isinstance(value, int) else parse_integer(value) if isinstance(value, str) else None
 
@@ -80,8 +96,14 @@ def _beyond_hardware(kernel: Kernel, resource: Resource, amount: int) -> Finding
 
 
 def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequence[Node]) -> Iterator[Finding]:
-    copies = [copy for copy in _stored(kernel, resource, amount) if copy.node.name not in _FOLLOWERS]
+    # Under HSA the command processor fills in LDS_SIZE, whatever an old file has there.
+    is_filled_in = isinstance(kernel, EarlyKernel) and not kernel.sets_lds_size
+    ignored = _FOLLOWERS + ("LDS_SIZE",) * is_filled_in
+    copies = [copy for copy in _stored(kernel, resource, amount) if copy.node.name not in ignored]
     leader = next((copy for copy in copies if was_edited(copy.node, edited)), None)
+    if resource in _COUNTS:
+        # Assembly written by hand often leaves a count at 0.
+        copies = [copy for copy in copies if copy.held or not copy.is_count or copy is leader]
     wrong = [copy for copy in copies if not copy.agrees(amount)]
     spare = [copy for copy in copies if copy.node.name in _ALLOCATIONS and copy.held > copy.wanted]
     odd = wrong or (spare if leader else [])
@@ -97,8 +119,8 @@ def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequ
 
 
 def _verdict(kernel: Kernel, resource: Resource, copy: _Stored, amount: int) -> tuple[Severity, str]:
-    if copy.node.name not in _ALLOCATIONS:
-        return "error" if resource in ("lds", "scratch") else "warning", _DIFFERENT[resource]
+    if copy.is_count:
+        return "warning" if resource in _COUNTS else "error", _DIFFERENT[resource]
     gpu = kernel.gpu
     if resource == "sgprs" and gpu and gpu.generation >= 8:
         given = granules.round_up(granules.sgprs_allocated(gpu, copy.held), _SGPR_BLOCK_FROM_GFX8)

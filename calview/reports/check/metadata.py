@@ -1,12 +1,13 @@
 """An HSA kernel's metadata against its descriptor. Values are compared in bulk, and nodes made only for a finding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.core.text import counted, shorten
 from calview.formats.hsa.code_object import HsaCodeObject
+from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel import HsaKernel
 from calview.formats.kernel import Kernel
 from calview.gpu import granules
@@ -23,6 +24,8 @@ class _Twin(NamedTuple):
     field: str
     severity: Severity
     outcome: str
+    codes: tuple[tuple[int, int], ...] = ()
+    """For each value of the key, that of the field, where they are not the same."""
 
 
 _KERNARG = _Twin(
@@ -36,6 +39,7 @@ _WAVE_SIZE = _Twin(
     "kernel_code_properties/ENABLE_WAVEFRONT_SIZE32",
     "error",
     "The hardware follows the descriptor, and code for one size of wave goes wrong in the other.",
+    ((32, 1), (64, 0)),
 )
 _DYNAMIC_STACK = _Twin(
     ".uses_dynamic_stack",
@@ -49,6 +53,8 @@ _WGP_MODE = _Twin(
     "warning",
     "The hardware follows the descriptor, so the runtime will work out the wrong occupancy.",
 )
+_EARLY_KERNARG = _KERNARG._replace(key="CodeProps/KernargSegmentSize", field="kernarg_segment_byte_size")
+_EARLY_WAVE_SIZE = _WAVE_SIZE._replace(key="CodeProps/WavefrontSize", field="wavefront_size", codes=((32, 5), (64, 6)))
 
 
 def is_plainly_sound(kernel: Kernel) -> bool:
@@ -66,41 +72,65 @@ def is_plainly_sound(kernel: Kernel) -> bool:
     )
 
 
-def check_twins(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
-    if not isinstance(kernel, HsaKernel) or (row := kernel.code_object.descriptor_row(kernel.name)) is None:
-        return
-    stated, usage, gpu = kernel.code_object.kernel_metadata.get(kernel.name, {}), kernel.usage, kernel.gpu
-    stored = {_DYNAMIC_STACK: row.kernel_code_properties >> _DYNAMIC_STACK_BIT & 1}
-    if row.kernarg_size:
-        stored[_KERNARG] = row.kernarg_size
-    if gpu is not None:
-        stored[_WAVE_SIZE] = usage.wave_size
-    # gfx12.5 has no such mode, and its compilers fill in the two copies differently.
-    if gpu is not None and "wave32" in gpu.features:
-        stored[_WGP_MODE] = int(usage.wgp_mode)
+def check_metadata(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
+    if isinstance(kernel, HsaKernel) and (row := kernel.code_object.descriptor_row(kernel.name)):
+        stated = kernel.code_object.kernel_metadata.get(kernel.name, {})
+        yield from _check_twins(kernel, stated, _in_descriptor(kernel, row), edited)
+        yield from _check_agprs(kernel, row.COMPUTE_PGM_RSRC3)
+        yield from _check_workgroup_size(kernel)
+    elif isinstance(kernel, EarlyKernel) and (row := kernel.entry.header):
+        properties = kernel.code_object.kernel_metadata.get(kernel.name, {}).get("CodeProps")
+        stated = properties if isinstance(properties, dict) else {}
+        stored = {_EARLY_KERNARG: row.kernarg_segment_byte_size}
+        # In 2017 the metadata too gave the power of 2.
+        if stated.get("WavefrontSize") != row.wavefront_size:
+            stored[_EARLY_WAVE_SIZE] = kernel.usage.wave_size
+        yield from _check_twins(kernel, stated, stored, edited)
+
+
+def _in_descriptor(kernel: Kernel, row: Any) -> dict[_Twin, Any]:
+    """What the descriptor says, in the metadata's terms."""
+    stored = {_KERNARG: row.kernarg_size, _DYNAMIC_STACK: row.kernel_code_properties >> _DYNAMIC_STACK_BIT & 1}
+    if kernel.gpu is not None:
+        stored[_WAVE_SIZE] = kernel.usage.wave_size
+        # gfx12.5 has no such mode, and its compilers fill in the two copies differently.
+        if "wave32" in kernel.gpu.features:
+            stored[_WGP_MODE] = int(kernel.usage.wgp_mode)
+    return stored
+
+
+def _check_twins(
+    kernel: Kernel, stated: Mapping[Any, Any], stored: Mapping[_Twin, Any], edited: Sequence[Node]
+) -> Iterator[Finding]:
     for twin, value in stored.items():
-        if stated.get(twin.key, value) != value:
-            yield _disagreement(kernel, twin, stated[twin.key], value, edited)
-    yield from _check_agprs(kernel, row.COMPUTE_PGM_RSRC3)
-    if (usage.workgroup_size or 0) > _MOST_WORK_ITEMS and (entry := kernel.parts()["metadata"]):
-        node = entry.child(".reqd_workgroup_size") or entry.child(".max_flat_workgroup_size") or entry
-        message = f"A work-group of {usage.workgroup_size} cannot be launched: the hardware allows {_MOST_WORK_ITEMS}."
-        yield Finding(node.path, "warning", message, rule="hardware-limit")
+        said = stated.get(twin.key.rpartition("/")[2], value)
+        # A size of 0 is one that is not stated.
+        if said != value and (value or twin not in (_KERNARG, _EARLY_KERNARG)):
+            yield _disagreement(kernel, twin, said, value, edited)
 
 
 def _disagreement(kernel: Kernel, twin: _Twin, stated: Any, stored: int, edited: Sequence[Node]) -> Finding:
     """Unless the metadata was just edited, it is the descriptor that is taken to be right: the hardware reads it."""
     parts = kernel.parts()
-    key = (parts["metadata"] and parts["metadata"].child(twin.key)) or kernel
+    key = (parts["metadata"] and resolve(parts["metadata"], twin.key)) or kernel
     field = parts["descriptor"] and resolve(parts["descriptor"], twin.field)
     in_descriptor = f"{brief(field)} is {field.text}" if field else "the processor has no such setting"
-    waves = f" (wave{stored})" * (twin is _WAVE_SIZE)
-    message = f"{twin.key} is {shorten(key.text, 40)}, but {in_descriptor}{waves}. {twin.outcome}"
-    code = {32: 1, 64: 0}.get(stated) if twin is _WAVE_SIZE and isinstance(stated, int) else stated
-    if field and was_edited(key, edited) and isinstance(code, int):
-        return Finding(key.path, twin.severity, message, ((field.path, str(int(code))),), "copies")
+    waves = f" (wave{stored})" * bool(twin.codes)
+    message = f"{key.name} is {shorten(key.text, 40)}, but {in_descriptor}{waves}. {twin.outcome}"
+    if field and was_edited(key, edited) and isinstance(stated, int):
+        code = dict(twin.codes).get(stated) if twin.codes else int(stated)
+        if code is not None:
+            return Finding(key.path, twin.severity, message, ((field.path, str(code)),), "copies")
     path = field.path if field and was_edited(field, edited) else key.path
     return Finding(path, twin.severity, message, ((key.path, str(stored)),), "copies")
+
+
+def _check_workgroup_size(kernel: Kernel) -> Iterator[Finding]:
+    size = kernel.usage.workgroup_size
+    if size and size > _MOST_WORK_ITEMS and (entry := kernel.parts()["metadata"]):
+        node = entry.child(".reqd_workgroup_size") or entry.child(".max_flat_workgroup_size") or entry
+        message = f"A work-group of {size} cannot be launched: the hardware allows {_MOST_WORK_ITEMS}."
+        yield Finding(node.path, "warning", message, rule="hardware-limit")
 
 
 def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:

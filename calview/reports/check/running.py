@@ -118,5 +118,5 @@ def _check_kernel(kernel: Kernel, edited: Sequence[Node], budget: CodeBudget) ->
     with suppress(CalviewError):
         if edited or not metadata.is_plainly_sound(kernel):
             yield from copies.check_resources(kernel, edited)
-        yield from metadata.check_twins(kernel, edited)
+        yield from metadata.check_metadata(kernel, edited)
         yield from check_code(kernel, budget)

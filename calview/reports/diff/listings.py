@@ -17,38 +17,51 @@ def _essence(line: Line) -> str:
 
 
 def code_changes(old: Code, new: Code) -> Iterator[Change]:
-    was, now = list(old.lines()), list(new.lines())
-    before, after = list(map(_essence, was)), list(map(_essence, now))
-    pairs = align(before, after)
-    moved = {was[i].offset: now[j].offset for i, j in pairs if i is not None and j is not None}
-    has_shifted = old.size != new.size or any(at - old.offset != to - new.offset for at, to in moved.items())
-    old_path, new_path = old.path, new.path
-    for i, j in pairs:
-        if i is None or j is None:
-            line = was[i] if i is not None else now[j or 0]
-            text = line.text.strip()
-            if j is None:
-                yield Change(f"{old_path}/{line.path}", text, None, "removed", "code", within=new_path)
-            else:
-                yield Change(f"{new_path}/{line.path}", None, text, "added", "code", within=new_path)
-        elif was[i].data != now[j].data:
-            texts = [line.text.strip() for line in (was[i], now[j])]
-            subject: Subject = "code"
-            if (texts[0] == texts[1] and not has_shifted) or was[i].text == now[j].text:
-                # Some bits show in no listing.
-                texts = [f"{line.text.strip()} [{line.data.hex(' ')}]" for line in (was[i], now[j])]
-            elif has_shifted and before[i] == after[j] and _leads_alike(old, new, was[i], now[j], moved):
-                subject = "layout"
-            yield Change(f"{new_path}/{now[j].path}", texts[0], texts[1], "changed", subject, within=new_path)
+    return _Listings(old, new).changes()
 
 
-def _leads_alike(old: Code, new: Code, was: Line, now: Line, moved: dict[int, int]) -> bool:
-    """Whether a branch still goes to the same instruction, or to one that was put just before it."""
-    nodes = (old.child_at(was.offset), new.child_at(now.offset))
-    before, after = (node.leads_to if node else None for node in nodes)
-    if before is None or after is None:
-        return before is after
-    return before.offset not in moved or moved[before.offset] == after.offset or after.offset not in moved.values()
+class _Listings:
+    def __init__(self, old: Code, new: Code) -> None:
+        self._old, self._new = old, new
+        self._old_path, self._new_path = old.path, new.path
+        was, now = list(old.lines()), list(new.lines())
+        indices = align(list(map(_essence, was)), list(map(_essence, now)))
+        self._pairs = [(None if i is None else was[i], None if j is None else now[j]) for i, j in indices]
+        self._moved = {before.offset: after.offset for before, after in self._pairs if before and after}
+        self._kept = set(self._moved.values())
+        self._has_shifted = old.size != new.size or any(
+            before - old.offset != after - new.offset for before, after in self._moved.items()
+        )
+
+    def changes(self) -> Iterator[Change]:
+        within = self._new_path
+        for was, now in self._pairs:
+            if was and now:
+                if was.data != now.data:
+                    yield self._changed(was, now)
+            elif now:
+                yield Change(f"{within}/{now.path}", None, now.text.strip(), "added", "code", within=within)
+            elif was:
+                yield Change(f"{self._old_path}/{was.path}", was.text.strip(), None, "removed", "code", within=within)
+
+    def _changed(self, was: Line, now: Line) -> Change:
+        before, after = was.text.strip(), now.text.strip()
+        is_recoded = before == after and self._old.gpu != self._new.gpu
+        subject: Subject = "layout" if is_recoded or self._has_only_moved(was, now) else "code"
+        if before == after:
+            # Some bits show in no listing.
+            before, after = (f"{after} [{line.data.hex(' ')}]" for line in (was, now))
+        return Change(f"{self._new_path}/{now.path}", before, after, "changed", subject, within=self._new_path)
+
+    def _has_only_moved(self, was: Line, now: Line) -> bool:
+        """Whether it still leads to the same instruction, or to one that took its place."""
+        if not self._has_shifted or _essence(was) != _essence(now):
+            return False
+        nodes = (self._old.child_at(was.offset), self._new.child_at(now.offset))
+        before, after = (node.leads_to if node else None for node in nodes)
+        if before is None or after is None:
+            return before is after and was.text != now.text
+        return self._moved.get(before.offset, after.offset) == after.offset or after.offset not in self._kept
 
 
 def text_changes(old: Node, new: Node) -> Iterator[Change]:

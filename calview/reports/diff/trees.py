@@ -1,5 +1,6 @@
 """Walking two trees side by side. Parts whose bytes are the same are never decoded."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -24,10 +25,12 @@ _LAYOUT = frozenset(
         *("sh_name", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info"),
         *("st_name", "st_value", "st_size", "st_shndx", "r_offset"),
         *("descsz", "d_offset", "d_size", "kernel_code_entry_byte_offset", "marker"),
-        *(".hash", ".gnu.hash", "between"),
+        *(".hash", ".gnu.hash"),
     }
 )
 _SHN_ABS = 0xFFF1
+# Zeros, s_nop and s_code_end, which fill the room between functions.
+_PADDING = re.compile(rb"(?:\0\0(?:\0\0|[\x80\x9f]\xbf))*+")
 
 
 def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterator[Change | None]:
@@ -119,7 +122,7 @@ class _Walk:
             yield from byte_changes(old, new, "layout" if is_framing else "bytes")
 
     def _by_meaning(self, old: Node, new: Node) -> Iterator[Change | None]:
-        if isinstance(old, Code) and isinstance(new, Code) and not _is_layout(new):
+        if isinstance(old, Code) and isinstance(new, Code) and not (_is_layout(old) and _is_layout(new)):
             yield from code_changes(old, new)
             yield None
         elif old.is_text and new.is_text and (old.is_leaf or new.is_leaf):
@@ -127,17 +130,18 @@ class _Walk:
         elif old.is_leaf or new.is_leaf or _is_one_value(old, new):
             if old.text != new.text and (old.text or not old.is_leaf) and (new.text or not new.is_leaf):
                 yield changed(old, new, "layout" if _is_layout(old) and _is_layout(new) else "field")
-        elif not isinstance(new, Code):
+        elif not (isinstance(old, Code) and isinstance(new, Code)):
             with old.visit() as before, new.visit() as after:
                 for pair in match(_owners(before), _owners(after)):
                     yield from self.pair(*pair) if not isinstance(new, Number) else self._field(*pair)
             yield None
 
     def _field(self, old: Node | None, new: Node | None) -> Iterator[Change | None]:
-        """Fields share their bytes, so they are compared by value."""
+        """Fields share their bytes, so they are compared by value. One that only one GPU has counts if it is set."""
         if not (isinstance(old, Number) and isinstance(new, Number)):
-            yield from self.pair(old, new)
-        elif old.code != new.code and (old.is_leaf or _is_one_value(old, new)):
+            lone = None if old and new else old or new
+            yield from () if isinstance(lone, Number) and not lone.code else self.pair(old, new)
+        elif old.code != new.code and _is_one_value(old, new):
             yield changed(old, new)
         elif old.code != new.code:
             for pair in match(old.children, new.children):
@@ -156,17 +160,15 @@ def _owners(children: Sequence[Node]) -> list[Node]:
 
 
 def _is_one_value(old: Node, new: Node) -> bool:
-    """A number is compared whole if it has no fields, or different ones in the two files."""
-    if not (isinstance(old, Number) and isinstance(new, Number)):
-        return False
-    layouts = [[(field.name, field.ranges) for field in number.fields] for number in (old, new)]
-    return not old.fields or layouts[0] != layouts[1]
+    return isinstance(old, Number) and isinstance(new, Number) and not (old.fields and new.fields)
 
 
 def _is_layout(node: Node) -> bool:
     parent = node.parent
     if isinstance(node, Gap):
         return not any(chunk.strip(b"\0") for chunk in node.source.content.chunks(node.offset, node.size))
+    if isinstance(node, Code):
+        return node.is_minor and _PADDING.fullmatch(node.data) is not None
     if isinstance(parent, SymbolEntry) and node.name == "st_value":
         return bool(parent.row.st_shndx != _SHN_ABS)
     is_dynamic = node.name == "d_val" and node.nearest(DynamicTable) is not None

@@ -1,0 +1,82 @@
+"""Changing a code object's target in every place that names it. The code itself is never translated."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from calview.core.document import Document
+from calview.core.errors import EditError
+from calview.core.history import Edit
+from calview.core.mending import settle
+from calview.core.walking import find_all, follow, trail_to
+from calview.formats.cal.image import CalImage
+from calview.formats.image import CodeObject
+from calview.formats.mesa.gallium import GalliumContainer
+from calview.gpu.processors import Gpu
+from calview.gpu.targets import Target, can_load, same_instruction_set
+from calview.reports.target_names import Mention, mentions_of
+
+NOT_TRANSLATED = "Only the names of the target change: the code itself is not translated."
+
+
+class _Candidate(NamedTuple):
+    holder: str | None
+    """The path of the bundle that it is an entry of."""
+    target: Target
+    mentions: Sequence[Mention]
+
+
+def retarget(document: Document, target: Target, *, source: Target | None = None, force: bool = False) -> list[Edit]:
+    """One undo step. Of a file with several targets it changes `source`, or else the one that is like `target`."""
+    candidates = [one for found in find_all(document.root, CodeObject) for one in _candidates(found)]
+    if not candidates:
+        raise EditError(f"{document.name} names no target that calview can change.")
+    chosen = _choose(candidates, target, source)
+    old = chosen[0].target
+    if not (force or _is_alike(old.gpu, target.gpu)):
+        raise EditError(
+            f"{old.gpu.name} and {target.gpu.name} have different instruction sets, and the code itself is not "
+            "translated, so it would most likely crash or compute wrong results. --force does it all the same."
+        )
+    holders = {one.holder for one in chosen} - {None}
+    if old != target and any(one.holder in holders and one.target == target for one in candidates):
+        raise EditError(f"There is code for {target} already, and a runtime would take only one of the two.")
+    wanted = (assignment for one in chosen for mention in one.mentions for assignment in mention.rewrite(target))
+    assignments = [(node, text) for node, text in wanted if not node.holds(text)]
+    splices = settle(write for node, text in assignments for write in node.encode(text))
+    with document.transaction() as edits:
+        document.apply(splices, ())
+        for node, _ in assignments:
+            now = follow(document.root, trail_to(node))
+            meaning = f"{node.summary} → {now.summary}" if node.summary and now.summary else ""
+            edits.append(Edit("set", now.path, node.text, now.text, remark=meaning))
+    return edits
+
+
+def _candidates(code_object: CodeObject) -> list[_Candidate]:
+    # amdcl2 is the other envelope. It also names the GPU by a number, which differs from driver to driver.
+    inner = code_object.inner if isinstance(code_object, GalliumContainer) else None
+    mentions = mentions_of(inner or code_object)
+    if isinstance(code_object, CalImage):
+        # Each encoding is a program of its own.
+        return [_Candidate(code_object.path, mention.target, [mention]) for mention in mentions]
+    holder = code_object.parent.path if code_object.parent else None
+    return [_Candidate(holder, mentions[0].target, mentions)] if mentions else []
+
+
+def _choose(candidates: list[_Candidate], target: Target, source: Target | None) -> list[_Candidate]:
+    present = list(dict.fromkeys(one.target for one in candidates))
+    if source is not None:
+        fitting = [one for one in present if one == source] or [one for one in present if can_load(one, source)]
+    else:
+        fitting = present if len(present) == 1 else [one for one in present if _is_alike(one.gpu, target.gpu)]
+    if len(fitting) != 1:
+        listed = ", ".join(map(str, present))
+        advice = f"and none for {source}" if source and not fitting else "so say which to change with --from"
+        raise EditError(f"The file has code for {listed}, {advice}.")
+    return [one for one in candidates if one.target == fitting[0]]
+
+
+def _is_alike(first: Gpu, second: Gpu) -> bool:
+    """Code for a generic processor is made to run on each of those that it stands for."""
+    is_one_family = first.is_terascale and first.family == second.family
+    return is_one_family or second.generic == first.name or same_instruction_set(first, second)
