@@ -10,6 +10,7 @@ from calview.core.text import counted
 from calview.core.walking import walk
 from calview.formats.image import CHOOSE_A_GPU, GpuScope, gpu_of
 from calview.formats.settings import settings_of
+from calview.gpu.processors import Gpu
 from calview.gpu.registers import FIRST_PAL_KEY, Register
 
 _SAME_VALUES_LISTED = 8
@@ -34,14 +35,17 @@ class KeyedValue(RegisterValue):
 
     def name_by_key(self, key: int) -> None:
         self.key = key
-        names, gpu = settings_of(self).names, gpu_of(self)
-        self.register = register = names.lookup(gpu, key) if self.key_unit == 1 else names.lookup_config(gpu, key)
+        self.register = register = self.look_up(gpu_of(self))
         if register is None:
             self.name, self.codec, self.is_unnamed = f"0x{key:04X}", HEX, True
             self.about = self._why_unnamed()
         else:
             self.name, self.about, self.origin = register.name, register.about, register.origin
             self.codec, self.fields, self.aliases = register.codec, register.fields, register.aliases
+
+    def look_up(self, gpu: Gpu | None) -> Register | None:
+        names = settings_of(self).names
+        return names.lookup(gpu, self.key) if self.key_unit == 1 else names.lookup_config(gpu, self.key)
 
     def _why_unnamed(self) -> str:
         gpu = gpu_of(self)

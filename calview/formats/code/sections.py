@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from calview.core.node import Node
 from calview.core.text import counted
@@ -12,6 +13,29 @@ from calview.formats.code.listing import Code
 from calview.formats.elf import constants
 from calview.formats.elf.sections import SectionNode
 from calview.formats.elf.tables import Placed
+
+
+class FunctionExtent(NamedTuple):
+    placed: Placed
+    end: int
+    """By its symbol's size."""
+    limit: int
+    """Where the next thing starts."""
+
+
+def function_extents(
+    functions: Iterable[Placed], start: int, end: int, others: Iterable[int] = ()
+) -> Iterator[FunctionExtent]:
+    """The functions from `start` to `end`, once each however many names they have. Data lies at `others`."""
+    by_offset: dict[int, Placed] = {}
+    for placed in functions:
+        if start <= placed.offset < end:
+            by_offset.setdefault(placed.offset, placed)
+    for offset, limit in pairwise([*sorted({*by_offset, *others}), end]):
+        if offset in by_offset:
+            # Assembly written by hand often leaves the size out.
+            size = by_offset[offset].symbol.entry.st_size or end - start
+            yield FunctionExtent(by_offset[offset], min(offset + size, limit), limit)
 
 
 class CodeSection(SectionNode):
@@ -53,12 +77,10 @@ class CodeSection(SectionNode):
 
     def decode(self) -> Iterator[Node]:
         nodes = list(self.data_nodes())
-        functions = {placed.offset: placed for placed in reversed(self._symbols) if self.is_function(placed)}
-        for start, limit in pairwise([*sorted(functions.keys() | {node.offset for node in nodes}), self.end]):
-            if placed := functions.get(start):
-                # Assembly written by hand often leaves the size out.
-                size = placed.symbol.entry.st_size or self.size
-                nodes += self.function_nodes(placed, min(start + size, limit))
+        symbols = filter(self.is_function, self._symbols)
+        functions = list(function_extents(symbols, self.offset, self.end, [node.offset for node in nodes]))
+        for function in functions:
+            nodes += self.function_nodes(function.placed, function.end)
         yield from nodes
         nodes.sort(key=lambda node: node.offset)
         starts, ends = [self.offset, *(node.end for node in nodes)], [*(node.offset for node in nodes), self.end]

@@ -1,35 +1,42 @@
 """What every ELF file for an AMDGPU processor has, whichever runtime it is for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 from calview.core.errors import DecodeError
-from calview.core.node import Fact, Node, Write
+from calview.core.leaves import Prose
+from calview.core.node import Fact, Node
 from calview.core.records import Record
-from calview.core.text import encode_text
+from calview.core.text import decode_text, encode_text
+from calview.core.walking import find_all
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
-from calview.formats.elf.notes import Note, NoteKind
-from calview.formats.elf.tables import Section
-from calview.formats.hsa import flags
+from calview.formats.elf.notes import NoteKind
+from calview.formats.elf.tables import Placed, Section
+from calview.formats.hsa import flags, notes
+from calview.formats.hsa.envelope import Envelope, kernels_landmark
 from calview.formats.image import CodeObject
+from calview.formats.kernel import Kernels
 from calview.formats.metadata import packing
-from calview.formats.metadata.messagepack import document_nodes
-from calview.gpu.processors import Gpu
+from calview.formats.metadata.messagepack import Collection, document_nodes
+from calview.gpu.processors import Gpu, IsaVersion, gpu_by_name, split_target_id
 from calview.gpu.targets import Target
 
 METADATA_NOTE = ("AMDGPU", 32)
+_TEXTS = {
+    ".AMDGPU.disasm": "The compiler's own listing of the code. It does not follow edits.",
+    ".AMDGPU.comment.": "Text that the compiler kept, such as its input.",
+}
 
 
-class MetadataNote(Note):
+class MetadataNote(notes.DocumentNote):
+    collection: type[Collection] = Collection
+
     def decode_payload(self) -> Iterable[Node]:
-        return document_nodes(self, self.payload_offset, self.payload_size)
-
-    def insert(self, text: str) -> Sequence[Write]:
-        metadata = self.child("metadata")
-        return metadata.insert(text) if metadata else super().insert(text)
+        return document_nodes(self, self.payload_offset, self.payload_size, self.collection)
 
 
 METADATA = NoteKind(
@@ -43,17 +50,47 @@ METADATA = NoteKind(
 class AmdGpuElf(CodeObject, ElfFile):
     about = "A code object for an AMD GPU."
     code_section: type[CodeSection] = CodeSection
+    note_kinds: Mapping[tuple[str, int], NoteKind] = MappingProxyType(
+        {METADATA_NOTE: METADATA} | {("AMD", number): kind for number, kind in notes.HSA_NOTES.items()}
+    )
 
     @property
     def format(self) -> str:
         return "AMDGPU ELF"
 
     def stated_gpu(self) -> Gpu | None:
-        return flags.stated_processor(self.tables.header)
+        gpu = flags.stated_processor(self.tables.header) or self.noted_gpu()
+        return self.envelope.refine_gpu(gpu) if self.envelope else gpu
+
+    def noted_gpu(self) -> Gpu | None:
+        """For files from before e_flags named the processor."""
+        if self.isa_version:
+            return self.isa_version.gpu
+        names = self.payloads(notes.TARGET)
+        return gpu_by_name(split_target_id(decode_text(names[0].rstrip(b"\0")))[0]) if names else None
+
+    @cached_property
+    def isa_version(self) -> IsaVersion | None:
+        return next(filter(None, map(notes.isa_version, self.payloads(notes.ISA))), None)
+
+    @cached_property
+    def envelope(self) -> Envelope | None:
+        return self.parent.nearest(Envelope) if self.parent else None
 
     @property
     def target(self) -> Target | None:
-        return flags.target_of(self.tables.header, self.gpu) if self.gpu else None
+        if self.gpu is None:
+            return None
+        target = flags.target_of(self.tables.header, self.gpu)
+        return target._replace(xnack="on") if target.xnack == "off" and self._notes_ask_for_xnack() else target
+
+    def _notes_ask_for_xnack(self) -> bool:
+        header = self.tables.header
+        if header.EI_ABIVERSION:
+            return False
+        if flags.is_before_2018(header) and self.payloads(notes.HSA_NOTES[notes.HSAIL_NOTE]):
+            return bool(header.e_flags & flags.FINALIZER_XNACK)
+        return bool(self.isa_version and self.isa_version.xnack)
 
     @property
     def gpu_label(self) -> str:
@@ -66,6 +103,8 @@ class AmdGpuElf(CodeObject, ElfFile):
             yield Fact("Target", str(self.target))
             if self.gpu.aliases:
                 yield Fact("Also called", ", ".join(self.gpu.aliases))
+            if not self.tables.header.EI_ABIVERSION and self.isa_version and self.isa_version.remark:
+                yield Fact("ISA note", self.isa_version.remark)
             if self.gpu.remark:
                 yield Fact("Note", self.gpu.remark)
 
@@ -77,7 +116,12 @@ class AmdGpuElf(CodeObject, ElfFile):
         return flags.header_record(self.layout, flags.flags_form(header), flags.is_before_2018(header))
 
     def note_kind(self, owner: str, note_type: int) -> NoteKind | None:
-        return METADATA if (owner, note_type) == METADATA_NOTE else super().note_kind(owner, note_type)
+        return self.note_kinds.get((owner, note_type)) or super().note_kind(owner, note_type)
+
+    def payloads(self, *kinds: NoteKind) -> list[bytes]:
+        """Of the notes of these kinds, in the order of the file. The linker keeps the notes of all its inputs."""
+        found = (note for note in self.notes if self.note_kinds.get((note.owner, note.type)) in kinds)
+        return [self.tables.read(note.payload_offset, note.payload_size) for note in found]
 
     def note_padding(self, alignment: int) -> int:
         """Always 4: AMD's writers state 0 or 8 and pad to 4 all the same."""
@@ -86,6 +130,8 @@ class AmdGpuElf(CodeObject, ElfFile):
     def section_node(self, parent: Node, section: Section) -> Node:
         if section.header.sh_flags & constants.SHF_EXECINSTR and section.size:
             return self.code_section(parent, self, section)
+        if about := next((about for prefix, about in _TEXTS.items() if section.name.startswith(prefix)), None):
+            return Prose(parent, section.name, section.offset, section.size, about)
         return super().section_node(parent, section)
 
     def mentions(self, name: str) -> bool:
@@ -95,14 +141,39 @@ class AmdGpuElf(CodeObject, ElfFile):
             return False
         return any(encode_text(name) in self.tables.read(table.offset, table.size) for table in strings)
 
+    def views(self) -> Iterable[Node]:
+        if self.envelope is None:
+            yield Kernels(self)
+
     def landmark(self) -> Node:
-        kernels = self.child("kernels")
-        if kernels is None or not kernels.children:
-            return super().landmark()
-        return kernels.children[0] if len(kernels.children) == 1 else kernels
+        return kernels_landmark(self) or super().landmark()
+
+    @cached_property
+    def functions(self) -> dict[str, Placed]:
+        """Every symbol in code, by name."""
+        symbols = self.tables.placed_symbols
+        return {
+            placed.symbol.name: placed for placed in symbols if placed.section.header.sh_flags & constants.SHF_EXECINSTR
+        }
+
+    def node_in(self, placed: Placed | None, name: str) -> Node | None:
+        """The node of that name in a symbol's section."""
+        section = self.node_of(placed.section) if placed else None
+        return section and section.child(name)
 
     @cached_property
     def metadata(self) -> list[Any]:
-        """Each MessagePack note as Python values. The linker keeps one for each of its inputs."""
-        notes = (note for note in self.notes if (note.owner, note.type) == METADATA_NOTE)
-        return [packing.load(self.tables.read(note.payload_offset, note.payload_size)) for note in notes]
+        """Each MessagePack note as Python values."""
+        return [packing.load(payload) for payload in self.payloads(METADATA)]
+
+    @cached_property
+    def kernel_metadata(self) -> dict[str, dict[Any, Any]]:
+        return packing.kernels_by_name(self.metadata)
+
+    def metadata_node(self, name: str) -> Node | None:
+        return next(filter(None, (kernels.child(name) for kernels in self._kernel_lists)), None)
+
+    @cached_property
+    def _kernel_lists(self) -> list[Node]:
+        roots = filter(None, (note.child("metadata") for note in find_all(self, notes.DocumentNote)))
+        return list(filter(None, (root.child(key) for root in roots for key in packing.KERNEL_LISTS)))

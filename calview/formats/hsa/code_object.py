@@ -7,16 +7,14 @@ from typing import Any
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.text import counted
-from calview.core.walking import find_all
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
 from calview.formats.elf.sections import SymbolSection
 from calview.formats.elf.tables import Placed, Section
-from calview.formats.hsa.amdgpu_elf import AmdGpuElf, MetadataNote
+from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
 from calview.formats.hsa.kernel import HsaKernel, usage_of
-from calview.formats.kernel import Kernel, Kernels, Usage
-from calview.formats.metadata.packing import kernel_name
+from calview.formats.kernel import Kernel, Usage
 
 _NEWEST_ABI_VERSION = 4
 
@@ -71,13 +69,6 @@ class HsaCodeObject(AmdGpuElf):
         symbols = (placed for placed in self.tables.placed_symbols if placed.symbol.name.endswith(".kd"))
         return {placed.symbol.name.removesuffix(".kd"): placed for placed in symbols}
 
-    @cached_property
-    def functions(self) -> dict[str, Placed]:
-        symbols = self.tables.placed_symbols
-        return {
-            placed.symbol.name: placed for placed in symbols if placed.section.header.sh_flags & constants.SHF_EXECINSTR
-        }
-
     def descriptor_row(self, name: str) -> Any:
         placed = self.descriptors.get(name)
         data = self.tables.read(placed.offset, DESCRIPTOR.size) if placed else b""
@@ -90,26 +81,9 @@ class HsaCodeObject(AmdGpuElf):
         return None if row is None else is_wave32(self.gpu, row.kernel_code_properties)
 
     @cached_property
-    def kernel_metadata(self) -> dict[str, dict[Any, Any]]:
-        lists = (note.get("amdhsa.kernels") for note in self.metadata if isinstance(note, dict))
-        entries = (entry for entries in lists if isinstance(entries, list) for entry in entries)
-        return {name: entry for entry in entries if (name := kernel_name(entry))}
-
-    @cached_property
     def kernel_names(self) -> list[str]:
         """A file whose symbols are lost still has its metadata."""
         return list(self.descriptors or self.kernel_metadata)
-
-    def metadata_node(self, name: str) -> Node | None:
-        return next(filter(None, (kernels.child(name) for kernels in self._kernel_lists)), None)
-
-    @cached_property
-    def _kernel_lists(self) -> list[Node]:
-        roots = filter(None, (note.child("metadata") for note in find_all(self, MetadataNote)))
-        return list(filter(None, (root.child("amdhsa.kernels") for root in roots)))
-
-    def views(self) -> Iterable[Node]:
-        yield Kernels(self)
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
         return (HsaKernel(parent, self, name) for name in self.kernel_names)

@@ -15,6 +15,7 @@ LLVM = Origin("LLVM's AMDGPU user guide")
 OSABI_HSA, OSABI_PAL, OSABI_MESA = 64, 65, 66
 FlagsForm = Literal["v2", "v3", "v4", "v6"]
 
+FINALIZER_XNACK = 1
 _FIRST_GCN_MACH = 0x20
 
 

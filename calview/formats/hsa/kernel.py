@@ -92,8 +92,7 @@ class HsaKernel(Kernel):
         return usage_of(self.code_object, self.name)
 
     def _node_of(self, placed: Placed | None) -> Node | None:
-        section = self.code_object.node_of(placed.section) if placed else None
-        return section.child(placed.symbol.name) if placed and section else None
+        return placed and self.code_object.node_in(placed, placed.symbol.name)
 
     def parts(self) -> Mapping[str, Node | None]:
         code_object = self.code_object

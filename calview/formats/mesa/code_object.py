@@ -1,7 +1,65 @@
-"""A code object for Mesa."""
+"""What LLVM writes for Mesa, or for no operating system: an unlinked file with `.AMDGPU.config`."""
 
-from calview.formats.hsa.amdgpu_elf import AmdGpuElf
+from functools import cached_property
+
+from calview.core.errors import DecodeError
+from calview.core.node import Node
+from calview.formats.elf.tables import Placed, Section
+from calview.formats.hsa.early_code_object import EarlyCodeObject
+from calview.formats.hsa.early_kernel import Entry
+from calview.formats.image import CHOOSE_A_GPU
+from calview.formats.kernel import Usage
+from calview.formats.mesa.config import ConfigSection, Run, split_runs
+from calview.formats.mesa.detection import CONFIG_SECTION
+from calview.formats.mesa.kernel import MesaKernel, run_usage
+from calview.formats.pairs import read_pairs
+
+_STB_GLOBAL = 1
 
 
-class MesaCodeObject(AmdGpuElf):
-    about = "A code object for Mesa."
+class MesaCodeObject(EarlyCodeObject):
+    about = "Shaders or kernels as LLVM compiles them for Mesa: code, and register values for each function."
+    kernel_class = MesaKernel
+
+    @property
+    def format(self) -> str:
+        return "Mesa3D"
+
+    @property
+    def notice(self) -> str:
+        try:
+            is_gcn = any(run.stage for run in self.runs)
+        except DecodeError:
+            is_gcn = False
+        if is_gcn and self.gpu is None:
+            return f"The file is for GCN but does not say which GPU, so its code is raw words: {CHOOSE_A_GPU}."
+        return super().notice
+
+    def is_function(self, placed: Placed) -> bool:
+        """Before 2016 a function's symbol had no type, and Mesa takes every global one for a function."""
+        return placed.symbol.entry.st_info >> 4 == _STB_GLOBAL or super().is_function(placed)
+
+    def is_kernel(self, placed: Placed) -> bool:
+        return True
+
+    @cached_property
+    def config(self) -> Section | None:
+        return self.tables.section_named(CONFIG_SECTION)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        if self.config is None:
+            return []
+        pairs = read_pairs(self.tables.read(self.config.offset, self.config.size))
+        return split_runs(self.config.offset, pairs, [entry.name for entry in self.entries])
+
+    @cached_property
+    def _runs_by_kernel(self) -> dict[str | None, Run]:
+        return {run.kernel: run for run in reversed(self.runs)}
+
+    def usage_of(self, entry: Entry) -> Usage:
+        usage, run = super().usage_of(entry), self._runs_by_kernel.get(entry.name)
+        return run_usage(usage, self.gpu, run) if run else usage
+
+    def section_node(self, parent: Node, section: Section) -> Node:
+        return ConfigSection(parent, self, section) if section is self.config else super().section_node(parent, section)

@@ -1,6 +1,6 @@
 """MessagePack's maps and arrays as nodes. The C unpacker finds where each item ends, so opening one is cheap."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,20 @@ from calview.core.errors import DecodeError, EditError
 from calview.core.leaves import Blob
 from calview.core.node import Node, Write, splices_of
 from calview.core.text import counted, encode_text, printable, shorten
-from calview.formats.metadata.packing import FAILURES, kernel_name, load, pack, parse_value, unpacker_for
+from calview.formats.metadata.packing import (
+    DEEPEST_METADATA,
+    FAILURES,
+    kernel_name,
+    load,
+    pack,
+    parse_value,
+    split_entry,
+    summarise,
+    unpacker_for,
+)
 from calview.formats.metadata.scalars import Boolean, Integer, Item, Other, Real, Slot, String
 
-DEEPEST_METADATA = 64
 _MAPS, _ARRAYS = {*range(0x80, 0x90), 0xDE, 0xDF}, {*range(0x90, 0xA0), 0xDC, 0xDD}
-
-MakeItem = Callable[["Collection", Slot, Any], Node | None]
 
 
 class Collection(Item):
@@ -25,12 +32,10 @@ class Collection(Item):
 
     is_elastic = True
 
-    def __init__(self, parent: Node, slot: Slot, is_map: bool, special: MakeItem | None = None) -> None:
+    def __init__(self, parent: Node, slot: Slot, is_map: bool) -> None:
         super().__init__(parent, slot.name, slot.offset, slot.end - slot.offset)
         self.take(slot)
         self.is_map = is_map
-        self.special = special
-        """Makes the nodes that a format knows more about, such as PAL's registers."""
 
     @cached_property
     def _marker(self) -> tuple[int, int]:
@@ -47,22 +52,20 @@ class Collection(Item):
     @property
     def summary(self) -> str:
         value = load(self.data[self.slot.value_offset - self.offset :]) if self.size < 1024 else None
-        if isinstance(value, list) and len(value) <= 8 and all(isinstance(item, int) for item in value):
-            return str(value)
-        if isinstance(value, dict) and ".value_kind" in value:
-            return " ".join(str(value[key]) for key in (".name", ".type_name", ".value_kind") if key in value)
+        if isinstance(value, list | dict):
+            return summarise(value)
         try:
             return counted(self._marker[0], "entry", "entries") if self.is_map else counted(self._marker[0], "item")
         except DecodeError:
             return ""
 
     def may_hold(self, word: str) -> bool:
-        if self.special is not None or word in "marker true false null error gap":
+        if word in "marker true false null error gap":
             return True
         return encode_text(word) in self.data.lower() or not word.isascii() or "\\" in word
 
     def may_contain(self, kind: type[Node]) -> bool:
-        return self.special is not None or issubclass(kind, Item)
+        return issubclass(kind, Item)
 
     def slots(self) -> Iterator[Slot]:
         """If an item is malformed, it is given all the bytes that are left, so that it can show where it breaks."""
@@ -94,7 +97,11 @@ class Collection(Item):
         marker.is_minor = True
         yield marker
         for slot in self.slots():
-            yield item_node(self, self._renamed(slot), self.special)
+            yield self.make_item(self._renamed(slot))
+
+    def make_item(self, slot: Slot) -> Node:
+        """A subclass makes the nodes that its format knows more about, such as PAL's registers."""
+        return item_node(self, slot, type(self))
 
     def _renamed(self, slot: Slot) -> Slot:
         """A kernel goes by its name rather than by its place in the list."""
@@ -106,10 +113,7 @@ class Collection(Item):
     def pack_entry(self, text: str) -> bytes:
         if not self.is_map:
             return pack(parse_value(text))
-        key, equals, value = text.partition("=")
-        if not equals or not key.strip():
-            raise EditError(f"'{shorten(text, 60)}' is not KEY=VALUE.")
-        return self.pack_pair(key.strip(), parse_value(value))
+        return self.pack_pair(*split_entry(text))
 
     def pack_pair(self, key: Any, value: Any) -> bytes:
         if any(slot.key == key for slot in self.slots()):
@@ -151,16 +155,14 @@ class _Recount(Node):
         self.change = change
 
 
-def item_node(parent: Node, slot: Slot, special: MakeItem | None = None) -> Node:
+def item_node(parent: Node, slot: Slot, collection: type[Collection]) -> Node:
     data = parent.source.content.read(slot.value_offset, min(1, slot.end - slot.value_offset))
     if data and (data[0] in _MAPS or data[0] in _ARRAYS):
-        return Collection(parent, slot, data[0] in _MAPS, special)
+        return collection(parent, slot, data[0] in _MAPS)
     try:
         value = unpacker_for(parent.source.content.read(slot.value_offset, slot.end - slot.value_offset)).unpack()
     except FAILURES:
         raise DecodeError(f"{slot.name} at offset 0x{slot.value_offset:x} is not valid MessagePack.") from None
-    if special and isinstance(parent, Collection) and (node := special(parent, slot, value)):
-        return node
     if isinstance(value, bool):
         return Boolean(parent, slot)
     if isinstance(value, int):
@@ -170,7 +172,7 @@ def item_node(parent: Node, slot: Slot, special: MakeItem | None = None) -> Node
     return String(parent, slot, value) if isinstance(value, str) else Other(parent, slot, value)
 
 
-def document_nodes(parent: Node, offset: int, size: int, special: MakeItem | None = None) -> Iterator[Node]:
+def document_nodes(parent: Node, offset: int, size: int, collection: type[Collection] = Collection) -> Iterator[Node]:
     """The root item of a payload, named `metadata`. Only zeros may follow it."""
     data = parent.source.content.read(offset, size)
     unpacker = unpacker_for(data)
@@ -179,6 +181,6 @@ def document_nodes(parent: Node, offset: int, size: int, special: MakeItem | Non
         end = offset + unpacker.tell()
     except FAILURES:
         end = offset + size
-    yield item_node(parent, Slot("metadata", None, offset, offset, end), special)
+    yield item_node(parent, Slot("metadata", None, offset, offset, end), collection)
     if data[end - offset :].strip(b"\0"):
         raise DecodeError(f"The metadata ends at offset 0x{end:x}, but {offset + size - end:,} more bytes follow it.")

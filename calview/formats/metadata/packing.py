@@ -1,14 +1,25 @@
-"""MessagePack as plain values, through the C library."""
+"""Metadata as plain values. MessagePack goes through the C library."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import msgpack
 
 from calview.core.codecs import parse_integer
 from calview.core.errors import EditError
+from calview.core.text import counted, printable, shorten
 
+DEEPEST_METADATA = 64
 FAILURES = (ValueError, TypeError, msgpack.UnpackException)
+KERNEL_LISTS = ("amdhsa.kernels", "Kernels", "amd.Kernels")
+"""The key of the list of kernels: in MessagePack, and in the two forms of YAML."""
+_ARGUMENT_KEYS = (
+    (".name", ".type_name", ".value_kind"),
+    ("Name", "TypeName", "ValueKind"),
+    ("amd.ArgName", "amd.ArgTypeName"),
+)
+_NAME_KEYS = ((".symbol", ".kd"), (".name", ""), ("SymbolName", "@kd"), ("Name", ""), ("amd.KernelName", ""))
 
 
 def unpacker_for(data: bytes) -> Any:
@@ -42,9 +53,39 @@ def parse_value(text: str) -> Any:
         return text
 
 
+def split_entry(text: str) -> tuple[str, Any]:
+    """The key and the value of `KEY=VALUE`."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise EditError(f"'{shorten(text, 60)}' is not KEY=VALUE.")
+    return key.strip(), parse_value(value)
+
+
+def summarise(collection: dict[Any, Any] | list[Any]) -> str:
+    """A few numbers or an argument in a line, and anything else by its length."""
+    if isinstance(collection, list):
+        is_short = 0 < len(collection) <= 8 and all(isinstance(item, int) for item in collection)
+        return str(collection) if is_short else counted(len(collection), "item")
+    for keys in _ARGUMENT_KEYS:
+        if keys[-1] in collection:
+            return printable(" ".join(word for key in keys if isinstance(word := collection.get(key), str)))
+    return counted(len(collection), "entry", "entries")
+
+
 def kernel_name(kernel: Any) -> str:
     """The name that ties a kernel's metadata to its descriptor."""
-    if not isinstance(kernel, dict):
-        return ""
-    symbol, name = kernel.get(".symbol"), kernel.get(".name")
-    return symbol.removesuffix(".kd") if isinstance(symbol, str) else name if isinstance(name, str) else ""
+    if isinstance(kernel, dict):
+        for key, suffix in _NAME_KEYS:
+            if isinstance(name := kernel.get(key), str):
+                return name.removesuffix(suffix)
+    return ""
+
+
+def kernels_by_name(documents: Iterable[Any]) -> dict[str, dict[Any, Any]]:
+    """Of two kernels of one name the first counts, as it does among the nodes."""
+    kernels: dict[str, dict[Any, Any]] = {}
+    lists = (document.get(key) for document in documents if isinstance(document, dict) for key in KERNEL_LISTS)
+    for kernel in (kernel for entries in lists if isinstance(entries, list) for kernel in entries):
+        if name := kernel_name(kernel):
+            kernels.setdefault(name, kernel)
+    return kernels

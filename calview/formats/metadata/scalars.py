@@ -58,20 +58,18 @@ class Item(Node):
         return [Splice(self.slot.value_offset, self.end - self.slot.value_offset, data)]
 
 
-class Integer(Item, Number):
-    """It keeps its stored width where the new value fits, so that nothing else has to move."""
+class PackedNumber(Number):
+    """An integer that ends the node. It keeps its stored width where a new value fits, so that nothing moves."""
 
     byte_order = "big"
 
-    def __init__(self, parent: Node, slot: Slot, number: int) -> None:
-        Number.__init__(
-            self, parent, slot.name, slot.offset, slot.end - slot.offset, SIGNED if number < 0 else UNSIGNED
-        )
-        self.take(slot)
+    def hold(self, number: int, start: int) -> None:
+        """`start` is where its encoding starts."""
         self._number = number
-        self._marked = slot.end - slot.value_offset > 1
-        self.word_offset = slot.value_offset + self._marked
-        self.word_size = slot.end - self.word_offset
+        self._start = start
+        self._marked = self.end - start > 1
+        self.word_offset = start + self._marked
+        self.word_size = self.end - self.word_offset
 
     @property
     def width(self) -> int:
@@ -89,10 +87,18 @@ class Integer(Item, Number):
         if self._marked and len(data) <= self.word_size + 1:
             mark = (_SIGNED_MARKS if number < 0 else _UNSIGNED_MARKS)[self.word_size]
             data = bytes([mark]) + number.to_bytes(self.word_size, "big", signed=number < 0)
-        return self.replace_value(data)
+        return [Splice(self._start, self.end - self._start, data)]
 
 
-class _Truth(Enum):
+class Integer(Item, PackedNumber):
+    def __init__(self, parent: Node, slot: Slot, number: int) -> None:
+        codec = SIGNED if number < 0 else UNSIGNED
+        Number.__init__(self, parent, slot.name, slot.offset, slot.end - slot.offset, codec)
+        self.take(slot)
+        self.hold(number, slot.value_offset)
+
+
+class Truth(Enum):
     def __init__(self) -> None:
         super().__init__([Choice(0, "false"), Choice(1, "true")])
 
@@ -118,7 +124,7 @@ class Boolean(Item, Number):
     """False and true are C2 and C3, so the value is the lowest bit."""
 
     def __init__(self, parent: Node, slot: Slot) -> None:
-        Number.__init__(self, parent, slot.name, slot.offset, slot.end - slot.offset, _TRUTH)
+        Number.__init__(self, parent, slot.name, slot.offset, slot.end - slot.offset, TRUTH)
         self.take(slot)
         self.word_offset, self.word_size = slot.value_offset, 1
 
@@ -131,7 +137,7 @@ class Boolean(Item, Number):
         return self.word & 1
 
 
-_TRUTH: Codec = _Truth()
+TRUTH: Codec = Truth()
 
 
 class Real(Item, Number):

@@ -1,0 +1,63 @@
+"""A container around one code object, such as Gallium's or amdcl2."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from calview.core.node import Node
+from calview.formats.image import CodeObject
+from calview.formats.kernel import Kernel, Kernels, Usage
+from calview.gpu.processors import Gpu
+from calview.gpu.targets import Target
+
+if TYPE_CHECKING:
+    from calview.formats.hsa.amdgpu_elf import AmdGpuElf
+
+
+class Envelope(CodeObject):
+    """It speaks for the code object inside, so that reports count the two as one."""
+
+    @property
+    def inner(self) -> "AmdGpuElf | None":
+        raise NotImplementedError
+
+    def refine_gpu(self, stated: Gpu | None) -> Gpu | None:
+        """The GPU, given what the inner code object says of it."""
+        return stated
+
+    def kernel_parts(self, name: str) -> Mapping[str, Node | None]:
+        """What the container itself keeps about a kernel."""
+        return {}
+
+    def required_group_size(self, name: str) -> int | None:
+        return None
+
+    def stated_gpu(self) -> Gpu | None:
+        return self.inner.gpu if self.inner else self.refine_gpu(None)
+
+    @property
+    def target(self) -> Target | None:
+        return self.inner.target if self.inner else super().target
+
+    @property
+    def notice(self) -> str:
+        return self.inner.notice if self.inner else super().notice
+
+    def views(self) -> Iterable[Node]:
+        yield Kernels(self)
+
+    def kernels(self, parent: Node) -> Iterable[Kernel]:
+        return self.inner.kernels(parent) if self.inner else ()
+
+    def usages(self) -> Sequence[Usage]:
+        return self.inner.usages() if self.inner else ()
+
+    def landmark(self) -> Node:
+        return kernels_landmark(self) or super().landmark()
+
+
+def kernels_landmark(code_object: CodeObject) -> Node | None:
+    """The sole kernel, or else the list of them."""
+    kernels = code_object.child("kernels")
+    if kernels is None or not kernels.children:
+        return None
+    return kernels.children[0] if len(kernels.children) == 1 else kernels
