@@ -17,6 +17,7 @@ from calview.core.numbers import Number
 from calview.core.packed import Packed
 from calview.core.saving import OnDisk
 from calview.core.source import Context, Source
+from calview.core.storage import LargeFile
 from calview.core.walking import follow, trail_to
 
 Target = str | Node
@@ -67,9 +68,9 @@ class Document:
             self._root = self.decode_afresh()
         return self._root
 
-    def decode_afresh(self) -> Node:
-        """A tree of the present bytes that shares no nodes with `root`, for a long walk that is then dropped."""
-        return self._decode(Source(self.content, self.context))
+    def decode_afresh(self, content: Content | None = None) -> Node:
+        """A tree that shares no nodes with `root`: for a long walk that is then dropped, or for other bytes."""
+        return self._decode(Source(content or self.content, self.context))
 
     # Reading
 
@@ -120,7 +121,8 @@ class Document:
             try:
                 plans.append(plan(node))
             except EditError as error:
-                raise type(error)(f"{node.path if len(nodes) > 1 else node.label}: {error}") from None
+                error.args = (f"{node.path if len(nodes) > 1 else node.label}: {error}",)
+                raise
         with self.transaction() as edits:
             self._become(self.content.spliced(settle(write for writes in plans for write in writes)))
             made = [self._describe(action, node, text, writes) for node, writes in zip(nodes, plans, strict=True)]
@@ -181,6 +183,11 @@ class Document:
     @property
     def modified(self) -> bool:
         return bool(self.differences())
+
+    @property
+    def is_readable(self) -> bool:
+        """False once a large file has been rewritten in place. The edits can then only be exported."""
+        return not isinstance(self.content.base, LargeFile) or self.content.base.is_intact
 
     def unsaved_edits(self) -> list[Edit]:
         return self._history.unsaved() if self.modified else []

@@ -60,8 +60,12 @@ class LargeFile:
                 self._blocks.popitem(last=False)
         return block[within : within + stop - start]
 
+    @property
+    def is_intact(self) -> bool:
+        return Stamp.of(os.fstat(self.stream.fileno())) == self._stamp
+
     def require_intact(self) -> None:
-        if Stamp.of(os.fstat(self.stream.fileno())) != self._stamp:
+        if not self.is_intact:
             raise BytesGoneError("The file was rewritten on disk while open, so its old bytes are gone.")
 
     def _read(self, offset: int, size: int) -> bytes:

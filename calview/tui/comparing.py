@@ -1,0 +1,108 @@
+"""Marking what differs from a second file, and stepping through it."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from calview.core.document import Document
+from calview.core.errors import CalviewError
+from calview.core.selectors import resolve
+from calview.core.text import counted
+from calview.tui.jobs import Job
+
+if TYPE_CHECKING:
+    from calview.reports.diff import Change
+    from calview.tui.screen import Explorer
+
+_MOST_DIFFERENCES = 20_000
+
+
+class Comparison:
+    """The second file is the old one, and the open file the new."""
+
+    def __init__(self, explorer: "Explorer") -> None:
+        self._explorer = explorer
+        self._other: Document | None = None
+        self._job: Job[Change] | None = None
+        self._marked = 0
+        self._index = -1
+        self._is_quiet = False
+
+    def ask(self) -> None:
+        from calview.tui.dialogs.file_picker import FilePicker
+
+        app = self._explorer.explorer_app
+        app.push_screen(FilePicker("Compare with", lambda name: partial(self.start, app.open_file(name))))
+
+    def start(self, other: Document) -> None:
+        self._other, self._index = other, -1
+        self._compare(quietly=False)
+
+    def renew(self) -> None:
+        """After an edit."""
+        if self._other:
+            self._compare(quietly=True)
+
+    def _compare(self, *, quietly: bool) -> None:
+        self.stop()
+        marks = self._explorer.marks
+        marks.differences, marks.above_differences = {}, set()
+        self._marked, self._is_quiet = 0, quietly
+        self._job = Job(self._changes(), self._progressed)
+        self._job.start(self._explorer)
+
+    def _changes(self) -> Iterator["Change | None"]:
+        from calview.reports.diff import compare
+
+        assert self._other is not None and self._job is not None
+        for change in compare(self._other.decode_afresh(), self._explorer.document.decode_afresh()):
+            yield change
+            if len(self._job.found) >= _MOST_DIFFERENCES:
+                self._job.stop()
+                return
+
+    def stop(self) -> None:
+        if self._job:
+            self._job.stop()
+
+    def _place_of(self, change: "Change") -> str:
+        """What was removed, or has no node of its own, is marked on the node that holds it."""
+        path = change.path.partition("/@")[0]
+        while change.kind == "removed" and path and resolve(self._explorer.document.root, path) is None:
+            path = path.rpartition("/")[0]
+        return path
+
+    def _progressed(self) -> None:
+        assert self._job is not None and self._other is not None
+        job, marks = self._job, self._explorer.marks
+        for change in job.found[self._marked :]:
+            path = self._place_of(change)
+            marks.differences.setdefault(path, _describe(change))
+            while path := path.rpartition("/")[0]:
+                marks.above_differences.add(path)
+        self._marked = len(job.found)
+        self._explorer.restyle()
+        if self._is_quiet:
+            return
+        key = self._explorer.explorer_app.keymap.key_of("next_difference")
+        state = " so far; Esc stops" if job.is_running else " or more" if job.was_stopped else ""
+        steps = f" Press {key} to step through them." * bool(job.found)
+        found = f"{counted(len(job.found), 'difference')} from {self._other.name}{state}.{steps}"
+        self._explorer.say(job.failure or found, "error" if job.failure else "")
+
+    def step(self, direction: int) -> None:
+        if self._job is None:
+            key = self._explorer.explorer_app.keymap.key_of("compare")
+            raise CalviewError(f"No second file is open. Press {key} to choose one.")
+        found = self._job.found
+        if not found:
+            raise CalviewError("No difference has been found.")
+        self._is_quiet = True
+        self._index = (max(self._index, -(direction > 0)) + direction) % len(found)
+        change = found[self._index]
+        self._explorer.finder.jump_to_path(self._place_of(change))
+        self._explorer.say(f"≠ {self._index + 1} of {len(found):,} · {_describe(change)}")
+
+
+def _describe(change: "Change") -> str:
+    return f"{change.name or change.path.rpartition('/')[2]} {change.describe()}"

@@ -1,0 +1,1 @@
+"""What opens over the explorer. Each is imported when it is first needed."""

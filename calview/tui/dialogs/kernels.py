@@ -1,0 +1,128 @@
+"""Every kernel in a table that can be sorted and filtered."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.text import shorten
+from calview.core.walking import find_all
+from calview.formats.demangling import short_name
+from calview.formats.image import CodeObject
+from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches
+from calview.tui.dialogs.dialog import Action
+from calview.tui.dialogs.surveys import Survey
+from calview.tui.lines import Piece, cut, width_of
+
+if TYPE_CHECKING:
+    from calview.tui.screen import Explorer
+
+_NARROWEST_NAME = 20
+_GAP = 1
+_FIRST_TO_GO = ("wave_size", "code_size", "limited_by", "agprs", "spills", "scratch", "sgprs")
+
+
+class KernelList(Survey[KernelRow]):
+    noun = "kernel"
+    has_header = True
+
+    def __init__(self, explorer: "Explorer") -> None:
+        super().__init__("Kernels", explorer)
+        self._sorted_by: Column | None = None
+        self._descending = False
+        self._widths: dict[str, int] = {}
+        """Of the columns that some row has a value in."""
+
+    def survey(self, root: Node) -> Iterator[KernelRow | None]:
+        for code_object in find_all(root, CodeObject):
+            self.passing(code_object)
+            with suppress(CalviewError):
+                for row in kernel_rows(code_object):
+                    self._measure(row)
+                    yield row
+            yield None
+
+    def _measure(self, row: KernelRow) -> None:
+        for column in COLUMNS[1:]:
+            if (text := column.text(row)) != "-":
+                self._widths[column.name] = max(self._widths.get(column.name, len(column.title) + 1), len(text))
+
+    def _columns(self, width: int) -> list[tuple[Column, int]]:
+        """The least telling columns give way to the name, but never the one that is sorted by."""
+        widths = dict(self._widths)
+        for name in _FIRST_TO_GO:
+            is_tight = sum(widths.values()) + _GAP * len(widths) > width - _NARROWEST_NAME
+            if is_tight and (self._sorted_by is None or self._sorted_by.name != name):
+                widths.pop(name, None)
+        gap = _GAP + (sum(widths.values()) + 2 * len(widths) < width - 2 * _NARROWEST_NAME)
+        others = [(column, widths[column.name] + gap) for column in COLUMNS[1:] if column.name in widths]
+        return [(COLUMNS[0], max(width - sum(size for _, size in others), 8)), *others]
+
+    def header(self, width: int) -> Sequence[Piece]:
+        pieces = []
+        for column, size in self._columns(width):
+            is_sorted = column is self._sorted_by
+            title = column.title + ("▼" if self._descending else "▲") * is_sorted
+            pieces.append((_cell(title, size, column), "accent" if is_sorted else "bold"))
+        return pieces
+
+    def line(self, item: KernelRow, width: int) -> Sequence[Piece]:
+        (name, room), *others = self._columns(width)
+        cells = (
+            (_cell(column.text(item), size, column), "value" if column.is_number else "dim") for column, size in others
+        )
+        return [(_cell(short_name(item.name, room), room, name), ""), *cells]
+
+    def footnote(self, item: KernelRow) -> str:
+        waves = f"At most {item.occupancy} waves per SIMD" + f", limited by {item.limited_by}" * bool(item.limited_by)
+        advice = f"{waves}. {item.next_step or ''}\n" if item.occupancy is not None else ""
+        return advice + shorten(item.demangled, 1000)
+
+    def kept(self, items: Sequence[KernelRow]) -> Sequence[KernelRow]:
+        """Each word may be part of the name or of the target."""
+        for word in self.filter.value.lower().split():
+            by_name = {name: name_matches(name, word) for name in {row.name for row in items}}
+            items = [row for row in items if by_name[row.name] or word in (row.target or "")]
+        if self._sorted_by is None:
+            return items
+        column = self._sorted_by
+        ordered = sorted(items, key=column.key, reverse=self._descending)
+        return sorted(ordered, key=lambda row: column.key(row) == -1)
+
+    def order(self) -> str:
+        return f"by {self._sorted_by.name.replace('_', ' ')}" if self._sorted_by else ""
+
+    def _sort(self, column: Column) -> None:
+        self._descending = not self._descending if column is self._sorted_by else column.largest_first
+        self._sorted_by = column
+        self.refill(rewind=True)
+
+    def _shift_sort(self, direction: int) -> None:
+        columns = [column for column in COLUMNS if column is COLUMNS[0] or column.name in self._widths]
+        here = columns.index(self._sorted_by) if self._sorted_by in columns else -(direction > 0)
+        self._sort(columns[(here + direction) % len(columns)])
+
+    def header_clicked(self, column: int, width: int) -> None:
+        for candidate, size in self._columns(width):
+            if (column := column - size) < 0:
+                self._sort(candidate)
+                return
+
+    def extra_actions(self) -> Sequence[Action]:
+        by_occupancy = next(column for column in COLUMNS if column.name == "occupancy")
+        return [
+            Action("s right l", "sort", lambda: self._shift_sort(1)),
+            Action("S left h", "", lambda: self._shift_sort(-1)),
+            Action("o", "by occupancy", lambda: self._sort(by_occupancy)),
+            Action("r", "reverse", lambda: self._sort(self._sorted_by or COLUMNS[0])),
+        ]
+
+    def choose(self, item: KernelRow) -> None:
+        self.go_to(item.path)
+
+
+def _cell(text: str, width: int, column: Column) -> str:
+    text = cut(text if column is COLUMNS[0] or column.is_number else f" {text}", width)
+    padding = " " * (width - width_of(text))
+    return padding + text if column.is_number else text + padding

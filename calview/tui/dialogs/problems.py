@@ -1,0 +1,54 @@
+"""What `calview check` finds, as a list that leads to each field."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from calview.core.node import Node
+from calview.reports.check import Finding, check_document
+from calview.tui.dialogs.dialog import Action
+from calview.tui.dialogs.surveys import Survey
+from calview.tui.lines import Piece
+
+if TYPE_CHECKING:
+    from calview.tui.screen import Explorer
+
+_LOOKS = {"error": ("✗ error    ", "error"), "warning": ("! warning  ", "changed"), "note": ("· note     ", "dim")}
+
+
+class ProblemList(Survey[Finding]):
+    noun = "problem"
+
+    def __init__(self, explorer: "Explorer") -> None:
+        super().__init__("Problems", explorer)
+
+    def survey(self, root: Node) -> Iterator[Finding | None]:
+        """What is known of the unsaved edits comes first, since its mends know which copy was edited."""
+        known = self.explorer.reports.findings
+        yield from known
+        messages = {finding.message for finding in known}
+        yield from (one for one in check_document(root) if one is None or one.message not in messages)
+
+    def all_items(self) -> Sequence[Finding]:
+        return sorted(self.job.found, key=lambda finding: list(_LOOKS).index(finding.severity))
+
+    def line(self, item: Finding, width: int) -> Sequence[Piece]:
+        return [_LOOKS[item.severity], (item.message, "")]
+
+    def words_of(self, item: Finding) -> str:
+        return f"{item.severity} {item.message} {item.path}"
+
+    def footnote(self, item: Finding) -> str:
+        return f"{item.message}\n{item.path}"
+
+    def extra_actions(self) -> Sequence[Action]:
+        current = self.list.current
+        if current is None or not current.mend:
+            return ()
+        mend = partial(self.explorer.guarded, partial(self.explorer.reports.mend, current))
+        return [Action("m", "mend", partial(self.close, mend))]
+
+    def choose(self, item: Finding) -> None:
+        self.explorer.reports.mark(self.job.found)
+        self.explorer.restyle()
+        self.go_to(item.path)

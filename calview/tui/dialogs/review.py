@@ -1,0 +1,101 @@
+"""The changes, shown before they are saved."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from calview.core.document import Document
+from calview.core.errors import CalviewError
+from calview.core.history import Edit
+from calview.core.saving import original_of
+from calview.core.text import counted
+from calview.reports.check import Finding
+from calview.tui.dialogs.dialog import Action, Dialog, TextBody
+from calview.tui.lines import Line, cut, cut_start, paragraph, width_of
+
+_MOST_LISTED = 500
+
+
+def edit_lines(edits: Sequence[Edit], width: int) -> Iterator[Line]:
+    for edit in edits[:_MOST_LISTED]:
+        change = cut(edit.describe(max(width // 4, 12)), width * 2 // 3)
+        yield ((cut_start(edit.path, width - width_of(change) - 2), ""), ("  ", ""), (change, "changed"))
+        for effect in edit.effects:
+            change = cut(f"{effect.old} → {effect.new}", width // 2)
+            yield ((f"  {cut_start(effect.path, width - width_of(change) - 4)}  {change}", "dim"),)
+        if edit.remark:
+            yield ((f"  {edit.remark}", "dim"),)
+    if len(edits) > _MOST_LISTED:
+        yield ((f"and {len(edits) - _MOST_LISTED:,} more", "dim"),)
+
+
+class Review(Dialog):
+    """Enter saves exactly the user's edits. Findings are shown, and never stand in the way."""
+
+    def __init__(
+        self,
+        document: Document,
+        findings: Sequence[Finding],
+        save: Callable[["Review", Path | None], None],
+        export: Callable[[], None],
+        ask_name: bool,
+    ) -> None:
+        super().__init__("Save", TextBody(self._lines))
+        self._document, self._findings = document, findings
+        self._save, self._export = save, export
+        self._failure = ""
+        self._warned_of: Path | None = None
+        own = Path(document.name.replace(":", "-") + ".elf" if document.path is None else document.name)
+        self._name_field = self.add_field(
+            "Save as", str(own.with_stem(f"{own.stem}-patched") if document.path else own)
+        )
+        self._fields[0].display = self._asks_name = ask_name or document.path is None or document.read_only
+
+    def _lines(self, width: int) -> Iterable[Line]:
+        document = self._document
+        if self._failure:
+            yield from paragraph(f"✗ {self._failure}", width, "error")
+        ranges = document.differences().ranges
+        growth = document.content.size - document.saved.size
+        size = f"; the file {'grows' if growth > 0 else 'shrinks'} by {counted(abs(growth), 'byte')}" * bool(growth)
+        written = (
+            f"{counted(sum(one.size for one in ranges), 'byte')} changed{size}." if ranges else "Nothing has changed."
+        )
+        if not self._asks_name and document.path and not os.path.lexists(original := original_of(document.path)):
+            written += f" The original is kept as {original.name}."
+        yield from paragraph(written, width, "dim")
+        for finding in self._findings:
+            role = "dim" if finding.severity == "note" else "error" if finding.severity == "error" else "changed"
+            yield from paragraph(f"! {finding.severity.capitalize()}: {finding.message}", width, role)
+        yield ()
+        yield from edit_lines(document.unsaved_edits(), width)
+
+    def actions(self) -> Sequence[Action]:
+        save, cancel = Action("enter ctrl+s", "save", self._accept), Action("escape", "cancel", self.close)
+        if self._asks_name:
+            return [save, Action("ctrl+x", "export the edits", lambda: self.close(self._export)), cancel]
+        export = Action("X", "export the edits", lambda: self.close(self._export))
+        return [save, Action("S", "another name", self.ask_name), export, cancel._replace(keys="escape q n")]
+
+    def _accept(self) -> None:
+        if not self._asks_name:
+            self._save(self, None)
+            return
+        if not self._name_field.value.strip():
+            raise CalviewError("A file name is needed.")
+        path = Path(os.path.expanduser(self._name_field.value.strip()))
+        if os.path.isfile(path) and not self._document.is_own_file(path) and path != self._warned_of:
+            self._warned_of = path
+            raise CalviewError(f"{path} exists. Press Enter again to replace it.")
+        self._save(self, path)
+
+    def ask_name(self) -> None:
+        self._fields[0].display = self._asks_name = True
+        self.set_focus(self._name_field)
+        self._name_field.select_all()
+        self.update()
+
+    def refuse(self, message: str) -> None:
+        self._failure = message
+        self.body.top = 0
+        self.ask_name()

@@ -1,0 +1,196 @@
+"""Moving the cursor by search, by go-to, and along links."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.search import Query, walk_from
+from calview.core.selectors import resolve
+from calview.core.walking import Waypoint, find_places, offset_in, walk
+from calview.formats.registers import KeyedValue
+from calview.tui.jobs import Job
+from calview.tui.prompt import Question
+
+if TYPE_CHECKING:
+    from calview.tui.screen import Explorer
+
+_MOST_MATCHES = 10_000
+
+
+class Matches:
+    """Paths to step through, which may still be arriving."""
+
+    def __init__(self, explorer: "Explorer", kind: str, none_found: str) -> None:
+        self._explorer = explorer
+        self.kind = kind
+        self.content = explorer.document.content
+        self._none_found = none_found
+        self._origin = explorer.tree_pane.place
+        self._index = -1
+        self.reached = 0
+        """The offset in the file that the walk has come to."""
+        self.job: Job[str] = Job(iter(()), self._progressed)
+
+    def start(self, paths: Iterator[str | None]) -> None:
+        self.job = Job(paths, self._progressed)
+        self.job.start(self._explorer)
+
+    def _progressed(self) -> None:
+        explorer, job = self._explorer, self.job
+        is_waiting = self._index < 0 and explorer.tree_pane.place == self._origin and explorer.app.screen is explorer
+        if job.found and is_waiting and not explorer.prompt.question:
+            self.step(1)
+        elif not job.is_running and (job.failure or not job.found):
+            explorer.say(job.failure or self._none_found, "error" if job.failure else "changed")
+        self.report()
+
+    def report(self) -> None:
+        job, count = self.job, len(self.job.found)
+        tally = f"{self._index + 1} of {count:,}{'+' * (job.is_running or job.was_stopped)}" if count else ""
+        if job.is_running:
+            tally += f"  searching at {100 * self.reached // max(self.content.size, 1)}%, Esc stops"
+        self._explorer.show_tally(tally.strip())
+
+    def step(self, direction: int) -> None:
+        found = self.job.found
+        if not found:
+            self._explorer.say("Nothing has been found yet." if self.job.is_running else self._none_found, "changed")
+            return
+        self._index = (max(self._index, -(direction > 0)) + direction) % len(found)
+        self._explorer.finder.jump_to_path(found[self._index])
+        self.report()
+
+
+class Finder:
+    def __init__(self, explorer: "Explorer") -> None:
+        self._explorer = explorer
+        self._matches: Matches | None = None
+        self._query = ""
+        self._way_back: list[tuple[Waypoint, ...]] = []
+
+    def jump_to(self, node: Node, *, unfold: bool = False, through_links: bool = True) -> None:
+        tree = self._explorer.tree_pane
+        self._way_back.append(tree.waypoints)
+        tree.show(node, unfold=unfold, through_links=through_links)
+
+    def jump_to_path(self, path: str, *, unfold: bool = False) -> None:
+        """Or to the nearest node above it, if an edit has taken it away."""
+        root = self._explorer.document.root
+        while (node := resolve(root, path)) is None or node.name.startswith("@0x"):
+            path = path.rpartition("/")[0]
+        self.jump_to(node, unfold=unfold)
+
+    def follow(self) -> None:
+        node = self._explorer.node
+        target = next(filter(None, (holder.leads_to for holder in reversed(node.lineage()[-3:]))), None)
+        if target is None:
+            raise CalviewError("This leads nowhere. Links, branches, symbols and section headers do.")
+        self.jump_to(target, through_links=node.owner is node)
+
+    def go_back(self) -> None:
+        if not self._way_back:
+            raise CalviewError("There is no earlier place to go back to.")
+        self._explorer.tree_pane.return_to(self._way_back.pop())
+
+    def list_matches(self, kind: str, none_found: str, paths: Callable[[Matches], Iterator[str | None]]) -> None:
+        self.stop()
+        self._matches = matches = Matches(self._explorer, kind, none_found)
+        matches.start(paths(matches))
+
+    def step_through(self, kind: str, direction: int) -> bool:
+        """False if the matches at hand are of another kind, or from before an edit."""
+        matches = self._matches
+        if matches is None or matches.kind != kind or matches.content is not self._explorer.document.content:
+            return False
+        matches.step(direction)
+        return True
+
+    def stop(self) -> None:
+        if self._matches and self._matches.job.is_running:
+            self._matches.job.stop()
+            self._matches.report()
+            self._explorer.say("The search was stopped.")
+
+    def forget(self) -> None:
+        self.stop()
+        self._matches = None
+        self._explorer.show_tally("")
+
+    # Search
+
+    def ask_search(self) -> None:
+        self._explorer.ask(Question("Search", self.search, self._query, "names, keys, values and code"))
+
+    def search(self, text: str) -> None:
+        if not text.strip():
+            return
+        self._query, query = text, Query(text)
+        self._explorer.prompt.close()
+        none_found = f"Nothing matches '{query.text}'."
+        self.list_matches("search", none_found, lambda matches: self._hunt(matches, query.matches, query.may_be_in))
+
+    def step(self, direction: int) -> None:
+        if self._matches and self._matches.kind != "search":
+            self._matches.step(direction)
+        elif not self._query:
+            raise CalviewError("There is no search to repeat. Press / to start one.")
+        elif not self.step_through("search", direction):
+            self.search(self._query)
+            if direction < 0:
+                self.step_through("search", direction)
+
+    def step_unnamed(self, direction: int) -> None:
+        def hunt(matches: Matches) -> Iterator[str | None]:
+            return self._hunt(matches, lambda node: node.is_unnamed, _may_hold_keys)
+
+        if not self.step_through("unnamed", direction):
+            self.list_matches("unnamed", "Every entry in this file has a name.", hunt)
+            if direction < 0:
+                self.step_through("unnamed", direction)
+
+    def _hunt(
+        self, matches: Matches, wanted: Callable[[Node], bool], enter: Callable[[Node], bool]
+    ) -> Iterator[str | None]:
+        """From the cursor on, in a tree of its own. Within a kernel, that kernel's parts come first."""
+        root = self._explorer.document.decode_afresh()
+        start = resolve(root, self._explorer.node.path) or root
+        seen: set[str] = set()
+        for node in chain(_through_links(start, enter), walk_from(start, enter)):
+            if node.source is root.source and node.size:
+                matches.reached = node.offset
+            if wanted(node) and (path := node.path) not in seen:
+                seen.add(path)
+                yield path
+                if len(seen) >= _MOST_MATCHES:
+                    matches.job.was_stopped = True
+                    return
+            else:
+                yield None
+
+    # Go to
+
+    def ask_place(self) -> None:
+        self._explorer.ask(Question("Go to", self.go_to, hint="an offset or a selector"))
+
+    def go_to(self, text: str) -> None:
+        explorer = self._explorer
+        whole = explorer.hex_pane.whole if explorer.pane is explorer.hex_pane else explorer.document.root
+        nodes = find_places(explorer.document.root, text, whole)
+        explorer.prompt.close()
+        if len(nodes) > 1:
+            self.list_matches("selector", "", lambda _: (node.path for node in nodes))
+            return
+        self.jump_to(nodes[0], unfold=nodes[0].is_view)
+        if (offset := offset_in(text, whole)) is not None:
+            explorer.hex_pane.put_cursor(offset)
+
+
+def _may_hold_keys(node: Node) -> bool:
+    return not node.is_bulk and not (node.is_view and not node.error) and node.may_contain(KeyedValue)
+
+
+def _through_links(view: Node, enter: Callable[[Node], bool]) -> Iterable[Node]:
+    for link in view.children if view.is_view and view.owner is view and not view.is_transparent else ():
+        yield from walk(link.owner, lambda node: not node.is_bulk and enter(node))

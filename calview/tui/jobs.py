@@ -1,0 +1,56 @@
+"""Long work in slices between frames, so that keys are answered meanwhile and nothing needs a lock."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+from textual.dom import DOMNode
+
+from calview.core.errors import CalviewError
+
+Item = TypeVar("Item")
+
+_SLICE = 0.025
+_FIRST_SLICE = 0.12
+
+
+class Job(Generic[Item]):
+    """Collects what an iterator yields. It yields None whenever it has worked a little and found nothing."""
+
+    def __init__(self, items: Iterator[Item | None], progressed: Callable[[], object]) -> None:
+        self.found: list[Item] = []
+        self.is_running = True
+        self.was_stopped = False
+        self.failure = ""
+        self._items, self._progressed = items, progressed
+
+    def start(self, owner: DOMNode) -> None:
+        """On an ordinary file the job is over when this returns, so keys typed ahead see its result."""
+        self._work(_FIRST_SLICE)
+        if self.is_running:
+            owner.run_worker(self._continue(), group="jobs")
+
+    def stop(self) -> None:
+        if self.is_running:
+            self.is_running, self.was_stopped = False, True
+
+    async def _continue(self) -> None:
+        while self.is_running:
+            await asyncio.sleep(0.002)
+            if self.is_running:
+                self._work(_SLICE)
+
+    def _work(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        try:
+            for item in self._items:
+                if item is not None:
+                    self.found.append(item)
+                if time.monotonic() > deadline:
+                    break
+            else:
+                self.is_running = False
+        except CalviewError as error:
+            self.is_running, self.failure = False, str(error)
+        self._progressed()

@@ -1,0 +1,74 @@
+"""Lines of the screen as plain data. Text is made printable here, and is never read as markup."""
+
+import re
+from collections.abc import Iterable
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from calview.core.text import printable
+
+Piece = tuple[str, str]
+"""Text, and the roles (see `ink.py`) that say how it looks."""
+Line = tuple[Piece, ...]
+
+_WORDS = re.compile(r"[^ /]*[ /]*")
+
+
+def width_of(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def line_width(pieces: Iterable[Piece]) -> int:
+    return sum(width_of(text) for text, _ in pieces)
+
+
+def cut(text: str, width: int) -> str:
+    text = printable(text[: max(width, 0) + 1])
+    if width_of(text) <= width:
+        return text
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def cut_start(text: str, width: int) -> str:
+    """Keep the end, which is what tells paths apart."""
+    return cut(printable(text)[::-1], width)[::-1]
+
+
+def fit(pieces: Iterable[Piece], width: int, background: str = "") -> Line:
+    """Exactly `width` cells wide."""
+    line = []
+    for text, role in pieces:
+        if text and width > 0:
+            text = cut(text, width)
+            width -= width_of(text)
+            line.append((text, f"{role} {background}" if background else role))
+    if width > 0:
+        line.append((" " * width, background))
+    return tuple(line)
+
+
+def spread(left: Iterable[Piece], right: Iterable[Piece], width: int, background: str = "") -> Line:
+    """The right part is kept whole."""
+    right = tuple(right)
+    room = min(line_width(right), width)
+    return fit(left, width - room, background) + fit(right, room, background)
+
+
+def wrap(text: str, width: int) -> list[str]:
+    """Breaks after spaces and slashes, and within a word only if it fills a whole line."""
+    text, width = printable(text), max(width, 2)
+    if width_of(text) <= width:
+        return [text]
+    lines = [""]
+    for word in _WORDS.findall(text):
+        if width_of(lines[-1] + word.rstrip()) <= width:
+            lines[-1] += word
+        else:
+            lines += chop_cells(word, width) if width_of(word.rstrip()) > width else [word]
+    return [line.rstrip() for line in lines if line.strip()]
+
+
+def paragraph(text: str, width: int, role: str = "", label: str = "", indent: int = 0) -> list[Line]:
+    """Wrapped text, with `label` in the margin of its first line."""
+    margins = ((label.ljust(indent), "dim"), (" " * indent, ""))
+    return [(margins[number > 0], (part, role)) for number, part in enumerate(wrap(text, width - indent))]

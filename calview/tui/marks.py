@@ -1,0 +1,57 @@
+"""What is laid over the nodes on screen: an edit being typed, findings, and differences from a second file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from calview.core.codecs import Choice
+from calview.core.content import Splice
+from calview.core.node import Node
+from calview.core.numbers import Number
+from calview.core.source import Source
+
+
+@dataclass
+class Preview:
+    """What the text in the edit prompt would do."""
+
+    node: Node
+    error: str = ""
+    splices: Sequence[Splice] = ()
+    """Those that keep their size. Others are told of in `notes`."""
+    word: int | None = None
+    """The new value of the register, or other word, that the node is part of."""
+    holder_text: str = ""
+    """That word as text, where only decoding it can tell."""
+    notes: Sequence[str] = ()
+    choices: Sequence[Choice] = ()
+    chosen: int | None = None
+
+    def bytes_in(self, source: Source, start: int, end: int) -> dict[int, int]:
+        """The bytes of one range that would change."""
+        changed: dict[int, int] = {}
+        for splice in self.splices if source is self.node.source else ():
+            for at in range(max(splice.offset, start), min(splice.offset + splice.size, end)):
+                old = changed.get(at, source.content.read(at, 1)[0])
+                mask = splice.mask[at - splice.offset] if splice.mask else 0xFF
+                if (new := old & ~mask | splice.data[at - splice.offset] & mask) != old:
+                    changed[at] = new
+        return changed
+
+    def code_of(self, node: Node) -> int | None:
+        """The new bits of the edited node, of its register, or of another field of that."""
+        edited = self.node
+        if self.word is None or not (isinstance(node, Number) and isinstance(edited, Number)):
+            return None
+        same_word = node.source is edited.source and node.word_offset == edited.word_offset
+        return node.layout.extract(self.word) if same_word else None
+
+
+@dataclass
+class Marks:
+    preview: Preview | None = None
+    findings: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """From a path to the severity and the message of each finding there."""
+    can_mend: bool = False
+    differences: dict[str, str] = field(default_factory=dict)
+    """From a path to what the second file has there."""
+    above_differences: set[str] = field(default_factory=set)

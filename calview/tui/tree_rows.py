@@ -1,0 +1,106 @@
+"""How one node looks as a row of the tree."""
+
+import re
+
+from calview.core.document import Document
+from calview.core.node import Node
+from calview.core.numbers import Number
+from calview.formats.code.listing import Instruction
+from calview.formats.pairs import Pair
+from calview.tui.lines import Line, Piece, cut, line_width, spread, width_of
+from calview.tui.marks import Marks
+from calview.tui.outline import Row
+
+_VALUE_COLUMN = 48
+_ASSEMBLY = re.compile(
+    r"(?P<value>(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?)\b)|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
+    r"|(?P<bold>^[\s\d]*(?:[xyzwt]: )?[A-Za-z_.]\w*)"
+)
+
+
+def edits_on_enter(node: Node) -> bool:
+    """A pair with no fields unfolds only to show its key, so it counts as a leaf."""
+    return node.is_leaf or (isinstance(node, Pair) and not node.fields)
+
+
+def indent_of(row: Row, width: int) -> int:
+    return min((len(row.place) - 1) * (2 if width >= 60 else 1), width // 4)
+
+
+def draw_row(row: Row, width: int, document: Document, marks: Marks, background: str = "") -> Line:
+    node = row.node
+    fold = "  " if node.is_leaf else "▾ " if row.is_open else "▹ " if edits_on_enter(node) else "▸ "
+    start = [("▌" if background else " ", "accent"), (" " * indent_of(row, width) + fold, "dim")]
+    changed = _is_changed(node, document)
+    signs = _signs(node, changed, marks)
+    room = width - line_width(start) - line_width(signs)
+    if isinstance(node, Instruction):
+        return spread(start + _instruction(node, room, changed, marks), signs, width, background)
+    value = _value(node, changed, document, marks)
+    column = min(_VALUE_COLUMN, width * 3 // 5) - line_width(start)
+    label = cut(
+        node.label + " →" * (node.owner is not node), max(column, room - min(line_width(value), room * 2 // 5)) - 2
+    )
+    role = "error" if node.error else "dim" if node.is_filler or node.is_minor else "accent" if node.is_unnamed else ""
+    padding = " " * max(column - width_of(label), 2)
+    return spread([*start, (label, role), (padding, ""), *value], signs, width, background)
+
+
+def _is_changed(node: Node, document: Document) -> bool:
+    if not document.modified:
+        return False
+    if node.is_view and node.editable and node.owner is node:
+        return _old_text(node, document) is not None
+    return document.is_changed(node)
+
+
+def _old_text(node: Node, document: Document) -> str | None:
+    was = document.as_saved(node.owner)
+    return was.text if was is not None and was.text != node.text else None
+
+
+def _signs(node: Node, changed: bool, marks: Marks) -> list[Piece]:
+    path = node.owner.path if marks.findings or marks.differences else ""
+    differs = path in marks.differences or path in marks.above_differences
+    signs = (("!", "error", node.error or path in marks.findings), ("≠", "accent", differs), ("●", "changed", changed))
+    return [(f" {sign}", role) for sign, role, shown in signs if shown]
+
+
+def _value(node: Node, changed: bool, document: Document, marks: Marks) -> list[Piece]:
+    if node.error:
+        return [(node.error, "error")]
+    code = marks.preview.code_of(node.owner) if marks.preview else None
+    if isinstance(node.owner, Number) and code is not None and code != node.owner.code:
+        new = node.owner.codec.show(code, node.owner.width)
+        return [(new, "changed underline"), (f"  {node.owner.codec.meaning(code)}", "dim")]
+    text, pieces = node.text, []
+    if text:
+        pieces.append((text, "changed" if changed else "dim" if node.is_filler or node.is_minor else "value"))
+        old = _old_text(node, document) if changed else None
+        pieces.append((f" (was {cut(old, 24)})  " if old else "  ", "dim"))
+    if node.is_unnamed or (node.origin and node.origin.confidence == "user"):
+        pieces.append(("no name  " if node.is_unnamed else "your name  ", "accent"))
+    return [*pieces, (node.summary, "dim")]
+
+
+def _instruction(node: Instruction, room: int, changed: bool, marks: Marks) -> list[Piece]:
+    """Address, words, label and text, as in a listing."""
+    shown = 2 if room >= 64 else 1 if room >= 48 else 0
+    words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, min(node.size, 4 * shown), 4))
+    words += "…" * (0 < 4 * shown < node.size)
+    pieces = [(f"{node.address:06x} ", "dim"), (words.ljust(9 * shown + (shown > 0)), "changed" if changed else "dim")]
+    pieces += [(f"{cut(node.mark, 20)}: " if node.mark else "", "accent"), ("  " * min(node.depth, 8), "")]
+    preview = marks.preview
+    if (
+        preview
+        and preview.holder_text
+        and preview.node.source is node.source
+        and node.offset <= preview.node.offset < node.end
+    ):
+        return [*pieces, (preview.holder_text, "changed underline")]
+    text, at = node.text, 0
+    for match in _ASSEMBLY.finditer(text) if node.known else ():
+        pieces += [(text[at : match.start()], ""), (match[0], match.lastgroup or "")]
+        at = match.end()
+    comment = node.error or node.summary
+    return [*pieces, (text[at:], "" if node.known else "error"), (f"  ; {comment}" if comment else "", "dim")]
