@@ -23,12 +23,18 @@ class FunctionExtent(NamedTuple):
     """Where the next thing starts."""
 
 
+def is_global(placed: Placed) -> bool:
+    """Or weak."""
+    return bool(placed.symbol.entry.st_info >> 4)
+
+
 def function_extents(
     functions: Iterable[Placed], start: int, end: int, others: Iterable[int] = ()
 ) -> Iterator[FunctionExtent]:
     """The functions from `start` to `end`, once each however many names they have. Data lies at `others`."""
     by_offset: dict[int, Placed] = {}
-    for placed in functions:
+    # A global name comes before a local one, such as the `name$local` that LLVM adds.
+    for placed in sorted(functions, key=lambda placed: not is_global(placed)):
         if start <= placed.offset < end:
             by_offset.setdefault(placed.offset, placed)
     for offset, limit in pairwise([*sorted({*by_offset, *others}), end]):

@@ -11,7 +11,7 @@ from calview.core.codecs import HEX, SIGNED, Codec, Enum
 from calview.core.node import Node
 from calview.core.records import Field, Record
 from calview.formats.hsa.descriptor import KernelRecord, allocation
-from calview.formats.hsa.stages import field_of
+from calview.formats.hsa.stages import field_of, sgpr_field
 from calview.formats.image import gpu_of
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.gpu import descriptor_fields as fields
@@ -20,7 +20,7 @@ from calview.gpu.processors import Gpu, find_gpu
 
 _WGP_MODE_BIT = 29
 _DYNAMIC_CALL_STACK_BIT = 20
-_LDS_SIZE_MASK = 0x1FF << 15
+_LDS_SIZE_BIT = 15
 
 
 def _power_of_two(unit: str) -> Codec:
@@ -140,21 +140,27 @@ class KernelCode(KernelRecord):
         return f"{usage.vgprs_allocated} VGPRs, {usage.sgprs_allocated} SGPRs, wave{usage.wave_size}"
 
     def copies(self, kernel: Kernel, resource: Resource, amount: int, *, sets_lds_size: bool = False) -> Iterator[Copy]:
-        """HSA's command processor fills in LDS_SIZE, so it is kept up only where it is in use or `sets_lds_size`."""
+        """What was left at 0, and the scratch switch, are written only when the amount changes."""
+        is_change = amount != getattr(self.usage, resource)
         gpu, row = gpu_of(self), self.row
         units, rsrc1, rsrc2 = gpu or early_gcn(), self.child("COMPUTE_PGM_RSRC1"), self.child("COMPUTE_PGM_RSRC2")
         if resource == "vgprs":
             yield Copy(field_of(rsrc1, "VGPRS"), granules.vgpr_field(units, self.usage.wave_size == 32, amount))
-            yield Copy(self.child("workitem_vgpr_count"), amount)
+            if row.workitem_vgpr_count or is_change:
+                yield Copy(self.child("workitem_vgpr_count"), amount)
         if resource == "sgprs":
             if granules.has_sgpr_field(units):
-                yield Copy(field_of(rsrc1, "SGPRS"), granules.sgpr_field(units, amount))
-            yield Copy(self.child("wavefront_sgpr_count"), amount)
+                yield Copy(field_of(rsrc1, "SGPRS"), sgpr_field(units, row.COMPUTE_PGM_RSRC1, amount))
+            if row.wavefront_sgpr_count or is_change:
+                yield Copy(self.child("wavefront_sgpr_count"), amount)
         if resource == "lds":
             yield Copy(self.child("workgroup_group_segment_byte_size"), amount)
-            if sets_lds_size or row.COMPUTE_PGM_RSRC2 & _LDS_SIZE_MASK:
+            # Under HSA the command processor fills in LDS_SIZE, and only some compilers repeat the size there.
+            blocks = row.COMPUTE_PGM_RSRC2 >> _LDS_SIZE_BIT & 0x1FF
+            if sets_lds_size or 0 < blocks == granules.lds_field(units, row.workgroup_group_segment_byte_size):
                 yield Copy(field_of(rsrc2, "LDS_SIZE"), granules.lds_field(kernel.require_gpu(), amount))
         if resource == "scratch":
             yield Copy(self.child("workitem_private_segment_byte_size"), amount)
             has_stack = row.kernel_code_properties >> _DYNAMIC_CALL_STACK_BIT & 1
-            yield Copy(field_of(rsrc2, "SCRATCH_EN"), int(amount > 0 or has_stack))
+            if is_change:
+                yield Copy(field_of(rsrc2, "SCRATCH_EN"), int(amount > 0 or has_stack))

@@ -62,6 +62,10 @@ def record_payload(record: Record, **texts: str) -> Callable[[Note], Iterable[No
             if size > 0:
                 yield Text(note, name, offset, size, about, ends_in_nul=True)
                 offset += size
+        if offset < note.payload_end:
+            rest = Blob(note, "padding", offset, note.payload_end - offset, "Padding, which may hold stray bytes.")
+            rest.is_filler = True
+            yield rest
 
     return decode
 
@@ -118,10 +122,17 @@ def _target_name(note: Note) -> Iterable[Node]:
     yield name
 
 
-def _tagged_stream(note: Note) -> Iterable[Node]:
-    stream = Blob(note, "payload", note.payload_offset, note.payload_size, note.about)
-    stream.resizable = True
-    yield stream
+def _producer(note: Note) -> Iterable[Node]:
+    """The OpenCL drivers of 2015 wrote eight stray bytes here."""
+    if note.payload_size < _PRODUCER.size:
+        return _any_bytes(note)
+    return record_payload(_PRODUCER, producer_name="The name of the tool that wrote the file.")(note)
+
+
+def _any_bytes(note: Note) -> Iterable[Node]:
+    payload = Blob(note, "payload", note.payload_offset, note.payload_size, note.about)
+    payload.resizable = True
+    yield payload
 
 
 ISA = NoteKind(
@@ -153,7 +164,7 @@ HSA_NOTES = {
     4: NoteKind(
         "NT_AMD_HSA_PRODUCER",
         "The tool that wrote the file.",
-        record_payload(_PRODUCER, producer_name="The name of the tool that wrote the file."),
+        _producer,
         _text_summary(_PRODUCER.size),
         origin=_ROCR,
     ),
@@ -168,7 +179,7 @@ HSA_NOTES = {
     7: NoteKind(
         "NT_AMDGPU_HSA_RUNTIME_METADATA_V_1",
         "The first form of the runtime's metadata: a stream of binary tags.",
-        _tagged_stream,
+        _any_bytes,
         origin=LLVM,
     ),
     8: NoteKind(

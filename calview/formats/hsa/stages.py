@@ -51,6 +51,12 @@ def field_of(register: Node | None, name: str) -> Node | None:
     return field
 
 
+def sgpr_field(gpu: Gpu, rsrc1: int, count: int) -> int:
+    """Iceland and Tonga have a bug that compilers avoid with one fixed, large allocation, so there it never shrinks."""
+    field = granules.sgpr_field(gpu, count)
+    return max(field, rsrc1 >> 6 & 15) if gpu.name in ("gfx802", "gfx805") else field
+
+
 class StageRegisters(NamedTuple):
     """The register values of one shader for GCN or later. `wave_size` is None where the file does not say."""
 
@@ -99,8 +105,8 @@ class StageRegisters(NamedTuple):
         if resource == "vgprs" and stage.rsrc1 in self.values:
             field = granules.vgpr_field(gpu, self._known(self.wave_size) == 32, amount)
             yield Copy(field_of(node_of(stage.rsrc1), "VGPRS"), field)
-        if resource == "sgprs" and granules.has_sgpr_field(gpu):
-            yield Copy(field_of(node_of(stage.rsrc1), "SGPRS"), granules.sgpr_field(gpu, amount))
+        if resource == "sgprs" and stage.rsrc1 in self.values and granules.has_sgpr_field(gpu):
+            yield Copy(field_of(node_of(stage.rsrc1), "SGPRS"), sgpr_field(gpu, self.values[stage.rsrc1], amount))
         if resource == "lds" and self.field(stage.rsrc2, stage.lds_field) is not None:
             yield Copy(field_of(node_of(stage.rsrc2), stage.lds_field), granules.divide_up(amount, self._lds_granule))
         if resource == "scratch":

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from calview.core.errors import DecodeError
 from calview.core.node import Node
+from calview.formats.code.sections import is_global
 from calview.formats.elf.tables import Placed, Section
 from calview.formats.hsa.early_code_object import EarlyCodeObject
 from calview.formats.hsa.early_kernel import Entry
@@ -13,8 +14,6 @@ from calview.formats.mesa.config import ConfigSection, Run, split_runs
 from calview.formats.mesa.detection import CONFIG_SECTION
 from calview.formats.mesa.kernel import MesaKernel, run_usage
 from calview.formats.pairs import read_pairs
-
-_STB_GLOBAL = 1
 
 
 class MesaCodeObject(EarlyCodeObject):
@@ -37,7 +36,7 @@ class MesaCodeObject(EarlyCodeObject):
 
     def is_function(self, placed: Placed) -> bool:
         """Before 2016 a function's symbol had no type, and Mesa takes every global one for a function."""
-        return placed.symbol.entry.st_info >> 4 == _STB_GLOBAL or super().is_function(placed)
+        return is_global(placed) or super().is_function(placed)
 
     def is_kernel(self, placed: Placed) -> bool:
         return True

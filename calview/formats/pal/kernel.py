@@ -1,0 +1,147 @@
+"""A hardware stage of a PAL pipeline: its metadata, its registers and its code, seen together."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from calview.core.node import Node
+from calview.core.selectors import resolve
+from calview.formats.elf.tables import Placed
+from calview.formats.hsa.kernel import count_in, workgroup_size
+from calview.formats.hsa.stages import STAGES, Stage, StageRegisters
+from calview.formats.kernel import Copy, Kernel, Resource, Usage
+from calview.formats.pal.registers import REGISTERS
+from calview.gpu import granules
+from calview.gpu.names import Names
+from calview.gpu.processors import Gpu
+
+if TYPE_CHECKING:
+    from calview.formats.pal.code_object import PalCodeObject
+
+# The key in MessagePack, and the first of the key/value note's seven pseudo-keys.
+_KEYS: dict[Resource, tuple[str, int]] = {
+    "vgprs": (".vgpr_count", 0x10000021),
+    "sgprs": (".sgpr_count", 0x10000028),
+    "lds": (".lds_size", 0x1000003D),
+    "scratch": (".scratch_memory_size", 0x10000044),
+}
+_CS_WAVE_FRONT_SIZE = 0x10000062
+_WAVE32_REGISTERS = {
+    "cs": "COMPUTE_DISPATCH_INITIATOR",
+    "ps": "SPI_PS_IN_CONTROL",
+    "hs": "VGT_SHADER_STAGES_EN",
+    "gs": "VGT_SHADER_STAGES_EN",
+    "vs": "VGT_SHADER_STAGES_EN",
+}
+
+
+def pseudo_key(stage: Stage, resource: Resource) -> int:
+    return _KEYS[resource][1] + STAGES.index(stage)
+
+
+class Shader(NamedTuple):
+    """One stage of one pipeline, as plain values."""
+
+    name: str
+    stage: Stage
+    metadata: Mapping[Any, Any]
+    values: Mapping[int, int]
+    """The pipeline's registers and pseudo-keys."""
+    function: Placed | None
+    place: tuple[int, int] | None
+    """Which MessagePack note and which of its pipelines. None for the key/value note."""
+
+    def wave_size(self, gpu: Gpu | None) -> int | None:
+        """PAL takes 64 unless told otherwise, but LLVM does not tell it in PAL 3.x: the driver adds that later."""
+        stated = count_in(self.metadata, ".wavefront_size")
+        stated = stated or (self.values.get(_CS_WAVE_FRONT_SIZE) if self.stage.name == "cs" else None)
+        if stated in (32, 64) or gpu is None:
+            return stated
+        if gpu.generation < 10 or "wave32-only" in gpu.features:
+            return 64 if gpu.generation < 10 else 32
+        register = Names().find(gpu, _WAVE32_REGISTERS.get(self.stage.name, ""))
+        bit = f"{self.stage.name.upper()}_W32_EN"
+        if register and StageRegisters(gpu, self.stage, self.values, None).field(register.key, bit):
+            return 32
+        return 64 if self.stage.rsrc1 in self.values else None
+
+    def registers(self, gpu: Gpu | None) -> StageRegisters | None:
+        if gpu is None or gpu.is_terascale:
+            return None
+        return StageRegisters(gpu, self.stage, self.values, self.wave_size(gpu))
+
+    def stated(self, resource: Resource) -> int | None:
+        count = count_in(self.metadata, _KEYS[resource][0])
+        return self.values.get(pseudo_key(self.stage, resource)) if count is None else count
+
+    def usage(self, gpu: Gpu | None) -> Usage:
+        """Counts come from the metadata, and what is allocated from the registers."""
+        registers = self.registers(gpu)
+        usage = registers.usage(self.name) if registers else Usage(self.name, wave_size=self.wave_size(gpu))
+        counts: dict[str, Any] = {resource: self.stated(resource) for resource in _KEYS}
+        usage = usage._replace(
+            **{resource: count for resource, count in counts.items() if count is not None},
+            workgroup_size=workgroup_size(self.metadata.get(".threadgroup_dimensions"), usage.workgroup_size),
+            wgp_mode=usage.wgp_mode or self.metadata.get(".wgp_mode") is True,
+            code_size=(self.function.symbol.entry.st_size or None) if self.function else None,
+        )
+        return _with_allocation(registers.gpu, usage) if registers and self.stage.rsrc1 not in self.values else usage
+
+
+def _with_allocation(gpu: Gpu, usage: Usage) -> Usage:
+    """PAL 3.x works out RSRC1 from the counts when it loads the pipeline."""
+    if usage.vgprs is not None and usage.wave_size:
+        field = granules.vgpr_field(gpu, usage.wave_size == 32, usage.vgprs)
+        usage = usage._replace(vgprs_allocated=granules.vgprs_allocated(gpu, usage.wave_size == 32, field))
+    if usage.sgprs is not None:
+        usage = usage._replace(sgprs_allocated=granules.sgprs_allocated(gpu, granules.sgpr_field(gpu, usage.sgprs)))
+    return usage
+
+
+class PalKernel(Kernel):
+    about = "A hardware stage of the pipeline: what its shader uses, and where its parts are."
+    code_object: "PalCodeObject"
+
+    def __init__(self, parent: Node, code_object: "PalCodeObject", shader: Shader) -> None:
+        function = shader.function
+        offset = function.offset if function and code_object.offset <= function.offset < code_object.end else None
+        size = min(function.symbol.entry.st_size, code_object.end - offset) if function and offset else 0
+        super().__init__(parent, code_object, shader.name, offset or code_object.offset, size)
+        self.shader = shader
+        self.aliases = (*self.aliases, shader.stage.name)
+
+    def read_usage(self) -> Usage:
+        return self.shader.usage(self.gpu)
+
+    @property
+    def _registers(self) -> Node | None:
+        if self.shader.place is None:
+            return self.code_object.pairs_note
+        pipeline = self.code_object.pipeline_node(*self.shader.place)
+        return pipeline and pipeline.child(REGISTERS)
+
+    @property
+    def _metadata(self) -> Node | None:
+        pipeline = self.shader.place and self.code_object.pipeline_node(*self.shader.place)
+        return resolve(pipeline, f".hardware_stages/.{self.shader.stage.name}") if pipeline else None
+
+    def _register(self, key: int) -> Node | None:
+        holder = self._registers
+        return next((node for node in reversed(holder.children) if node.key == key), None) if holder else None
+
+    def parts(self) -> Mapping[str, Node | None]:
+        function = self.shader.function
+        return {
+            "metadata": self._metadata,
+            "registers": self._registers,
+            "code": function and self.code_object.node_in(function, function.symbol.name),
+        }
+
+    def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
+        shader, metadata = self.shader, self._metadata
+        if shader.stage.rsrc1 in shader.values or shader.stage.rsrc2 in shader.values:
+            registers = shader.registers(self.require_gpu())
+            yield from registers.copies(self._register, resource, amount) if registers else ()
+        yield Copy(self._register(pseudo_key(shader.stage, resource)), amount)
+        yield Copy(metadata and metadata.child(_KEYS[resource][0]), amount)
+        if resource == "scratch":
+            yield Copy(metadata and metadata.child(".scratch_en"), int(amount > 0))
