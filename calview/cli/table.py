@@ -13,7 +13,9 @@ _NARROWEST = 16
 _WIDEST_PADDING = 100
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "", *, cut: bool = True
+) -> None:
     """Columns of numbers are aligned right, and None is a dash. On a terminal the widest text is cut to fit."""
     columns = list(zip(*rows, strict=True))
     if not columns:
@@ -24,7 +26,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], inden
         for heading, column in zip(headings, columns, strict=True)
     ]
     widths = [max(map(len, column)) for column in texts]
-    if sys.stdout.isatty():
+    if cut and sys.stdout.isatty():
         _narrow(widths, shutil.get_terminal_size().columns - len(indent) - len(_GUTTER) * (len(widths) - 1))
         texts = [[shorten(text, width) for text in column] for column, width in zip(texts, widths, strict=True)]
     cells = (

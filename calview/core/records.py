@@ -68,7 +68,7 @@ class Record:
         zeros = dict(zip(self.offsets, self._packing.unpack(bytes(self.size)), strict=True))
         return bytes(self.struct.build(zeros | values))
 
-    def patch(self, offset: int, **values: int) -> list[Splice]:
+    def patch(self, offset: int, /, **values: int) -> list[Splice]:
         """What to write to change some fields of the record at `offset`."""
         splices = []
         for field in self.fields:

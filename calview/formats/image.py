@@ -95,6 +95,11 @@ class CodeObject(Image, GpuScope):
     def target(self) -> Target | None:
         return Target(self.gpu) if self.gpu else None
 
+    @property
+    def targets(self) -> Sequence[Target]:
+        """More than `target` only where one image holds several encodings."""
+        return [self.target] if self.target else []
+
     def traits(self) -> Iterable[str]:
         chosen = " (chosen)" if settings_of(self).gpu else ""
         yield self.gpu_label + chosen if self.gpu else "GPU unknown"

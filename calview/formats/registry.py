@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from calview.core.errors import DecodeError
 from calview.core.node import Node
 from calview.core.source import Source
 from calview.formats.image import Image, RawBytes
+from calview.formats.mesa.detection import gallium_layout, has_config
 
+BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", b"\x10\xff\x10\xad"
+ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC = b"!<arch>\n", b"!<thin>\n"
 DEEPEST_NESTING = 8
+# Parts that overlap are each decoded again, so a file that holds itself many times over must be stopped sooner.
+_DEPTH_OF_AN_OVERLAP = 3
 _HEAD_SIZE = 64
 
 
@@ -46,25 +51,39 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
         "hsa.code_object:HsaCodeObject",
         lambda probe: probe.machine == 224 and probe.osabi == 64 and probe.abi_version > 0,
     ),
+    # LLVM 4 wrote the HSA OS ABI for Mesa too, and before it e_machine was 0.
+    (
+        "mesa.code_object:MesaCodeObject",
+        lambda probe: probe.machine in (0, 224) and probe.osabi in (0, 64) and has_config(probe.read),
+    ),
     ("hsa.early_code_object:EarlyCodeObject", lambda probe: probe.machine == 224 and probe.osabi == 64),
     ("pal.code_object:PalCodeObject", lambda probe: probe.machine == 224 and probe.osabi == 65),
     ("mesa.code_object:MesaCodeObject", lambda probe: probe.machine == 224),
     ("opencl.amdcl2:Amdcl2Container", lambda probe: probe.machine in (0xAF5A, 0xAF5B)),
-    ("elf.file:ElfFile", lambda probe: probe.is_elf),
+    ("offload.host:HostFile", lambda probe: probe.is_elf),
+    (
+        "offload.series:open_containers",
+        lambda probe: probe.head.startswith((BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC)),
+    ),
+    ("offload.archive:Archive", lambda probe: probe.head.startswith((ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC))),
+    ("offload.intermediate:Bitcode", lambda probe: probe.head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))),
+    ("offload.intermediate:SpirV", lambda probe: probe.head.startswith(b"\x03\x02\x23\x07")),
+    ("offload.series:open_windows_program", lambda probe: probe.head.startswith(b"MZ")),
+    ("mesa.gallium:GalliumContainer", lambda probe: gallium_layout(probe.read) is not None),
 )
 
 
-def load(reference: str) -> type:
-    """The class that `module:Class` names, within `calview.formats`."""
+def load(reference: str) -> Callable[..., Any]:
+    """The class or function that `module:name` names, within `calview.formats`."""
     module, _, name = reference.partition(":")
-    found: type = getattr(import_module(f"calview.formats.{module}"), name)
+    found: Callable[..., Any] = getattr(import_module(f"calview.formats.{module}"), name)
     return found
 
 
 def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Image:
     """The node for whatever these bytes are."""
     source, holder = (parent.source, parent) if isinstance(parent, Node) else (parent, parent.packed_in)
-    if holder is not None and sum(isinstance(node, Image) for node in holder.lineage()) >= DEEPEST_NESTING:
+    if holder is not None and _depth(holder) >= DEEPEST_NESTING:
         raise DecodeError(f"{name} at offset 0x{offset:x} is nested more than {DEEPEST_NESTING} files deep.")
 
     def read(at: int, count: int) -> bytes:
@@ -74,6 +93,10 @@ def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Imag
     kind = next((load(reference) for reference, claims in _FORMATS if claims(probe)), RawBytes)
     image: Image = kind(parent, name, offset, size)
     return image
+
+
+def _depth(holder: Node) -> int:
+    return sum(isinstance(node, Image) + _DEPTH_OF_AN_OVERLAP * node.is_view for node in holder.lineage())
 
 
 def open_root(source: Source, name: str) -> Image:

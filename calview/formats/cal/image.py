@@ -21,6 +21,7 @@ from calview.formats.image import CodeObject, KernelPart, gpu_of
 from calview.formats.kernel import Kernel, Kernels, Usage
 from calview.gpu.cal_machines import D_MACHINE, cal_machine
 from calview.gpu.processors import Gpu
+from calview.gpu.targets import Target
 
 _MOST_ENCODINGS = 256
 
@@ -77,6 +78,10 @@ class CalImage(CodeObject, KernelPart, ElfFile):
 
     def stated_gpu(self) -> Gpu | None:
         return next(filter(None, [*self.known_gpus(), self.container_gpu, *self.known_gpus(il=True)]), None)
+
+    @property
+    def targets(self) -> Sequence[Target]:
+        return list(dict.fromkeys([*super().targets, *map(Target, self.known_gpus())]))
 
     def landmark(self) -> Node:
         notes = (encoding.proginfo for encoding in self.programs)

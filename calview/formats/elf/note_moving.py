@@ -42,7 +42,7 @@ def move_notes(elf: "ElfFile", writes: Sequence[Write]) -> list[Splice]:
     for section in elf.tables.listed_sections:
         if section.header.sh_type == constants.SHT_NOTE and start <= section.offset < end:
             before = sum(write.growth for write in inside if write.node.offset < section.offset)
-            own = sum(write.growth for write in inside if write.node.offset == section.offset)
+            own = sum(write.growth for write in inside if write.node.offset == section.offset and section.size)
             splices += _mend_section(elf, section, moved, before, own)
     for segment in elf.tables.segments:
         if segment.header.p_type == constants.PT_NOTE and (segment.offset, segment.size) == (start, end - start):

@@ -1,0 +1,1 @@
+"""What carries code objects: offload bundles and binaries, host files and static archives."""

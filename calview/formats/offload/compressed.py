@@ -1,0 +1,195 @@
+"""The compressed offload bundle (CCOB): a header, then one whole plain bundle as zlib or zstd."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from construct import Bytes, Int16ul, Int32ul, Int64ul
+
+from calview.core.codecs import Enum
+from calview.core.content import Content, Splice
+from calview.core.errors import DecodeError
+from calview.core.node import Node, Write, splices_of
+from calview.core.packed import Packed
+from calview.core.records import Field, Record, RecordNode
+from calview.core.source import Source
+from calview.core.text import counted
+from calview.formats.image import Image
+from calview.formats.offload.bundle import Bundle
+from calview.formats.offload.compression import METHODS, Method
+from calview.formats.offload.entries import CLANG
+from calview.formats.offload.room import Slots
+from calview.formats.registry import BUNDLE_MAGIC
+
+LARGEST_UNPACKED = 1 << 30
+LARGEST_RATIO, RATIO_FREE_SIZE = 1000, 64 << 20
+_UNPACKED_ON_OPENING = 16 << 20
+# One block of zstd, which must be whole before any of it comes out, and enough for a list of entries.
+_HEAD_PACKED, _HEAD_UNPACKED = 132 << 10, 16 << 10
+
+_START = Record(
+    Field("magic", Bytes(4), "Marks a compressed offload bundle: the letters CCOB."),
+    Field("version", Int16ul, "The layout of this header: 1 has no total size, 2 has 32-bit sizes, 3 has 64-bit ones."),
+    Field("method", Int16ul, "How the bundle is compressed.", Enum({code: one.name for code, one in METHODS.items()})),
+    origin=CLANG,
+)
+
+
+def _header(size_type: Any, *, has_total: bool) -> Record:
+    return Record(
+        *_START.fields,
+        *[Field("total_size", size_type, "Bytes in this header and the compressed data together.")] * has_total,
+        Field("uncompressed_size", size_type, "Bytes in the bundle once it is unpacked."),
+        Field("hash", Bytes(8), "The first 8 bytes of the MD5 digest of the unpacked bundle."),
+        origin=CLANG,
+    )
+
+
+_HEADERS = {
+    1: _header(Int32ul, has_total=False),
+    2: _header(Int32ul, has_total=True),
+    3: _header(Int64ul, has_total=True),
+}
+
+
+class _Header:
+    def __init__(self, holder: Node, start: int) -> None:
+        _, self.version, method = _START.read(holder, start)
+        if self.version not in _HEADERS:
+            raise DecodeError(f"version at offset 0x{start + 4:x} is {self.version}, and calview knows 1 to 3.")
+        if method not in METHODS:
+            raise DecodeError(f"method at offset 0x{start + 6:x} is {method}, which is neither zlib (0) nor zstd (1).")
+        self.method: Method = METHODS[method]
+        self.record = _HEADERS[self.version]
+        self.row = self.record.read(holder, start)
+        self.end = start + self.record.size
+
+    def packed_size(self, holder: Node) -> int:
+        if self.version == 1:
+            self.require_within_limits(holder.end - self.end)
+            return self.method.measure(holder, self.end, self.row.uncompressed_size)
+        if self.row.total_size <= self.record.size:
+            where = self.end - self.record.size + self.record.offsets["total_size"]
+            raise DecodeError(f"total_size at offset 0x{where:x} is {self.row.total_size}, which leaves no data.")
+        return int(self.row.total_size - self.record.size)
+
+    def require_within_limits(self, packed_size: int) -> None:
+        size = self.row.uncompressed_size
+        where = self.end - self.record.size + self.record.offsets["uncompressed_size"]
+        claim = f"uncompressed_size at offset 0x{where:x} is {size:,}"
+        if size > LARGEST_UNPACKED:
+            raise DecodeError(f"{claim}, and calview unpacks at most {LARGEST_UNPACKED:,} bytes.")
+        if size > max(RATIO_FREE_SIZE, LARGEST_RATIO * packed_size):
+            raise DecodeError(f"{claim}, beyond the limit of {LARGEST_RATIO:,} times the compressed size.")
+
+
+def measure(holder: Node, start: int) -> int:
+    header = _Header(holder, start)
+    if not holder.source.content.read(header.end, 4).startswith(header.method.starts):
+        raise DecodeError(f"No {header.method.name} data starts at offset 0x{header.end:x}.")
+    return header.record.size + header.packed_size(holder)
+
+
+def hash_of(content: Content) -> bytes:
+    digest = hashlib.md5(usedforsecurity=False)
+    for chunk in content.chunks():
+        digest.update(chunk)
+    return digest.digest()[:8]
+
+
+class CompressedBundle(Image):
+    about = "A compressed offload bundle. An edit inside it is compressed again, with a new hash."
+
+    @cached_property
+    def header(self) -> _Header:
+        return _Header(self, self.offset)
+
+    @property
+    def format(self) -> str:
+        return "compressed bundle"
+
+    def traits(self) -> Iterable[str]:
+        header = self.header
+        yield f"version {header.version}, {header.method.name}"
+        packed = self.source.content.read(header.end, min(self.end - header.end, _HEAD_PACKED))
+        head = Content(header.method.unpack(packed, _HEAD_UNPACKED)[0])
+        yield from Bundle(Source(head, self.source.context), "", 0, head.size).traits()
+
+    @property
+    def payload(self) -> "Payload | None":
+        return next((child for child in self.children if isinstance(child, Payload)), None)
+
+    @property
+    def hash_is_right(self) -> bool | None:
+        """None if the bundle cannot be unpacked, which an error node reports."""
+        payload = self.payload
+        try:
+            return None if payload is None else bool(hash_of(payload.inner.content) == self.header.row.hash)
+        except DecodeError:
+            return None
+
+    def landmark(self) -> Node:
+        payload = self.payload
+        if payload is None or self.header.row.uncompressed_size > _UNPACKED_ON_OPENING:
+            return payload or super().landmark()
+        bundle = payload.children[0]
+        return bundle.landmark() if isinstance(bundle, Image) else bundle
+
+    def decode(self) -> Iterable[Node]:
+        version = int.from_bytes(self.source.content.read(self.offset + 4, 2), "little")
+        about = "Says how the bundle is compressed, and how large it is."
+        yield RecordNode(self, "header", self.offset, _HEADERS.get(version, _START), about)
+        yield Payload(self, self.header.packed_size(self))
+
+    def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
+        splices = splices_of(writes)
+        for write in writes:
+            if isinstance(write.node, Payload) and write.splices and write.causes[0].node.source is not self.source:
+                plain, record = write.node.edited(write.causes), self.header.record
+                total_size = record.size + write.node.size + write.growth
+                splices += record.patch(self.offset, total_size=total_size, uncompressed_size=plain.size)
+                splices.append(Splice(self.offset + record.offsets["hash"], 8, hash_of(plain)))
+        return splices
+
+
+class Payload(Packed):
+    about = "The compressed bytes. Offsets below this node count in the unpacked bundle."
+
+    def __init__(self, bundle: CompressedBundle, size: int) -> None:
+        super().__init__(bundle, "payload", bundle.header.end, size)
+        self._bundle = bundle
+        self._header = bundle.header
+
+    @property
+    def summary(self) -> str:
+        return f"{counted(self.size, 'byte')}, {self._header.row.uncompressed_size:,} unpacked"
+
+    def unpack(self, data: bytes) -> bytes:
+        if self.source.packed_in is not None:
+            raise DecodeError("This compressed bundle lies inside another, and calview unpacks only one level.")
+        self._header.require_within_limits(len(data))
+        size = self._header.row.uncompressed_size
+        plain, has_ended = self._header.method.unpack(data, size + 1)
+        if len(plain) <= size and not has_ended:
+            raise DecodeError(f"The compressed data at offset 0x{self.offset:x} is cut off.")
+        if len(plain) != size:
+            found = "more" if len(plain) > size else f"{len(plain):,}"
+            raise DecodeError(f"uncompressed_size is {size:,}, but the data at 0x{self.offset:x} unpacks to {found}.")
+        return plain
+
+    def pack(self, plain: bytes) -> bytes:
+        """The first packing that fits, or else the smallest, so that the refusal gives the true shortfall."""
+        holder = self._bundle.parent
+        spare = holder.spare_after(self._bundle) if isinstance(holder, Slots) else None
+        attempts = []
+        for data in self._header.method.packings(plain):
+            if spare is None or len(data) <= self.size + spare:
+                return data
+            attempts.append(data)
+        return min(attempts, key=len)
+
+    def open(self, source: Source) -> Node:
+        if source.content.read(0, len(BUNDLE_MAGIC)) != BUNDLE_MAGIC:
+            raise DecodeError(f"The data at offset 0x{self.offset:x} unpacks to something other than a bundle.")
+        return Bundle(source, "unpacked", 0, source.content.size)

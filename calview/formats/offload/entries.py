@@ -1,0 +1,96 @@
+"""Entry IDs: how a container says which target each of its parts is for."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from calview.core.bitfields import Origin
+from calview.core.errors import CalviewError, EditError
+from calview.core.leaves import Text
+from calview.core.node import Node, Write
+from calview.core.text import encode_text, shorten
+from calview.formats.image import Image
+from calview.gpu.processors import gpu_by_name
+from calview.gpu.targets import Target, parse_target
+
+CLANG = Origin("Clang's offloading documentation")
+LONGEST_ID = 1024
+# The number of hyphens in the triple varies, and a generic processor's name has hyphens of its own.
+_TARGET_ID = re.compile(r"(?:^|-)((?:gfx\d|sm_\d|amdgcnspirv).*)", re.DOTALL)
+_LAST_WORD = re.compile(r"(?:^|-)([^-:]+)(:.*)?$", re.DOTALL)
+
+
+class EntryName(NamedTuple):
+    """An entry's ID, such as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-, or just the target ID at its end."""
+
+    text: str
+
+    @property
+    def is_host(self) -> bool:
+        return self.text.startswith("host-")
+
+    @property
+    def target_id(self) -> str:
+        """As it is spelt there, even if calview does not know the processor."""
+        if match := _TARGET_ID.search(self.text):
+            return match[1]
+        match = _LAST_WORD.search(self.text)
+        return self.text[match.start(1) :] if match and gpu_by_name(match[1]) else ""
+
+    @property
+    def target(self) -> Target | None:
+        try:
+            return parse_target(self.target_id) if self.target_id else None
+        except CalviewError:
+            return None
+
+    @property
+    def short(self) -> str:
+        """The name of the entry's node."""
+        return shorten(self.target_id or self.text.partition("-")[0] or "image", 80)
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return (self.short, self.short.partition(":")[0], self.text)
+
+
+class EntryId(Text):
+    """The text by which a runtime picks an entry. Setting it renames the entry's node."""
+
+    resizable = True
+    origin = CLANG
+
+    @property
+    def target(self) -> Target | None:
+        return EntryName(self.value).target
+
+    def retargeted(self, target: Target) -> str:
+        """This ID with another target at its end."""
+        old = EntryName(self.value).target_id
+        prefix = self.value.removesuffix(old)
+        return prefix + ("" if old or prefix[-1:] in "-" else "-") + str(target)
+
+    def encode(self, text: str) -> Sequence[Write]:
+        if len(encode_text(text)) > LONGEST_ID or "\0" in text:
+            raise EditError(f"An entry's ID has at most {LONGEST_ID:,} bytes, and no NUL.")
+        return super().encode(text)
+
+
+class Container(Image):
+    """An image that labels each of its parts with a target."""
+
+    def entry_name(self, part: Node) -> EntryName | None:
+        raise NotImplementedError
+
+    def entry_id(self, part: Node) -> EntryId | None:
+        """None where the label is not stored as text of its own."""
+        return None
+
+
+def entry_name_of(image: Node) -> EntryName | None:
+    return image.parent.entry_name(image) if isinstance(image.parent, Container) else None
+
+
+def entry_id_of(image: Node) -> EntryId | None:
+    """The ID under which a bundle or an offload binary lists a code object."""
+    return image.parent.entry_id(image) if isinstance(image.parent, Container) else None

@@ -1,0 +1,128 @@
+"""Finding where bundles, offload binaries and code objects start and end among other bytes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from calview.core.errors import DecodeError
+from calview.core.node import Node
+from calview.core.source import Source
+from calview.formats.elf.tables import ElfTables
+from calview.formats.image import Image
+from calview.formats.offload import binary, bundle, compressed
+from calview.formats.offload.room import skip_zeros
+from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC, open_image
+
+MOST_BYTES_SEARCHED = 128 << 20
+_MOST_FALSE_STARTS = 10_000
+_STEP = 256 << 10
+_GPU_MACHINES = (b"\xe0\x00", b"\x7d\x00")
+
+
+class Kind(NamedTuple):
+    magic: bytes
+    noun: str
+    """Its nodes are named by this and a number."""
+    open: Callable[[Node | Source, str, int, int], Image]
+    measure: Callable[[Node, int], int]
+
+
+class Place(NamedTuple):
+    kind: Kind | None
+    """None for bytes that are nothing known."""
+    offset: int
+    size: int
+
+
+def _measure_code_object(holder: Node, start: int) -> int:
+    """As a runtime does that is given only a pointer: by the furthest thing that the headers describe."""
+    if holder.source.content.read(start + 18, 2) not in _GPU_MACHINES:
+        raise DecodeError(f"The ELF file at offset 0x{start:x} is not for an AMD GPU.")
+    tables = ElfTables(Node(holder, "", start, holder.end - start))
+    header, layout = tables.header, tables.layout
+    if header.e_ehsize != layout.header.size or not (tables.segments or tables.listed_sections):
+        raise DecodeError(f"The ELF header at offset 0x{start:x} describes nothing.")
+    ends = [
+        tables.section_table.offset + tables.section_table.rows * layout.section.size,
+        tables.segment_table.offset + tables.segment_table.rows * layout.segment.size,
+        *(part.offset + part.size for part in tables.segments if part.size),
+        *(part.end for part in tables.listed_sections if part.size),
+    ]
+    return max(ends) - start
+
+
+CONTAINERS = (
+    Kind(BUNDLE_MAGIC, "bundle", bundle.Bundle, bundle.measure),
+    Kind(COMPRESSED_MAGIC, "bundle", compressed.CompressedBundle, compressed.measure),
+    Kind(OFFLOAD_BINARY_MAGIC, "binary", binary.OffloadBinary, binary.measure),
+)
+_EMBEDDED = (*CONTAINERS, Kind(b"\x7fELF", "image", open_image, _measure_code_object))
+
+
+def container_at(holder: Node, offset: int) -> Kind | None:
+    head = holder.source.content.read(offset, min(len(BUNDLE_MAGIC), holder.end - offset))
+    return next((kind for kind in CONTAINERS if head.startswith(kind.magic)), None)
+
+
+def _sound_place(holder: Node, kind: Kind | None, offset: int) -> Place | None:
+    try:
+        size = kind.measure(holder, offset) if kind else 0
+    except DecodeError:
+        return None
+    return Place(kind, offset, size) if 0 < size <= holder.end - offset else None
+
+
+def places_in_a_row(holder: Node) -> Iterator[Place]:
+    """Containers with zeros between them. One that is damaged is taken to reach to the next sound one."""
+    offset, search = holder.offset, Search(CONTAINERS, holder.size)
+    while (offset := skip_zeros(holder, offset, holder.end)) < holder.end:
+        kind = container_at(holder, offset)
+        place = _sound_place(holder, kind, offset)
+        if place is None:
+            following = search.first(holder, offset + 1)
+            place = Place(kind, offset, (following.offset if following else holder.end) - offset)
+        yield place
+        offset += place.size
+
+
+class Search:
+    """Looks for magic numbers, within one allowance of effort however many ranges it is given."""
+
+    def __init__(self, kinds: Iterable[Kind] = _EMBEDDED, most_bytes: int = MOST_BYTES_SEARCHED) -> None:
+        self._kinds = kinds
+        self._bytes_left = most_bytes
+        self._false_starts_left = _MOST_FALSE_STARTS
+
+    @property
+    def gave_up(self) -> bool:
+        return self._bytes_left < 0 or self._false_starts_left < 0
+
+    def all(self, holder: Node) -> list[Place]:
+        places, offset = [], holder.offset
+        while place := self.first(holder, offset):
+            places.append(place)
+            offset = place.offset + place.size
+        return places
+
+    def first(self, holder: Node, start: int) -> Place | None:
+        for offset, kind in self._magics(holder, start):
+            place = _sound_place(holder, kind, offset)
+            # Programs that read bundles hold the magic as a string, and zeros after it look like an empty bundle.
+            if place and place.size > bundle.HEADER.size:
+                return place
+            self._false_starts_left -= 1
+        return None
+
+    def _magics(self, holder: Node, start: int) -> Iterator[tuple[int, Kind]]:
+        step = 1 << 12
+        while start < holder.end and not self.gave_up:
+            data = holder.source.content.read(start, min(step + len(BUNDLE_MAGIC), holder.end - start))
+            self._bytes_left -= min(step, len(data))
+            hits = {at: kind for kind in self._kinds for at in _occurrences(data, kind.magic) if at < step}
+            yield from ((start + at, hits[at]) for at in sorted(hits) if not self.gave_up)
+            start, step = start + step, min(2 * step, _STEP)
+
+
+def _occurrences(data: bytes, magic: bytes) -> Iterator[int]:
+    at = -1
+    while (at := data.find(magic, at + 1)) >= 0:
+        yield at

@@ -1,0 +1,179 @@
+"""An ELF file for a CPU: an executable, a library or an object, which may carry device code."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from construct import Int32ul, Int64ul
+
+from calview.core.codecs import HEX, OFFSET
+from calview.core.errors import DecodeError
+from calview.core.groups import Table
+from calview.core.node import Node
+from calview.core.records import Field, Record, RecordNode
+from calview.core.text import counted, decode_text
+from calview.formats.elf import constants
+from calview.formats.elf.file import ElfFile
+from calview.formats.elf.tables import Section
+from calview.formats.image import Image
+from calview.formats.offload.entries import CLANG, Container, EntryName
+from calview.formats.offload.finding import MOST_BYTES_SEARCHED, Place, Search, container_at
+from calview.formats.offload.series import Embedded, Series, count_places
+from calview.formats.registry import BUNDLE_MAGIC, open_image
+
+_ENTRY_PREFIX = decode_text(BUNDLE_MAGIC)
+_SHT_LLVM_OFFLOADING = 0x6FFF4C0B
+_ROLES = {1: "host object", 2: "host executable", 3: "host library"}
+_PT_INTERP = 3
+_SERIES = {
+    ".hip_fatbin": "HIP's device code: a bundle for each source file. Host code holds their addresses.",
+    ".llvm.offloading": "Device code for the offloading linker: an offload binary for each target.",
+}
+_NEVER_DEVICE_CODE = (".eh_frame", ".gcc_except_table", ".got", ".nv_fatbin")
+_LONGEST_STRINGS_READ = 16 << 20
+
+# The first sign that a file shows gives the reason why it has no device code.
+_SECTION_SIGNS = {
+    ".rocm_kpack_ref": "Its device code was moved out into the kpack archives that .rocm_kpack_ref names.",
+    ".hip_fatbin": "Its .hip_fatbin has no bytes in the file, as in a file of debug information or a stripped one.",
+    ".hipFatBinSegment": "It registers HIP kernels, but was compiled for the host only or has lost its .hip_fatbin.",
+    ".nv_fatbin": "Its device code is for NVIDIA GPUs.",
+}
+_NAME_SIGNS = {
+    b"libamdhip64.so": "It uses the HIP runtime, so its kernels are in other files or are compiled as it runs.",
+    b"libhsa-runtime64.so": "It uses the HSA runtime, so it may load code objects from other files.",
+    b"libOpenCL.so": "It uses OpenCL, whose kernels are usually compiled as the program runs.",
+}
+
+WRAPPER = Record(
+    Field("magic", Int32ul, "Marks HIP's record for a bundle: 0x48495046, the letters HIPF.", HEX),
+    Field("version", Int32ul, "The version of this record, which is 1."),
+    Field("binary", Int64ul, "The address of the bundle. It is often 0 until a relocation fills it in.", OFFSET),
+    Field("reserved", Int64ul, "Unused, and meant to be zero."),
+    origin=CLANG,
+)
+
+
+class _Wrappers(Table):
+    about = "A record for each bundle, which the program hands to the HIP runtime as it starts."
+    row_size = WRAPPER.size
+    row_noun, rows_noun = "record", "records"
+
+    def make_row(self, index: int) -> Node:
+        return RecordNode(self, str(index), self.row_offset(index), WRAPPER, "Points at one bundle.")
+
+    def may_contain(self, kind: type[Node]) -> bool:
+        return False
+
+
+class HostFile(ElfFile, Container):
+    """Also any other ELF file that no GPU format claims."""
+
+    @cached_property
+    def _sections(self) -> list[Section]:
+        try:
+            return self.tables.sections
+        except DecodeError:
+            return []
+
+    def _range_of(self, section: Section) -> Node:
+        return Node(self, section.name, section.offset, max(min(section.end, self.end) - section.offset, 0))
+
+    def _is_series(self, section: Section) -> bool:
+        """HCC's `.kernel` is a name that other programs use too."""
+        if section.name == ".kernel":
+            return container_at(self._range_of(section), section.offset) is not None
+        return section.size > 0 and (section.name in _SERIES or section.header.sh_type == _SHT_LLVM_OFFLOADING)
+
+    @cached_property
+    def _device_sections(self) -> list[Section]:
+        return [section for section in self._sections if self._is_series(section) or _is_device_entry(section)]
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search()
+
+    @cached_property
+    def _embedded(self) -> dict[int, list[Place]]:
+        """By section number: what `xxd -i`, `.incbin` or OpenMP's linker put among the program's data."""
+        searched = (
+            section
+            for section in self._sections
+            if section.header.sh_type == constants.SHT_PROGBITS
+            and section.header.sh_flags & (constants.SHF_ALLOC | constants.SHF_EXECINSTR) == constants.SHF_ALLOC
+            and not section.name.startswith(_NEVER_DEVICE_CODE)
+            and not self._is_series(section)
+        )
+        return {one.number: places for one in searched if (places := self._search.all(self._range_of(one)))}
+
+    @property
+    def is_gpu_file(self) -> bool:
+        return bool(self._device_sections or self._embedded)
+
+    @property
+    def format(self) -> str:
+        if not self.is_gpu_file:
+            return super().format
+        is_program = any(segment.header.p_type == _PT_INTERP for segment in self.tables.segments)
+        return _ROLES.get(2 if is_program else self.tables.header.e_type, "host file")
+
+    def traits(self) -> Iterable[str]:
+        yield from super().traits()
+        if self.is_gpu_file:
+            yield count_places(place for part in self.children if isinstance(part, Series) for place in part.places)
+            if entries := sum(map(_is_device_entry, self._device_sections)):
+                yield counted(entries, "bundle entry", "bundle entries")
+
+    @property
+    def notice(self) -> str:
+        if self.is_gpu_file:
+            return ""
+        reason = next(iter(self._reasons()), None)
+        return f"This file holds no AMD GPU code, so it is shown as plain ELF. {reason}" if reason else super().notice
+
+    def _reasons(self) -> Iterable[str]:
+        names = {section.name for section in self._sections}
+        yield from (reason for name, reason in _SECTION_SIGNS.items() if name in names)
+        if self._search.gave_up:
+            yield f"Only part of its data was searched, at most {MOST_BYTES_SEARCHED >> 20} MiB."
+        for section in self._sections:
+            if section.name == ".dynstr":
+                strings = self.tables.read(section.offset, min(section.size, _LONGEST_STRINGS_READ))
+                yield from (reason for name, reason in _NAME_SIGNS.items() if name in strings)
+                break
+        if self._sections and self._sections is not self.tables.listed_sections:
+            yield "Its section headers are missing, and with them any sign of where device code would be."
+
+    def landmark(self) -> Node:
+        images = [child for child in self.children if isinstance(child, Image) and child.is_gpu_file]
+        if not images:
+            return super().landmark()
+        chief = max(images, key=lambda image: (not isinstance(image, Embedded), isinstance(image, Series)))
+        return chief.landmark() if isinstance(chief, Series) else chief
+
+    def section_node(self, parent: Node, section: Section) -> Node:
+        place = (parent, section.name, section.offset, section.size)
+        if self._is_series(section):
+            series = Series(*place, _SERIES.get(section.name, ""))
+            series.is_pinned = bool(section.header.sh_flags & constants.SHF_ALLOC or self.tables.segments)
+            return series
+        if _is_device_entry(section):
+            image = open_image(*place)
+            image.aliases = _entry_name(section.name).aliases
+            return image
+        if section.number in self._embedded:
+            return Embedded(*place, self._embedded[section.number])
+        if section.name == ".hipFatBinSegment" and self.layout.is_64 and not section.size % WRAPPER.size:
+            return _Wrappers(*place)
+        return super().section_node(parent, section)
+
+    def entry_name(self, part: Node) -> EntryName | None:
+        return _entry_name(part.name) if part.name.startswith(_ENTRY_PREFIX) else None
+
+
+def _entry_name(section_name: str) -> EntryName:
+    return EntryName(section_name.removeprefix(_ENTRY_PREFIX))
+
+
+def _is_device_entry(section: Section) -> bool:
+    """With -fgpu-rdc, the older driver gives each entry a section, named after its ID."""
+    return section.size > 0 and section.name.startswith(_ENTRY_PREFIX) and not _entry_name(section.name).is_host

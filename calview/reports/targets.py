@@ -1,0 +1,158 @@
+"""The code objects in a file, and whether a given GPU finds code that it can load."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.text import counted
+from calview.core.walking import walk
+from calview.formats.image import CodeObject, Image
+from calview.formats.offload.bundle import Bundle
+from calview.formats.offload.compressed import CompressedBundle
+from calview.formats.offload.entries import entry_name_of
+from calview.formats.offload.host import HostFile
+from calview.formats.offload.intermediate import Intermediate
+from calview.gpu.targets import Target, can_load, same_instruction_set
+
+_FOR_ANY_GPU = "amdgcnspirv"
+_UNKNOWN = "unknown"
+
+
+class TargetRow(NamedTuple):
+    path: str
+    bundle: str
+    """The path of what a runtime chooses this from: its bundle, or else its host file, or else the whole file."""
+    format: str
+    targets: tuple[Target, ...]
+    """What the code itself says or, where it says nothing, what its entry does."""
+    entry_id: str | None
+    listed_as: str
+    """The target ID at the end of `entry_id`, which may name a processor that calview does not know."""
+    listed_target: Target | None
+    offset: int | None
+    size: int
+
+    @property
+    def target_ids(self) -> list[str]:
+        return list(filter(None, map(str, self.targets or [self.listed_as])))
+
+    def runs_on(self, device: Target) -> bool:
+        """The runtime picks by the entry's ID, and then the loader checks the code object itself."""
+        if self.listed_as == _FOR_ANY_GPU:
+            return True
+        is_picked = self.listed_target is None or can_load(self.listed_target, device)
+        return is_picked and any(can_load(target, device) for target in self.targets)
+
+    def as_json(self) -> dict[str, Any]:
+        gpu = self.targets[0].gpu.name if self.targets else None
+        named = {"path": self.path, "gpu": gpu, "target": next(iter(self.target_ids), None), "format": self.format}
+        return named | {"bundle": self.bundle, "entry_id": self.entry_id, "offset": self.offset, "size": self.size}
+
+
+class Gap(NamedTuple):
+    """A bundle, or a file, with nothing that the device could load."""
+
+    path: str
+    reason: str
+
+
+def is_device_code(node: Node) -> bool:
+    return isinstance(node, CodeObject) or (isinstance(node, Intermediate) and node.is_gpu_file)
+
+
+def surroundings(root: Node) -> Iterator[Node]:
+    """All device code below `root`, and the nodes passed on the way to it, among which any damage shows."""
+
+    def enter(node: Node) -> bool:
+        if isinstance(node, CodeObject | Intermediate) or node.is_bulk or not node.may_contain(CodeObject):
+            return False
+        return not node.is_view or bool(node.error)
+
+    return walk(root, enter)
+
+
+def bundle_of(node: Node) -> Node:
+    outer = node.nearest(CompressedBundle) or node.nearest(Bundle) or node.nearest(HostFile)
+    return outer or node.lineage()[0]
+
+
+def target_row(image: Image) -> TargetRow:
+    entry = entry_name_of(image)
+    listed = entry.target if entry else None
+    stated: Iterable[Target] = ()
+    with suppress(CalviewError):
+        stated = image.targets if isinstance(image, CodeObject) else ()
+    return TargetRow(
+        image.path,
+        bundle_of(image).path,
+        image.format,
+        tuple(stated or filter(None, [listed])),
+        entry.text if entry else None,
+        entry.target_id if entry else "",
+        listed,
+        image.file_offset,
+        image.size,
+    )
+
+
+class Inventory:
+    """One file's device code, as plain data."""
+
+    def __init__(self, file: str, format: str, nodes: Iterable[Node]) -> None:
+        """`nodes` are the `surroundings` of the file's root."""
+        self.file = file
+        self.format = format
+        self.rows: list[TargetRow] = []
+        self.bundles: dict[str, list[TargetRow]] = {}
+        self.damage: list[tuple[str, str]] = []
+        """The path and the message of each part that may hide more code."""
+        self._damaged_bundles: set[str] = set()
+        for node in nodes:
+            if isinstance(node, Bundle | CompressedBundle):
+                self.bundles.setdefault(bundle_of(node).path, [])
+            if node.error:
+                self.damage.append((node.path, node.error))
+                self._damaged_bundles.add(bundle_of(node).path)
+            if isinstance(node, Image) and is_device_code(node):
+                self.rows.append(row := target_row(node))
+                self.bundles.setdefault(row.bundle, []).append(row)
+
+    @property
+    def summary(self) -> str:
+        """A target that only some of the bundles have is marked with how many."""
+        count = len(self.bundles)
+        having = Counter(name for rows in self.bundles.values() for name in _target_ids(rows))
+        names = (name if number == count else f"{name} (in {number} of {count})" for name, number in having.items())
+        where = f" in {count:,} bundles" if count > 1 else ""
+        return counted(len(self.rows), "code object") + where + (f", for {', '.join(names)}" if having else "")
+
+    def gaps(self, device: Target) -> list[Gap]:
+        bundles = self.bundles or {"/": []}
+        lacking = ((path, rows) for path, rows in bundles.items() if not any(row.runs_on(device) for row in rows))
+        return [Gap(path, self._reason(path, rows, device)) for path, rows in lacking]
+
+    def _reason(self, path: str, rows: list[TargetRow], device: Target) -> str:
+        if not rows:
+            return "is damaged" if path in self._damaged_bundles else "holds no device code"
+        near_miss = next(filter(None, (_near_miss(row, device) for row in rows)), None)
+        damage = "; a part of it is damaged" if path in self._damaged_bundles else ""
+        return f"has only {', '.join(_target_ids(rows))}{f' ({near_miss})' if near_miss else ''}{damage}"
+
+
+def _target_ids(rows: Iterable[TargetRow]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.target_ids or [_UNKNOWN]))
+
+
+def _near_miss(row: TargetRow, device: Target) -> str | None:
+    for code in row.targets:
+        if can_load(code, device):
+            return f"{code} is listed as {row.listed_as}, so the runtime would not pick it"
+        if can_load(Target(code.gpu), device):
+            feature = "xnack" if {code.xnack, device.xnack} == {"on", "off"} else "sramecc"
+            return f"{code} needs the GPU in the other {feature} mode"
+        if same_instruction_set(code, device):
+            return f"{code.gpu.name} has the same instructions, so see 'calview retarget'"
+    return None
