@@ -2,30 +2,37 @@
 
 from collections.abc import Iterable, Mapping
 
+from calview.core.bitfields import BitField
 from calview.core.node import Node
 from calview.formats.cal.encoding import Encoding
-from calview.formats.cal.layout import NoteType
+from calview.formats.cal.layout import (
+    GCN_LDS_KEY_UNIT,
+    GCN_SCRATCH_UNIT,
+    TERASCALE_GPRS,
+    TERASCALE_SCRATCH_UNIT,
+    NoteType,
+)
 from calview.formats.image import CodeObject
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
-from calview.formats.pairs import read_pairs
+from calview.formats.pairs import Pair, read_pairs
 from calview.gpu import granules
-from calview.gpu.processors import Gpu
+from calview.gpu.processors import Gpu, find_gpu
+from calview.gpu.registers import hardware_register
 
-_COMPUTE_PGM_RSRC2 = 0x2E13
+_COMPUTE_PGM_RSRC2, _SQ_LDS_ALLOC = 0x2E13, 0xA23A
+_PROGRAM_REGISTERS = range(0xA210, 0xA240)
 _NUM_THREAD_PER_GROUP = 0x80000006
 _GROUP_SIZE = (0x8000001C, 0x8000001D, 0x8000001E)
 _WAVEFRONT_SIZE, _NUM_GPR_USED, _LDS_SIZE_USED = 0x80000078, 0x80000080, 0x80000082
 _NUM_VGPRS, _NUM_SGPRS, _SCRATCH_SIZE = 0x80001041, 0x80001042, 0x80001045
 _CS_MAX_SCRATCH_REGS = 0x80000002
-_SCRATCH_REGISTER_SIZE = 16
-_TERASCALE_GPRS, _TERASCALE_LDS = 128, 32 * 1024
+_TERASCALE_LDS = 32 * 1024
 
 
 def usage_of(name: str, encoding: Encoding | None) -> Usage:
-    note = encoding.proginfo if encoding else None
-    if encoding is None or note is None:
+    if encoding is None or encoding.proginfo is None:
         return Usage(name)
-    values = dict(read_pairs(note.payload))
+    values = _values_of(encoding)
     gpu, code = encoding.gpu, encoding.code
     x, y, z = (values.get(key, 0) for key in _GROUP_SIZE)
     usage = Usage(
@@ -36,28 +43,42 @@ def usage_of(name: str, encoding: Encoding | None) -> Usage:
     )
     lds = values.get(_LDS_SIZE_USED)
     if _NUM_VGPRS not in values:
-        field = _gpr_field(encoding)
-        gprs = int(field.text) if field else values.get(_NUM_GPR_USED)
+        gprs = _terascale_gprs(gpu, values)
         scratch = values.get(_CS_MAX_SCRATCH_REGS)
         return usage._replace(
-            vgprs=gprs, vgprs_allocated=gprs, lds=lds and 4 * lds, scratch=scratch and _SCRATCH_REGISTER_SIZE * scratch
+            vgprs=gprs, vgprs_allocated=gprs, lds=lds and 4 * lds, scratch=scratch and TERASCALE_SCRATCH_UNIT * scratch
         )
     vgprs, sgprs, scratch = values[_NUM_VGPRS], values.get(_NUM_SGPRS), values.get(_SCRATCH_SIZE)
-    usage = usage._replace(vgprs=vgprs, sgprs=sgprs, lds=lds, scratch=scratch and 4 * scratch)
+    usage = usage._replace(vgprs=vgprs, sgprs=sgprs, lds=lds, scratch=scratch and GCN_SCRATCH_UNIT * scratch)
     if gpu is None or gpu.is_terascale:
         return usage
     return usage._replace(
+        lds=lds and lds * granules.lds_granule(gpu) // GCN_LDS_KEY_UNIT,
         wave_size=usage.wave_size or 64,
         vgprs_allocated=granules.vgprs_allocated(gpu, False, granules.vgpr_field(gpu, False, vgprs)),
         sgprs_allocated=None if sgprs is None else granules.sgprs_allocated(gpu, granules.sgpr_field(gpu, sgprs)),
     )
 
 
-def _gpr_field(encoding: Encoding) -> Node | None:
-    """NUM_GPRS of whichever SQ_PGM_RESOURCES register the stage has."""
-    pairs = encoding.proginfo.children if encoding.proginfo else ()
-    fields = (pair.child("NUM_GPRS") for pair in pairs if pair.name.startswith("SQ_PGM_RESOURCES"))
-    return next(filter(None, fields), None)
+def _values_of(encoding: Encoding | None) -> dict[int, int]:
+    return dict(read_pairs(encoding.proginfo.payload)) if encoding and encoding.proginfo else {}
+
+
+def _builtin_field(gpu: Gpu, key: int, name: str) -> BitField | None:
+    """Never through `Names`: what a kernel uses does not depend on what the user calls things."""
+    register = hardware_register(gpu, key)
+    return next((field for field in register.fields if field.name == name), None) if register else None
+
+
+def _resources_key(gpu: Gpu, values: Mapping[int, int]) -> int | None:
+    """Whichever SQ_PGM_RESOURCES register the stage has."""
+    return next((key for key in values if key in _PROGRAM_REGISTERS and _builtin_field(gpu, key, "NUM_GPRS")), None)
+
+
+def _terascale_gprs(gpu: Gpu | None, values: Mapping[int, int]) -> int | None:
+    if gpu and (key := _resources_key(gpu, values)) and (field := _builtin_field(gpu, key, "NUM_GPRS")):
+        return field.extract(values[key])
+    return values.get(_NUM_GPR_USED)
 
 
 class CalKernel(Kernel):
@@ -76,47 +97,58 @@ class CalKernel(Kernel):
     def parts(self) -> Mapping[str, Node | None]:
         return {"proginfo": self.encoding.proginfo, "code": self.encoding.code} if self.encoding else {}
 
-    def _stored(self, key: int, field: str = "") -> Node | None:
-        pair = self.encoding.proginfo.pair(key) if self.encoding and self.encoding.proginfo else None
-        return pair.child(field) if pair and field else pair
-
-    def _named(self, register: str, field: str) -> Node | None:
-        pair = self.encoding.proginfo.child(register) if self.encoding and self.encoding.proginfo else None
-        return pair and pair.child(field)
-
     @property
     def _is_gcn(self) -> bool:
-        return self._stored(_NUM_VGPRS) is not None
+        return bool(self._pairs(_NUM_VGPRS))
 
     def limit(self, resource: Resource) -> int:
         if self._is_gcn:
             return super().limit(resource)
-        return {"vgprs": _TERASCALE_GPRS, "lds": _TERASCALE_LDS}.get(resource, 0xFFFFFFFF)
+        return {"vgprs": TERASCALE_GPRS, "lds": _TERASCALE_LDS}.get(resource, 0xFFFFFFFF)
 
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
-        assert self.encoding is not None
-        dwords = granules.divide_up(amount, 4)
-        note = self.encoding.note(NoteType.SCRATCH_BUFFERS)
-        scratch_note = note and note.child("0")
-        if not self._is_gcn:
-            registers = granules.divide_up(amount, _SCRATCH_REGISTER_SIZE)
-            return {
-                "vgprs": [Copy(_gpr_field(self.encoding), amount), Copy(self._stored(_NUM_GPR_USED), amount)],
-                "lds": [Copy(self._stored(_LDS_SIZE_USED), dwords), Copy(self._named("SQ_LDS_ALLOC", "SIZE"), dwords)],
-                "scratch": [Copy(self._stored(_CS_MAX_SCRATCH_REGS), registers), Copy(scratch_note, registers)],
-            }.get(resource, [])
-        if resource == "lds":
-            blocks = granules.lds_field(gpu := self.require_gpu(), amount)
-            size = granules.lds_allocated(gpu, blocks)
-            return [
-                Copy(self._stored(_LDS_SIZE_USED), size),
-                Copy(self._stored(_COMPUTE_PGM_RSRC2, "LDS_SIZE"), blocks),
-            ]
+        return self._gcn_copies(resource, amount) if self._is_gcn else self._terascale_copies(resource, amount)
+
+    def _terascale_copies(self, resource: Resource, amount: int) -> list[Copy]:
         if resource == "scratch":
-            enable = self._stored(_COMPUTE_PGM_RSRC2, "SCRATCH_EN")
-            return [
-                Copy(self._stored(_SCRATCH_SIZE), dwords),
-                Copy(scratch_note, dwords),
-                Copy(enable, int(amount > 0)),
-            ]
-        return [Copy(self._stored(_NUM_VGPRS if resource == "vgprs" else _NUM_SGPRS), amount)]
+            return self._scratch_copies(_CS_MAX_SCRATCH_REGS, granules.divide_up(amount, TERASCALE_SCRATCH_UNIT))
+        gpu = self.require_gpu()
+        if resource == "lds":
+            dwords = granules.divide_up(amount, 4)
+            return self._whole(_LDS_SIZE_USED, dwords) + self._in_field(gpu, _SQ_LDS_ALLOC, "SIZE", dwords)
+        key = _resources_key(gpu, _values_of(self.encoding))
+        fields = [] if key is None else self._in_field(gpu, key, "NUM_GPRS", amount)
+        return fields + self._whole(_NUM_GPR_USED, amount) if resource == "vgprs" else []
+
+    def _gcn_copies(self, resource: Resource, amount: int) -> list[Copy]:
+        # Every GCN family has these two fields of COMPUTE_PGM_RSRC2 in the same place.
+        any_gcn = find_gpu("gfx6")
+        if resource == "lds":
+            blocks = granules.lds_field(self.require_gpu(), amount)
+            field = self._in_field(any_gcn, _COMPUTE_PGM_RSRC2, "LDS_SIZE", blocks)
+            return self._whole(_LDS_SIZE_USED, GCN_LDS_KEY_UNIT * blocks) + field
+        if resource == "scratch":
+            enable = self._in_field(any_gcn, _COMPUTE_PGM_RSRC2, "SCRATCH_EN", int(amount > 0))
+            return self._scratch_copies(_SCRATCH_SIZE, granules.divide_up(amount, GCN_SCRATCH_UNIT)) + enable
+        return self._whole(_NUM_VGPRS if resource == "vgprs" else _NUM_SGPRS, amount)
+
+    def _scratch_copies(self, key: int, units: int) -> list[Copy]:
+        note = self.encoding.note(NoteType.SCRATCH_BUFFERS) if self.encoding else None
+        return [*self._whole(key, units), Copy(note and note.child("0"), units)]
+
+    def _pairs(self, key: int) -> list[Pair]:
+        return self.encoding.proginfo.pairs(key) if self.encoding and self.encoding.proginfo else []
+
+    def _whole(self, key: int, value: int) -> list[Copy]:
+        return [Copy(pair, value) for pair in self._pairs(key)]
+
+    def _in_field(self, gpu: Gpu, key: int, name: str, code: int) -> list[Copy]:
+        """Where the user's names hide the field or move it, the copy is the whole pair."""
+        if (field := _builtin_field(gpu, key, name)) is None:
+            return []
+        return [
+            Copy(pair.child(name), code)
+            if any((shown.name, shown.mask) == (name, field.mask) for shown in pair.fields)
+            else Copy(pair, field.insert(pair.code, code))
+            for pair in self._pairs(key)
+        ]

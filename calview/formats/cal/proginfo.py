@@ -1,6 +1,6 @@
 """The programinfo note."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from calview.core.content import Splice
 from calview.core.node import Node, Write
@@ -10,6 +10,14 @@ from calview.formats.settings import settings_of
 USER_ELEMENT_COUNT = 0x80001000
 USER_ELEMENT_KEYS = range(0x80001001, 0x80001041, 4)
 """The first of each element's four keys."""
+
+
+def user_data_end(values: Mapping[int, int]) -> int | None:
+    """The SGPR after the last element in use, or 0 if none is. None where there are no such keys."""
+    if USER_ELEMENT_COUNT not in values:
+        return None
+    in_use = USER_ELEMENT_KEYS[: values[USER_ELEMENT_COUNT]]
+    return values.get(in_use[-1] + 2, 0) + values.get(in_use[-1] + 3, 0) if in_use else 0
 
 
 class ProgramInfo(PairsNote):
@@ -32,7 +40,11 @@ class ProgramInfo(PairsNote):
         require_whole_pairs(self.payload_offset, self.payload_size)
 
     def pair(self, key: int) -> Pair | None:
-        return next((child for child in self.children if isinstance(child, Pair) and child.key == key), None)
+        return next(iter(self.pairs(key)), None)
+
+    def pairs(self, key: int) -> list[Pair]:
+        """AMD never repeats a key, but an edit may."""
+        return [child for child in self.children if isinstance(child, Pair) and child.key == key]
 
 
 class UserElement(Node):
