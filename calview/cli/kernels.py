@@ -214,7 +214,9 @@ def _print_table(listed: Sequence[_Listed], room: int | None, is_wide: bool) -> 
         width = max(_room_left(columns, room), 12)
     names = full if is_wide else {name: short_name(name, width) for name in full}
     titles = ["Kernel", *(cells.title for cells in columns)]
-    print_table(titles, zip((names[row.name] for row in rows), *(c.texts for c in columns), strict=True))
+    print_table(
+        titles, zip((names[row.name] for row in rows), *(c.texts for c in columns), strict=True), cut=not is_wide
+    )
     return left_out
 
 

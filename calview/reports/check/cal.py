@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from calview.core.node import Node
 from calview.core.numbers import Number
-from calview.formats.cal.proginfo import USER_ELEMENT_COUNT, USER_ELEMENT_KEYS, ProgramInfo
+from calview.formats.cal.proginfo import ProgramInfo, user_data_end
 from calview.formats.pairs import read_pairs
 from calview.reports.check.findings import Finding, brief, was_edited
 
@@ -22,12 +22,16 @@ def check_proginfo(note: ProgramInfo, edited: Sequence[Node]) -> Iterator[Findin
     if _NUM_VGPRS in values:
         yield from _check_user_sgprs(note, values)
         outcome = "The driver may not bind a buffer that the kernel uses."
-        yield from _check_twins(note.pair(_UAV_OP_MASK), note.pair(_FIRST_UAV_MASK), outcome, edited)
+        yield from _check_twins(_pair(note, _UAV_OP_MASK), _pair(note, _FIRST_UAV_MASK), outcome, edited)
     else:
         registers = (pair for pair in note.children if pair.name.startswith("SQ_PGM_RESOURCES"))
         stack = next(filter(None, (register.child("STACK_SIZE") for register in registers)), None)
         outcome = "The hardware follows the register, so the runtime will report a size that is not in use."
-        yield from _check_twins(stack, note.pair(_STACK_SIZE_USED), outcome, edited)
+        yield from _check_twins(stack, _pair(note, _STACK_SIZE_USED), outcome, edited)
+
+
+def _pair(note: ProgramInfo, key: int) -> Node | None:
+    return next(reversed(note.pairs(key)), None)
 
 
 def _check_twins(first: Node | None, second: Node | None, outcome: str, edited: Sequence[Node]) -> Iterator[Finding]:
@@ -42,14 +46,13 @@ def _check_repeats(note: ProgramInfo, pairs: list[tuple[int, int]]) -> Iterator[
     for key, count in Counter(key for key, _ in set(pairs)).items():
         if count > 1:
             message = f"Key 0x{key:X} has {count} different values here, and it is not known which the driver takes."
-            yield Finding((note.pair(key) or note).path, "warning", message, rule="copies")
+            yield Finding((_pair(note, key) or note).path, "warning", message, rule="copies")
 
 
 def _check_user_sgprs(note: ProgramInfo, values: dict[int, int]) -> Iterator[Finding]:
-    register = note.pair(_COMPUTE_PGM_RSRC2)
+    register = _pair(note, _COMPUTE_PGM_RSRC2)
     field = register and register.child("USER_SGPR")
-    in_use = USER_ELEMENT_KEYS[: values.get(USER_ELEMENT_COUNT, 0)]
-    needed = max((values.get(key + 2, 0) + values.get(key + 3, 0) for key in in_use), default=0)
+    needed = user_data_end(values) or 0
     if isinstance(field, Number) and field.code < needed:
         message = (
             f"USER_SGPR is {field.code}, but the user data takes {needed} SGPRs. The last of it will not be set, and "

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from calview.core.text import counted
 from calview.formats.code.gcn import GcnCode
-from calview.formats.kernel import Kernel
+from calview.formats.kernel import Kernel, Resource
 from calview.gpu import granules
+from calview.gpu.processors import Gpu
 from calview.reports.check.findings import Finding, Mend
 
 _USUAL_BUDGET = 4 << 20
+# VCC, flat scratch and the xnack mask come after the numbered SGPRs, and must keep their room.
+_SPECIAL_SGPRS = 6
 
 
 @dataclass
@@ -44,35 +47,27 @@ def check_code(kernel: Kernel, budget: CodeBudget) -> Iterator[Finding]:
     code = kernel.parts().get("code")
     if not isinstance(code, GcnCode) or not (usage.code_size or budget.spend(code.size)):
         return
-    shared = usage.agprs_allocated or 0 if "unified-vgpr" in gpu.features else 0
-    given = {"v": usage.vgprs_allocated - shared, "a": usage.agprs_allocated, "s": usage.sgprs_allocated}
+    # Where the two kinds share a file, AMD's own kernels use VGPRs beyond ACCUM_OFFSET, so only the total counts.
+    given = {"v": usage.vgprs_allocated, "a": usage.agprs_allocated, "s": usage.sgprs_allocated}
     for file, (number, offset) in code.highest_registers().items():
         most = given.get(file)
         if most is None or number < most:
             continue
         instruction = code.child_at(code.offset + offset) or code
-        noun = f"{file.upper()}GPR"
         message = (
-            f"'{instruction.text}' uses {file}{number}, but the kernel is given {counted(most, noun)}. "
+            f"'{instruction.text}' uses {file}{number}, but the kernel is given {counted(most, f'{file.upper()}GPR')}. "
             "Reading it gives another register's value, and writing it is lost."
         )
-        yield Finding(instruction.path, "error", message, _mend(kernel, file, number + 1 - most), "code")
+        yield Finding(instruction.path, "error", message, _mend(kernel, gpu, file, number + 1), "code")
 
 
-def _mend(kernel: Kernel, file: str, lacking: int) -> Mend:
+def _mend(kernel: Kernel, gpu: Gpu, file: str, needed: int) -> Mend:
     """Raise the count, where that is what gives more registers of this kind."""
-    usage = kernel.usage
+    resource: Resource = "sgprs" if file == "s" else "vgprs"
     if file == "s":
-        # VCC and the like come after the numbered SGPRs, and must keep their room.
-        amount = min((usage.sgprs_allocated or 0) + lacking + 6, kernel.limit("sgprs"))
-        return ((f"{kernel.path}/sgprs", str(amount)),)
-    is_unified = kernel.gpu is not None and "unified-vgpr" in kernel.gpu.features
-    if not is_unified:
-        amount = (usage.vgprs_allocated or 0) + lacking
-    elif file == "v":
-        first_agpr = (usage.vgprs_allocated or 0) - (usage.agprs_allocated or 0)
-        agprs = usage.agprs or max((usage.vgprs or 0) - first_agpr, 0)
-        amount = granules.round_up(first_agpr + lacking, 4) + agprs if agprs else first_agpr + lacking
-    else:
-        return ()
-    return ((f"{kernel.path}/vgprs", str(amount)),) * (amount <= kernel.limit("vgprs"))
+        needed = min(needed + _SPECIAL_SGPRS, kernel.limit(resource))
+    elif "unified-vgpr" in gpu.features:
+        if file == "a":
+            return ()
+        needed = granules.round_up(needed, 4) + (kernel.usage.agprs or 0)
+    return ((f"{kernel.path}/{resource}", str(needed)),) * (needed <= kernel.limit(resource))

@@ -101,9 +101,9 @@ def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequ
     ignored = _FOLLOWERS + ("LDS_SIZE",) * is_filled_in
     copies = [copy for copy in _stored(kernel, resource, amount) if copy.node.name not in ignored]
     leader = next((copy for copy in copies if was_edited(copy.node, edited)), None)
-    if resource in _COUNTS:
-        # Assembly written by hand often leaves a count at 0.
-        copies = [copy for copy in copies if copy.held or not copy.is_count or copy is leader]
+    if isinstance(kernel, EarlyKernel) and leader is None:
+        # Assembly of that time, such as MIOpen's, often leaves a count at 0.
+        copies = [copy for copy in copies if copy.held or not copy.is_count]
     wrong = [copy for copy in copies if not copy.agrees(amount)]
     spare = [copy for copy in copies if copy.node.name in _ALLOCATIONS and copy.held > copy.wanted]
     odd = wrong or (spare if leader else [])

@@ -43,13 +43,15 @@ def _layout(record: Record, is_descriptor: bool) -> _Layout:
     )
 
 
-def field_of(record: KernelRecord, name: str) -> int | None:
+def _field_of(record: KernelRecord, name: str) -> int | None:
     """The value of a bit field, without making its node."""
     word, field = _layout(record.record, isinstance(record, Descriptor)).fields.get(name, ("", None))
     return field.extract(getattr(record.row, word)) if field else None
 
 
 def check_record(record: KernelRecord) -> Iterator[Finding]:
+    if record.error:
+        return
     yield from _check_entry(record)
     yield from _check_user_sgprs(record)
     # Which bits are reserved depends on the processor.
@@ -58,9 +60,9 @@ def check_record(record: KernelRecord) -> Iterator[Finding]:
 
 
 def _check_user_sgprs(record: KernelRecord) -> Iterator[Finding]:
-    given = field_of(record, "USER_SGPR")
-    preloaded = field_of(record, "LENGTH") or 0
-    needed = preloaded + sum(count for name, count in USER_SGPRS.items() if field_of(record, name))
+    given = _field_of(record, "USER_SGPR")
+    preloaded = _field_of(record, "LENGTH") or 0
+    needed = preloaded + sum(count for name, count in USER_SGPRS.items() if _field_of(record, name))
     if given is not None and given < needed:
         path = f"{record.path}/COMPUTE_PGM_RSRC2/USER_SGPR"
         message = (

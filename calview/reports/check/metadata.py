@@ -53,7 +53,10 @@ _WGP_MODE = _Twin(
     "warning",
     "The hardware follows the descriptor, so the runtime will work out the wrong occupancy.",
 )
-_EARLY_KERNARG = _KERNARG._replace(key="CodeProps/KernargSegmentSize", field="kernarg_segment_byte_size")
+# MIOpen shipped kernels in which these two differ.
+_EARLY_KERNARG = _KERNARG._replace(
+    key="CodeProps/KernargSegmentSize", field="kernarg_segment_byte_size", severity="note"
+)
 _EARLY_WAVE_SIZE = _WAVE_SIZE._replace(key="CodeProps/WavefrontSize", field="wavefront_size", codes=((32, 5), (64, 6)))
 
 

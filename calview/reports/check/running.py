@@ -1,10 +1,10 @@
 """Which rules run on which nodes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from typing import Any
 
 from calview.core.errors import CalviewError
-from calview.core.node import Node
+from calview.core.node import INTERNAL_ERROR, Node
 from calview.core.walking import walk
 from calview.formats.cal.proginfo import ProgramInfo
 from calview.formats.elf.file import ElfFile
@@ -12,12 +12,22 @@ from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import KernelRecord
 from calview.formats.image import CodeObject, kernel_name_of
 from calview.formats.kernel import Kernel
+from calview.formats.offload.compressed import CompressedBundle
 from calview.reports.check import cal, copies, descriptors, metadata, structure, targets
 from calview.reports.check.code import CodeBudget, check_code
 from calview.reports.check.findings import Finding
 from calview.reports.parallel import in_parallel, shares_of
 
 _CODE_AFTER_AN_EDIT = 256 << 10
+# Each is given the node, and the nodes that were just edited.
+_RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding]]], ...] = (
+    (KernelRecord, lambda record, _: descriptors.check_record(record)),
+    (ProgramInfo, cal.check_proginfo),
+    (ElfFile, lambda elf, _: structure.check_segments(elf)),
+    (CompressedBundle, lambda bundle, _: structure.check_hash(bundle)),
+    (CodeObject, targets.check_target),
+    (HsaCodeObject, lambda code_object, _: metadata.check_kernel_list(code_object)),
+)
 
 
 def check_document(root: Node, budget: CodeBudget | None = None) -> Iterator[Finding | None]:
@@ -50,7 +60,7 @@ def _check_tree(nodes: Iterable[Node], budget: CodeBudget) -> Iterator[Finding |
     for node in nodes:
         yield from _check_node(node, ())
         if isinstance(node, CodeObject):
-            for kernel in kernels_of(node):
+            for kernel in _kernels_of(node):
                 yield from _check_kernel(kernel, (), budget)
                 yield None
             yield None
@@ -74,7 +84,7 @@ def findings_near(nodes: Iterable[Node]) -> list[Finding]:
 
 def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
     """An edit that belongs to no one kernel, such as of the processor, concerns them all."""
-    kernels = kernels_of(code_object)
+    kernels = _kernels_of(code_object)
     every = {kernel.name for kernel in kernels}
     claims = [every & _names_around(node) for node in edited]
     names = set().union(*claims) if all(claims) else every
@@ -93,30 +103,29 @@ def _names_around(node: Node) -> set[str]:
     return names | {name.rpartition(".")[0] for name in names} | {kernel_name_of(node) or ""}
 
 
-def kernels_of(code_object: CodeObject) -> list[Kernel]:
+def _kernels_of(code_object: CodeObject) -> list[Kernel]:
     kernels = code_object.child("kernels")
     return [kernel for kernel in kernels.children if isinstance(kernel, Kernel)] if kernels else []
 
 
 def _check_node(node: Node, edited: Sequence[Node]) -> Iterator[Finding]:
     yield from structure.check_damage(node)
-    # What stops a rule is damage, which the node that holds it reports.
-    with suppress(CalviewError):
-        if isinstance(node, KernelRecord) and not node.error:
-            yield from descriptors.check_record(node)
-        if isinstance(node, ProgramInfo):
-            yield from cal.check_proginfo(node, edited)
-        if isinstance(node, ElfFile):
-            yield from structure.check_segments(node)
-        if isinstance(node, CodeObject):
-            yield from targets.check_target(node, edited)
-        if isinstance(node, HsaCodeObject):
-            yield from metadata.check_kernel_list(node)
+    for kind, rule in _RULES:
+        if isinstance(node, kind):
+            yield from _guarded(node, rule(node, edited))
 
 
 def _check_kernel(kernel: Kernel, edited: Sequence[Node], budget: CodeBudget) -> Iterator[Finding]:
-    with suppress(CalviewError):
-        if edited or not metadata.is_plainly_sound(kernel):
-            yield from copies.check_resources(kernel, edited)
-        yield from metadata.check_metadata(kernel, edited)
-        yield from check_code(kernel, budget)
+    if edited or not metadata.is_plainly_sound(kernel):
+        yield from _guarded(kernel, copies.check_resources(kernel, edited))
+    yield from _guarded(kernel, metadata.check_metadata(kernel, edited))
+    yield from _guarded(kernel, check_code(kernel, budget))
+
+
+def _guarded(node: Node, findings: Iterable[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except CalviewError:
+        pass  # What stops a rule is damage, which the node that holds it reports.
+    except Exception as error:  # One rule's bug must not cost the user the other findings, or their edits.
+        yield Finding(node.path, "warning", f"{INTERNAL_ERROR} ({type(error).__name__}: {error}).", rule="internal")

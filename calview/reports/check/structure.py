@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.records import RecordNode
+from calview.core.selectors import resolve
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
 from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import FAILURES, unpacker_for
+from calview.formats.offload.compressed import CompressedBundle, hash_of
 from calview.reports.check.findings import Finding
 
 
@@ -30,6 +32,16 @@ def _is_well_formed(collection: Collection) -> bool:
 def check_damage(node: Node) -> Iterator[Finding]:
     if node.error:
         yield Finding(node.path, "error", f"{node.error} A loader may refuse the file, or misread it.", rule="damage")
+
+
+def check_hash(bundle: CompressedBundle) -> Iterator[Finding]:
+    if bundle.hash_is_right is False and bundle.payload and (field := resolve(bundle, "header/hash")):
+        message = (
+            "The hash is not that of the unpacked bundle, so one of the two is damaged. "
+            "A tool that verifies it will refuse the bundle."
+        )
+        mend = ((field.path, hash_of(bundle.payload.inner.content).hex()),)
+        yield Finding(field.path, "error", message, mend, "bundle-hash")
 
 
 def check_segments(elf: ElfFile) -> Iterator[Finding]:
