@@ -11,10 +11,11 @@ from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
 from calview.formats.elf.sections import SymbolSection
 from calview.formats.elf.tables import Placed, Section
-from calview.formats.hsa.amdgpu_elf import AmdGpuElf
+from calview.formats.hsa.amdgpu_elf import METADATA, AmdGpuElf
 from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
 from calview.formats.hsa.kernel import HsaKernel, usage_of
 from calview.formats.kernel import Kernel, Usage
+from calview.formats.metadata.packing import kernels_by_name, load_without_arguments
 
 _NEWEST_ABI_VERSION = 4
 
@@ -71,8 +72,16 @@ class HsaCodeObject(AmdGpuElf):
 
     def descriptor_row(self, name: str) -> Any:
         placed = self.descriptors.get(name)
-        data = self.tables.read(placed.offset, DESCRIPTOR.size) if placed else b""
-        return DESCRIPTOR.unpack(data) if len(data) == DESCRIPTOR.size else None
+        start, data = self._descriptor_bytes
+        at = placed.offset - start if placed else -1
+        return DESCRIPTOR.unpack(data, at) if 0 <= at <= len(data) - DESCRIPTOR.size else None
+
+    @cached_property
+    def _descriptor_bytes(self) -> tuple[int, bytes]:
+        """Where the first one starts, and all up to the end of the last, in one read."""
+        offsets = [placed.offset for placed in self.descriptors.values() if self.offset <= placed.offset < self.end]
+        start = min(offsets, default=self.end)
+        return start, self.tables.read(start, max(offsets, default=start) + DESCRIPTOR.size - start)
 
     @cached_property
     def usual_wave32(self) -> bool | None:
@@ -89,7 +98,15 @@ class HsaCodeObject(AmdGpuElf):
         return (HsaKernel(parent, self, name) for name in self.kernel_names)
 
     def usages(self) -> Sequence[Usage]:
-        return [usage_of(self, name) for name in self.kernel_names]
+        return list(map(self.usage_of, self.kernel_names))
+
+    def usage_of(self, name: str) -> Usage:
+        metadata = self._brief_metadata.get(name, {})
+        return usage_of(name, self.gpu, metadata, self.descriptor_row(name), self.functions.get(name))
+
+    @cached_property
+    def _brief_metadata(self) -> dict[str, dict[Any, Any]]:
+        return kernels_by_name(map(load_without_arguments, self.payloads(METADATA)))
 
     def section_node(self, parent: Node, section: Section) -> Node:
         header = section.header

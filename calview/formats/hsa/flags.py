@@ -60,7 +60,11 @@ def stated_processor(header: Any) -> Gpu | None:
 def target_of(header: Any, gpu: Gpu) -> Target:
     flags = header.e_flags
     if flags_form(header) in ("v4", "v6"):
-        return Target(gpu, SETTINGS[flags >> 8 & 3], SETTINGS[flags >> 10 & 3])
+        stated = {"xnack": SETTINGS[flags >> 8 & 3], "sramecc": SETTINGS[flags >> 10 & 3]}
+        if header.EI_OSABI == OSABI_PAL:
+            # PAL writes "off" for a feature that the GPU does not have.
+            stated |= {name: "unsupported" for name in stated.keys() - gpu.features if stated[name] == "off"}
+        return Target(gpu, stated["xnack"], stated["sramecc"])
 
     def setting(feature: str, bit: int) -> Setting:
         return "unsupported" if feature not in gpu.features else "on" if flags >> bit & 1 else "off"

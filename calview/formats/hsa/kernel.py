@@ -1,13 +1,14 @@
 """A kernel of an HSA code object: its descriptor, its metadata and its code, seen together."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
-from calview.formats.hsa.descriptor import DESCRIPTOR, allocation, is_wave32
+from calview.formats.hsa.descriptor import DESCRIPTOR, WGP_MODE_BIT, allocation, is_wave32
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
@@ -15,7 +16,18 @@ from calview.gpu.processors import Gpu
 if TYPE_CHECKING:
     from calview.formats.hsa.code_object import HsaCodeObject
 
-_WGP_MODE_BIT = 29
+_GRANULE_BITS = 0x3FF
+_COUNT_KEYS = (
+    ".vgpr_count",
+    ".agpr_count",
+    ".sgpr_count",
+    ".vgpr_spill_count",
+    ".sgpr_spill_count",
+    ".group_segment_fixed_size",
+    ".private_segment_fixed_size",
+    ".wavefront_size",
+    ".max_flat_workgroup_size",
+)
 _MOST_ARCHITECTURAL_VGPRS = 256
 _SIZE_FIELDS = {"lds": "group_segment_fixed_size", "scratch": "private_segment_fixed_size"}
 
@@ -31,40 +43,48 @@ def workgroup_size(required: Any, largest: int | None) -> int | None:
     return largest
 
 
-def usage_of(code_object: "HsaCodeObject", name: str) -> Usage:
+def usage_of(name: str, gpu: Gpu | None, metadata: Mapping[Any, Any], row: Any, function: Placed | None) -> Usage:
     """Counts come from the metadata. What is allocated, and any count that it lacks, come from the descriptor."""
-    metadata, gpu = code_object.kernel_metadata.get(name, {}), code_object.gpu
-    function, row = code_object.functions.get(name), code_object.descriptor_row(name)
-    usage = Usage(
+    counts = [count if type(count) is int and count >= 0 else None for count in map(metadata.get, _COUNT_KEYS)]
+    vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, largest_group = counts
+    allocated, wgp_mode = _UNKNOWN, False
+    if row is not None:
+        wave32 = is_wave32(gpu, row.kernel_code_properties)
+        allocated = _allocated(gpu, wave32, row.COMPUTE_PGM_RSRC1 & _GRANULE_BITS, row.COMPUTE_PGM_RSRC3 & 63)
+        lds, scratch, wave_size = row.group_segment_fixed_size, row.private_segment_fixed_size, 32 if wave32 else 64
+        wgp_mode = bool(row.COMPUTE_PGM_RSRC1 >> WGP_MODE_BIT & 1)
+    return Usage(
         name,
-        vgprs=count_in(metadata, ".vgpr_count"),
-        agprs=count_in(metadata, ".agpr_count"),
-        sgprs=count_in(metadata, ".sgpr_count"),
-        vgpr_spills=count_in(metadata, ".vgpr_spill_count"),
-        sgpr_spills=count_in(metadata, ".sgpr_spill_count"),
-        lds=count_in(metadata, ".group_segment_fixed_size"),
-        scratch=count_in(metadata, ".private_segment_fixed_size"),
-        wave_size=count_in(metadata, ".wavefront_size"),
-        workgroup_size=workgroup_size(
-            metadata.get(".reqd_workgroup_size"), count_in(metadata, ".max_flat_workgroup_size")
-        ),
+        vgprs=allocated.vgprs if vgprs is None else vgprs,
+        agprs=agprs,
+        sgprs=allocated.sgprs if sgprs is None else sgprs,
+        vgprs_allocated=allocated.vgprs,
+        agprs_allocated=allocated.agprs,
+        sgprs_allocated=allocated.sgprs,
+        vgpr_spills=vgpr_spills,
+        sgpr_spills=sgpr_spills,
+        lds=lds,
+        scratch=scratch,
+        wave_size=wave_size,
+        workgroup_size=workgroup_size(metadata.get(".reqd_workgroup_size"), largest_group),
+        wgp_mode=wgp_mode,
         code_size=(function.symbol.entry.st_size or None) if function else None,
     )
-    if row is None:
-        return usage
-    wave32 = is_wave32(gpu, row.kernel_code_properties)
-    vgprs, sgprs = allocation(gpu, row.COMPUTE_PGM_RSRC1, wave32)
-    return usage._replace(
-        vgprs=vgprs if usage.vgprs is None else usage.vgprs,
-        sgprs=sgprs if usage.sgprs is None else usage.sgprs,
-        vgprs_allocated=vgprs,
-        sgprs_allocated=sgprs,
-        agprs_allocated=_agprs_allocated(gpu, vgprs, row.COMPUTE_PGM_RSRC3),
-        lds=row.group_segment_fixed_size,
-        scratch=row.private_segment_fixed_size,
-        wave_size=32 if wave32 else 64,
-        wgp_mode=bool(row.COMPUTE_PGM_RSRC1 >> _WGP_MODE_BIT & 1),
-    )
+
+
+class _Allocated(NamedTuple):
+    vgprs: int | None
+    agprs: int | None
+    sgprs: int | None
+
+
+_UNKNOWN = _Allocated(None, None, None)
+
+
+@lru_cache(maxsize=4096)
+def _allocated(gpu: Gpu | None, wave32: bool, rsrc1: int, rsrc3: int) -> _Allocated:
+    vgprs, sgprs = allocation(gpu, rsrc1, wave32)
+    return _Allocated(vgprs, _agprs_allocated(gpu, vgprs, rsrc3), sgprs)
 
 
 def _agprs_allocated(gpu: Gpu | None, vgprs: int | None, rsrc3: int) -> int | None:
@@ -89,7 +109,7 @@ class HsaKernel(Kernel):
         super().__init__(parent, code_object, name, offset, size)
 
     def read_usage(self) -> Usage:
-        return usage_of(self.code_object, self.name)
+        return self.code_object.usage_of(self.name)
 
     def _node_of(self, placed: Placed | None) -> Node | None:
         return placed and self.code_object.node_in(placed, placed.symbol.name)

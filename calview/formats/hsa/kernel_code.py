@@ -10,7 +10,7 @@ from calview.core.bitfields import Origin
 from calview.core.codecs import HEX, SIGNED, Codec, Enum
 from calview.core.node import Node
 from calview.core.records import Field, Record
-from calview.formats.hsa.descriptor import KernelRecord, allocation
+from calview.formats.hsa.descriptor import WGP_MODE_BIT, KernelRecord, allocation
 from calview.formats.hsa.stages import field_of, sgpr_field
 from calview.formats.image import gpu_of
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
@@ -18,7 +18,6 @@ from calview.gpu import descriptor_fields as fields
 from calview.gpu import granules
 from calview.gpu.processors import Gpu, find_gpu
 
-_WGP_MODE_BIT = 29
 _DYNAMIC_CALL_STACK_BIT = 20
 _LDS_SIZE_BIT = 15
 
@@ -108,7 +107,7 @@ def kernel_code_usage(name: str, gpu: Gpu | None, row: Any) -> Usage:
         lds=row.workgroup_group_segment_byte_size,
         scratch=row.workitem_private_segment_byte_size,
         wave_size=wave_size,
-        wgp_mode=bool(row.COMPUTE_PGM_RSRC1 >> _WGP_MODE_BIT & 1),
+        wgp_mode=bool(row.COMPUTE_PGM_RSRC1 >> WGP_MODE_BIT & 1),
     )
 
 

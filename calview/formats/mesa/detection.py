@@ -14,8 +14,8 @@ _MOST_ENTRIES = 1 << 16
 _LONGEST_NAME = 1 << 16
 
 
-def has_config(read: Read) -> bool:
-    """Whether a little-endian ELF file has register pairs in `.AMDGPU.config`."""
+def has_config(read: Read, *, or_empty: bool = False) -> bool:
+    """Whether a little-endian ELF file has register pairs in `.AMDGPU.config`. Early HSA files have an empty one."""
     from calview.formats.elf.layout import layout_for
 
     head = read(0, 64).ljust(64, b"\0")
@@ -25,7 +25,8 @@ def has_config(read: Read) -> bool:
     if header.e_shstrndx >= len(sections):
         return False
     names, wanted = sections[header.e_shstrndx].sh_offset, CONFIG_SECTION.encode() + b"\0"
-    return any(section.sh_size and read(names + section.sh_name, len(wanted)) == wanted for section in sections)
+    candidates = (section for section in sections if section.sh_size or or_empty)
+    return any(read(names + section.sh_name, len(wanted)) == wanted for section in candidates)
 
 
 class GalliumKernel(NamedTuple):

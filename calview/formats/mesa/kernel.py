@@ -1,7 +1,7 @@
 """A function of a Mesa code object: its run of registers, its code and, for a kernel, its amd_kernel_code_t."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
@@ -40,8 +40,8 @@ def run_usage(stated: Usage, gpu: Gpu | None, run: Run) -> Usage:
         if gpu is None and usage.lds:
             # Its unit doubled with gfx7.
             usage = usage._replace(lds=None)
-        exact = {name: value for name, value in stated._asdict().items() if value is not None}
-        return usage._replace(**exact | {"wgp_mode": usage.wgp_mode})
+        exact: dict[str, Any] = {name: value for name, value in stated._asdict().items() if value is not None}
+        return usage._replace(**exact)._replace(wgp_mode=usage.wgp_mode)
     if run.resources_key is None:
         return stated
     gprs, lds = values[run.resources_key] & _NUM_GPRS_MASK, values.get(_SQ_LDS_ALLOC)

@@ -57,7 +57,8 @@ class _MalformedError(Exception):
 
 def _bracket_dashes(text: str) -> str:
     """LLVM 4 wrote lists with dashes inside braces, which YAML forbids. Give them brackets, and move no offset."""
-    characters, opened = list(text), []
+    characters = list(text)
+    opened: list[str] = []
     for token in _FLOW_TOKEN.finditer(text):
         at = token.end() - 1
         mark = text[at]
@@ -98,13 +99,14 @@ class _Builder:
     """The event of a key that waits for its value."""
 
     def take(self, event: Any) -> None:
+        start, end = event.start_mark.index, event.end_mark.index
         if isinstance(event, yaml.CollectionEndEvent):
-            self.close(event.end_mark.index)
+            self.close(end)
         elif not isinstance(event, yaml.NodeEvent):
             return
         elif self.key is None and self.opened and isinstance(self.opened[-1].value, dict):
             if not isinstance(event, yaml.ScalarEvent):
-                raise _MalformedError("a key is not plain text", getattr(event.start_mark, "index", 0))
+                raise _MalformedError("a key is not plain text", start)
             self.key = event
         else:
             self._attach(self._outline(event))

@@ -100,7 +100,7 @@ class PalCodeObject(AmdGpuElf):
 
     @cached_property
     def shaders(self) -> list[Shader]:
-        shaders = []
+        shaders: list[Shader] = []
         for note, document in enumerate(self.metadata):
             for number, pipeline in enumerate(_of_type(list, _of_type(dict, document).get(_PIPELINES))):
                 registers = _of_type(dict, _of_type(dict, pipeline).get(REGISTERS))
