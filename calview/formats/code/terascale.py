@@ -104,6 +104,8 @@ class ClauseInstruction(TeraScaleInstruction):
         yield from super().facts()
         if self.decoded.slot:
             yield Fact("Slot", f"{self.decoded.slot} of bundle {self._bundle.number}")
+            sources = (f"{'abc'[number]} is SRC{number}" for number in range(self.decoded.source_count))
+            yield Fact("Sources", ", ".join(sources) or "none")
         if literals := self.leads_to:
             yield Fact("Literals", literals.label, literals.path)
         if self._step and (starter := self.row(self._step.instruction.offset)):

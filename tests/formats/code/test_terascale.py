@@ -153,3 +153,8 @@ def test_decode_tells_the_kinds_of_instruction_apart(rows, words, text, field, c
     (row,) = rows("decode", "--gpu", "cypress", *words.split())
     assert text in row["text"]
     assert row["fields"][field] == code
+
+
+def test_decode_can_be_told_the_kind(rows):
+    (row,) = rows("decode", "--gpu", "cypress", "--as", "alu", "44000020", "A0280001")
+    assert row["fields"]["CLAMP"] == 1
