@@ -29,6 +29,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("code", metavar="WORD", nargs="*", help="without any, words are read from standard input")
     parser.add_argument("--wave", type=int, choices=(32, 64), help="the wave size, where the GPU has both")
     parser.add_argument("--il", action="store_true", help="the words are AMD IL tokens")
+    about = "what TeraScale words are, which they do not tell themselves; the default is the likeliest"
+    parser.add_argument("--as", dest="reading", choices=("program", "cf", "alu", "fetch"), help=about)
     options.add_json(parser)
 
 
@@ -40,6 +42,12 @@ def run(arguments: Namespace) -> int:
     holder = Node(Source(Content(data), Settings(gpu=gpu)), "words", 0, len(data))
     wave32 = None if arguments.wave is None else arguments.wave == 32
     code = code_node(holder, "code", 0, len(data), isa="il" if arguments.il else None, wave32=wave32)
+    if arguments.reading:
+        from calview.formats.code.terascale import TeraScaleCode
+
+        if not isinstance(code, TeraScaleCode):
+            raise CalviewError("--as is for TeraScale words only.")
+        code.reading = arguments.reading
     rows = [node for node in walk(code) if isinstance(node, Instruction) or node.error]
     if arguments.json:
         print_rows(_row(node, code.isa) for node in rows)
@@ -77,7 +85,7 @@ def _row(node: Node, isa: str) -> dict[str, Any]:
     return {
         "offset": node.offset,
         "bytes": node.data.hex(),
-        "text": node.text or f"; {node.error}",
+        "text": node.text.strip() or f"; {node.error}",
         "isa": isa,
         "known": isinstance(node, Instruction) and node.known,
         "fields": fields,
@@ -86,7 +94,7 @@ def _row(node: Node, isa: str) -> dict[str, Any]:
 
 def _print(node: Node) -> None:
     words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, node.size, 4))
-    print(f"{node.offset:04x}  {words:<17}  {paint(node.text or f'; {node.error}', 'bold')}")
+    print(f"{node.offset:04x}  {words:<17}  {paint(node.text.strip() or f'; {node.error}', 'bold')}")
     for field in _fields(node):
         where = ",".join(map(str, field.layout.ranges))
         print(f"      {where:>9}  {field.name:<16} {paint(field.text, 'cyan')}  {paint(field.summary, 'dim')}".rstrip())

@@ -18,7 +18,9 @@ calview disasm demo:cal
 calview disasm demo:hsa --kernel saxpy
 calview disasm demo:hsa --json
 """
-_WORDS_WIDTH = 26
+_WORDS_WIDTH = 27
+_TAILS_KEPT = 1 << 18
+Tails = dict[tuple[bytes, str, int], str]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -59,6 +61,7 @@ def _print_json(listings: Iterable[Code]) -> bool:
 
 def _print_text(listings: Iterable[Code]) -> bool:
     found = False
+    tails: Tails = {}
     for code in listings:
         gpu = gpu_of(code)
         print(
@@ -67,14 +70,15 @@ def _print_text(listings: Iterable[Code]) -> bool:
         )
         if code.notice:
             print(paint(f"; {code.notice}"))
-        sys.stdout.write("".join(format_lines(code.lines(), code.address - code.offset)))
+        sys.stdout.write("".join(_formatted(code.lines(), code.address - code.offset, tails)))
         found = True
     return found
 
 
-def format_lines(lines: Iterable[Line], shift: int) -> Iterator[str]:
+def _formatted(lines: Iterable[Line], shift: int, tails: Tails) -> Iterator[str]:
     """An address, the words as numbers, and the text. Code repeats itself, so each distinct tail is made once."""
-    tails: dict[tuple[bytes, str, int], str] = {}
+    if len(tails) > _TAILS_KEPT:
+        tails.clear()
     for offset, data, text, _, _, mark, depth in lines:
         if mark:
             yield f"{printable(mark)}:\n"

@@ -1,9 +1,12 @@
-"""Decode one key, or a listing of hexadecimal pairs on standard input. Keys and values are hexadecimal."""
+"""Decode one key, or a listing of pairs on standard input. Keys and values are hexadecimal.
 
+Also looks up a word of AMD IL, or an instruction's mnemonic."""
+
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from calview.cli import options
 from calview.cli.output import paint, print_rows, remark
@@ -15,16 +18,22 @@ from calview.gpu.processors import Gpu
 from calview.gpu.registers import FIRST_PAL_KEY
 from calview.reports.pasted import parse_hexadecimal, parse_listing
 
+if TYPE_CHECKING:
+    from calview.isa.vocabulary import Term
+
 EXAMPLES = """
 calview explain --gpu rv770 A214 72000003
 calview explain --gpu tahiti COMPUTE_PGM_RSRC2
 calview explain 0x80001041
+calview explain dcl_input
+calview explain --gpu gfx1030 v_fma_f32
 printf 'A214 72000003\\nA215 2\\n' | calview explain --gpu rv770
 """
+_HAS_DIGITS_OF_A_KEY = re.compile(r"(?=.*[0-9])(0x)?[0-9a-f]+", re.IGNORECASE)
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("key", metavar="KEY", nargs="?", help="a key in hexadecimal, or a name")
+    parser.add_argument("key", metavar="KEY", nargs="?", help="a key in hexadecimal, a name, an IL word or a mnemonic")
     parser.add_argument("value", metavar="VALUE", nargs="?", help="its value in hexadecimal")
     options.add_json(parser)
 
@@ -32,6 +41,14 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     gpu, names = options.chosen_gpu(arguments), options.chosen_names(arguments)
     is_listing = arguments.key in (None, "-")
+    # `add` and `face` are hexadecimal too, but nobody means them so.
+    is_word = not is_listing and arguments.value is None and not _HAS_DIGITS_OF_A_KEY.fullmatch(arguments.key.strip())
+    if is_word and not names.find(gpu, arguments.key):
+        from calview.reports.reference import look_up
+
+        if terms := look_up(arguments.key.strip(), gpu):
+            _print_terms(terms, as_json=arguments.json)
+            return 0
     pairs = _read_listing(gpu, names) if is_listing else [_one_pair(arguments.key, arguments.value, gpu, names)]
     if gpu is None and any(key < FIRST_PAL_KEY and not names.lookup(None, key) for key, _ in pairs):
         raise CalviewError("A register's name depends on the GPU. Give one, as in --gpu rv770 or --gpu evergreen.")
@@ -65,8 +82,10 @@ def _one_pair(key_text: str, value_text: str | None, gpu: Gpu | None, names: Nam
     register = names.find(gpu, key_text)
     key = register.key if register else parse_hexadecimal(key_text)
     if key is None:
-        whose = f"a name that {gpu.family_label} has" if gpu else "a loader key's name (a register's needs --gpu)"
-        hint = did_you_mean(key_text, names.all_names(gpu))
+        from calview.reports.reference import known_words
+
+        whose = f"a name that {gpu.family_label} has" if gpu else "a name that calview knows (a register's needs --gpu)"
+        hint = did_you_mean(key_text, [*names.all_names(gpu), *known_words(gpu)])
         raise CalviewError(f"'{shorten(key_text, 60)}' is neither hexadecimal nor {whose}.{hint}")
     value = None if value_text is None else parse_hexadecimal(value_text)
     if value_text is not None and value is None:
@@ -128,3 +147,23 @@ def _print_fields(fields: Iterable[BitField], value: int | None, *, briefly: boo
             choices = ", ".join(f"{choice.code} {choice.name}" for choice in field.codec.choices(field.width))
             print(f"{'':14}{indent}{paint(f'{field.about} {choices}'.strip(), 'dim')}")
         _print_fields(field.parts, value, briefly=briefly, indent=indent + "  ")
+
+
+def _print_terms(terms: list["Term"], *, as_json: bool) -> None:
+    if as_json:
+        print_rows(
+            {"key": None, "name": term.name, "value": None, "fields": {}, "kind": term.kind, "about": term.about}
+            | {"details": dict(term.details)}
+            | {"values": {field: [choice._asdict() for choice in choices] for field, choices in term.values}}
+            for term in terms
+        )
+        return
+    for number, term in enumerate(terms):
+        print("\n" * (number > 0) + f"{paint(term.name, 'bold')}  {paint(f'({term.kind})', 'dim')}")
+        for line in filter(None, (term.about, *(f"{label}: {text}" for label, text in term.details))):
+            print("    " + paint(line))
+        for field, choices in term.values:
+            print("    " + paint(field, "bold"))
+            width = max(len(choice.name) for choice in choices)
+            for code, name, about in choices:
+                print(f"    {code:>5}  {paint(name.ljust(width), 'cyan')}  {paint(about, 'dim')}".rstrip())

@@ -137,8 +137,20 @@ def _search(node: Node, part: Part, through_links: bool, into_bulk: bool) -> Ite
                 continue
             if not child.is_bulk:
                 yield from _search(child, part, through_links, into_bulk)
-            elif into_bulk and (not part.clue or child.owner.may_hold(part.clue)):
-                yield from part.among(child.children)
+            elif into_bulk:
+                yield from _rows_matching(child.owner, part)
+
+
+def _rows_matching(table: Node, part: Part) -> Iterator[Node]:
+    """A code section's rows are listings, which are tables themselves."""
+    if part.clue and not table.may_hold(part.clue):
+        return
+    with table.visit() as rows:
+        direct = part.among(rows)
+        yield from direct
+        for row in rows if not direct and isinstance(rows, list) else ():
+            if row.is_bulk:
+                yield from _rows_matching(row, part)
 
 
 def _transparent_children(node: Node) -> Iterator[Node]:

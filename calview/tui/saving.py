@@ -107,13 +107,15 @@ class Saver:
 
     # Recovery
 
-    def keep_safe(self) -> None:
+    def keep_safe(self) -> str:
+        """Returns a warning the first time that it fails."""
         try:
             self._journal.update()
         except CalviewError as error:
             if not self._has_complained:
                 self._has_complained = True
-                self._explorer.say(f"The edit is made, but it would not survive a crash. {error}", "changed")
+                return f"This edit would not survive a crash. {error}"
+        return ""
 
     def offer_recovery(self) -> None:
         recovered = None if self._document.read_only or self._document.modified else self._journal.left_behind()

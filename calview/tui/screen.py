@@ -297,8 +297,9 @@ class Explorer(Screen[None]):
 
     def edited(self, edits: Sequence[Edit], verb: str = "") -> None:
         edit = edits[0] if edits else None
-        warning = self.reports.check_after(edits)
         self.reload()
+        warning = " ".join(filter(None, (self.saver.keep_safe(), self.reports.check_after(edits))))
+        self.restyle()
         if edit and verb in ("Undid", "Redid") and edit.path != self.node.owner.path:
             self.finder.jump_to_path(edit.path)
         if edit:
@@ -307,4 +308,3 @@ class Explorer(Screen[None]):
             words = (f"{verb} {edit.path.rpartition('/')[2]}: {edit.describe(32)}".strip(), more, copies, edit.remark)
             self.say(" · ".join(filter(None, (*words, warning))), "changed" if warning else "good")
         self.comparison.renew()
-        self.saver.keep_safe()
