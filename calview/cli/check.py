@@ -13,6 +13,7 @@ from calview.cli.batch import Batch, add_paths
 from calview.cli.output import paint, print_rows
 from calview.core.document import Document
 from calview.core.text import counted
+from calview.formats.image import RawBytes
 from calview.reports.check import CodeBudget, Finding, Severity, check_in_shares
 
 EXAMPLES = """
@@ -31,9 +32,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     batch = Batch(arguments)
-    checked = []
+    checked: list[str] = []
+    unreadable: list[str] = []
 
     def report(document: Document) -> Iterator[tuple[str, Finding]]:
+        if isinstance(document.root, RawBytes):
+            unreadable.append(document.name)
+            return
         checked.append(document.name)
         budget = CodeBudget(math.inf) if arguments.all_code else CodeBudget()
         for finding in check_in_shares(api.image_of(document), budget, batch.tracking):
@@ -56,7 +61,7 @@ def run(arguments: Namespace) -> int:
         print(
             paint(f"{totals or 'No problems'} in {checked[0] if len(checked) == 1 else counted(len(checked), 'file')}.")
         )
-    return batch.status(bool(counts["error"] or (arguments.strict and counts["warning"])))
+    return 2 if unreadable else batch.status(bool(counts["error"] or (arguments.strict and counts["warning"])))
 
 
 def _print_findings(findings: list[tuple[str, Finding]]) -> None:

@@ -10,7 +10,9 @@ import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
+from json.encoder import encode_basestring_ascii
 from typing import NamedTuple, TypeVar
 
 from calview.cli import options
@@ -35,9 +37,11 @@ calview kernels demo:hsa demo:cal --sort vgprs --csv
 """
 Made = TypeVar("Made")
 
-_KEYS = ("file", "demangled", *KernelRow._fields)
+_KEYS = ("file", *KernelRow._fields, "demangled")
 _NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 28, 100, 2
 _FIRST_TO_GO = ("next_step", "wave_size", "code_size", "limited_by", "agprs", "scratch", "spills", "sgprs", "file")
+_FIGURES = slice(KernelRow._fields.index("vgprs"), KernelRow._fields.index("limited_by"))
+_JSON_FIGURES = ", ".join(f'"{key}": %s' for key in KernelRow._fields[_FIGURES])
 _FORMULA_MARKS = ("=", "+", "-", "@")
 
 
@@ -110,10 +114,15 @@ def _read(batch: Batch, document: Document, query: Query, make: Callable[[Iterab
         return make(_Listed(document.name, row) for row in rows), problems
 
     shares = shares_of(document.root)
+    damage, has_rows = [], False
     for (made, problems), _ in zip(in_parallel(work, shares), batch.tracking(shares), strict=True):
-        for problem in problems:
-            batch.tell(f"{document.name}: {problem}")
+        damage += problems
+        has_rows |= bool(made)
         yield made
+    if damage and not has_rows:
+        raise CalviewError(damage[0])
+    for problem in damage:
+        batch.tell(f"{document.name}: {problem}")
 
 
 # JSON and CSV
@@ -126,18 +135,25 @@ class _Form(NamedTuple):
     closing: str = ""
 
 
+_json_text = lru_cache(maxsize=4096)(json.dumps)
+
+
 def _as_json(listed: Iterable[_Listed]) -> str:
-    return ",".join("\n" + json.dumps(dict(zip(_KEYS, _values(one), strict=True))) for one in listed)
+    """A row on each line. Filling in a template takes half the time of `json.dumps`."""
+    text = _json_text
+    return ",".join(
+        f'\n{{"file": {text(file)}, "path": {encode_basestring_ascii(row.path)}, "gpu": {text(row.gpu)}, '
+        f'"target": {text(row.target)}, "name": {text(row.name)}, "demangled": {text(row.demangled)}, '
+        f"{(_JSON_FIGURES % row[_FIGURES]).lower().replace('none', 'null')}, "
+        f'"limited_by": {text(row.limited_by)}, "next_step": {text(row.next_step)}}}'
+        for file, row in listed
+    )
 
 
 def _as_csv(listed: Iterable[_Listed]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_defused, _values(one)) for one in listed)
+    csv.writer(text, lineterminator="\n").writerows(map(_defused, (file, *row, row.demangled)) for file, row in listed)
     return text.getvalue()
-
-
-def _values(one: _Listed) -> tuple[object, ...]:
-    return (one.file, one.row.demangled, *one.row)
 
 
 def _defused(value: object) -> object:

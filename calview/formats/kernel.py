@@ -215,15 +215,20 @@ def occupancy_of(
     """An upper bound, by what is allocated. None for TeraScale, and where the file says too little."""
     if gpu is None or usage.vgprs_allocated is None or usage.wave_size is None:
         return None
-    return occupancy(
-        gpu,
-        vgprs=usage.vgprs_allocated,
-        sgprs=usage.sgprs or usage.sgprs_allocated or 0,
-        lds=(usage.lds or 0) + dynamic_lds,
-        workgroup_size=workgroup_size or usage.workgroup_size or usage.wave_size,
-        wave_size=usage.wave_size,
-        wgp_mode=usage.wgp_mode,
-    )
+    vgprs, wave_size, lds = usage.vgprs_allocated, usage.wave_size, (usage.lds or 0) + dynamic_lds
+    size = workgroup_size or usage.workgroup_size or wave_size
+
+    def given(sgprs: int) -> Occupancy | None:
+        return occupancy(
+            gpu, vgprs=vgprs, sgprs=sgprs, lds=lds, workgroup_size=size, wave_size=wave_size, wgp_mode=usage.wgp_mode
+        )
+
+    allocated = usage.sgprs_allocated or usage.sgprs or 0
+    fit = given(allocated)
+    if fit is None or fit.by_sgprs == fit.most or usage.sgprs is None:
+        return fit
+    # One of the limits lies within a granule, so it matters where in its last granule the count is.
+    return given(min(max(usage.sgprs, allocated - granules.sgpr_granule(gpu) + 1), allocated))
 
 
 class Kernels(Node):

@@ -1,12 +1,12 @@
 """One row for each kernel, and the columns that the command and the explorer both show."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from calview.core.errors import CalviewError
+from calview.core.errors import CalviewError, DecodeError
 from calview.core.node import Node
 from calview.core.paths import quote
 from calview.core.text import did_you_mean, shorten
@@ -15,8 +15,11 @@ from calview.formats.demangling import demangle, name_tag, plain_name, short_nam
 from calview.formats.image import CodeObject
 from calview.formats.kernel import occupancy_of
 from calview.gpu.targets import Target, can_load
+from calview.reports.parallel import may_hold_code_objects
 
 NAME_WIDTH = 60
+# A library has the same long names once for each target.
+_quoted = lru_cache(maxsize=2048)(quote)
 
 
 class KernelRow(NamedTuple):
@@ -61,11 +64,11 @@ def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, d
     gpu, target = code_object.gpu, code_object.target
     gpu_name, target_name = gpu.name if gpu else None, str(target) if target else None
     prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     rows = []
     for usage in code_object.usages():
         seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
-        path = prefix + quote(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
+        path = prefix + _quoted(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
         fit = occupancy_of(gpu, usage, workgroup_size, dynamic_lds)
         answer = (fit.waves, ", ".join(fit.limited_by) or None, fit.next_step or None) if fit else (None, None, None)
         rows.append(KernelRow._make((path, gpu_name, target_name, *usage, *answer)))
@@ -85,27 +88,25 @@ def rows_under(top: Node, query: Query) -> tuple[list[KernelRow], list[str]]:
     """The rows of every code object at or below `top`, and a message for each part that could not be read."""
     rows: list[KernelRow] = []
     problems = []
-    for node in walk(top, _may_hold_code_objects):
+    for node in walk(top, may_hold_code_objects):
         error = node.error
         try:
-            if isinstance(node, CodeObject) and (
-                not query.device or (node.target and can_load(node.target, query.device))
-            ):
-                found = kernel_rows(node, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds)
-                rows += (row for row in found if query.name is None or name_matches(row.name, query.name))
-                error = error or (
-                    None if found else next((child.error for child in node.children if child.error), None)
-                )
+            if isinstance(node, CodeObject):
+                rows += _wanted_rows(node, query)
         except CalviewError as failure:
-            error = str(failure)
+            error = error or str(failure)
         if error:
             problems.append(error if node.parent is None else f"{node.path}: {error}")
     return rows, problems
 
 
-def _may_hold_code_objects(node: Node) -> bool:
-    is_passed_over = isinstance(node, CodeObject) or node.is_bulk or (node.is_view and not node.error)
-    return not is_passed_over and node.may_contain(CodeObject)
+def _wanted_rows(code_object: CodeObject, query: Query) -> list[KernelRow]:
+    if query.device and not (code_object.target and can_load(code_object.target, query.device)):
+        return []
+    rows = kernel_rows(code_object, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds)
+    if not rows and (damage := next((child.error for child in code_object.children if child.error), None)):
+        raise DecodeError(damage)
+    return rows if query.name is None else [row for row in rows if name_matches(row.name, query.name)]
 
 
 def name_matches(name: str, wanted: str) -> bool:

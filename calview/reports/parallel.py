@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from calview.core.errors import CalviewError
-from calview.core.node import Node
-from calview.core.walking import find_all
+from calview.core.node import Node, Problem
+from calview.core.walking import walk
 from calview.formats.image import CodeObject, Image
 
 Result = TypeVar("Result")
@@ -21,18 +21,38 @@ _job: tuple[Callable[[Node], Any], Sequence[Node]]
 
 
 def shares_of(root: Node) -> list[Node]:
-    """The parts of a file that can be read on their own: a library's bundles, say. All code objects lie in them."""
+    """The parts of a file that can be read on their own: code objects and compressed bundles, or errors instead."""
     if isinstance(root, CodeObject):
         return [root]
-    return [image for child in root.children if not child.is_view or child.error for image in find_all(child, Image)]
+    from calview.formats.offload.compressed import CompressedBundle
+
+    kinds = (CodeObject, CompressedBundle, Problem)
+    nodes = walk(root, lambda node: not isinstance(node, kinds) and may_hold_code_objects(node))
+    return [node for node in nodes if isinstance(node, kinds)]
+
+
+def may_hold_code_objects(node: Node) -> bool:
+    is_passed_over = isinstance(node, CodeObject) or node.is_bulk or (node.is_view and not node.error)
+    return not is_passed_over and node.may_contain(CodeObject)
 
 
 def in_parallel(work: Callable[[Node], Result], shares: Sequence[Node]) -> Iterator[Result]:
     """`map`, in forked processes where that is worth it. Only for commands: a program with threads must not fork."""
     workers = min(_cores(), _MOST_WORKERS, len(shares))
     if workers < 2 or sum(share.size for share in shares) < _SMALLEST_SPREAD:
-        return map(work, shares)
+        return (_work_and_forget(work, share) for share in shares)
     return _forked(work, shares, workers)
+
+
+def _work_and_forget(work: Callable[[Node], Result], share: Node) -> Result:
+    """A node keeps what it has decoded, so the work is done on a double that is then emptied."""
+    if share.parent is None or not isinstance(share, Image):
+        return work(share)
+    double = type(share)(share.parent, share.name, share.offset, share.size)
+    double.index, double.ordinal, double.error = share.index, share.ordinal, share.error
+    result = work(double)
+    vars(double).clear()
+    return result
 
 
 def _cores() -> int:
@@ -70,4 +90,4 @@ def _start_worker(work: Callable[[Node], Any], shares: Sequence[Node]) -> None:
 
 def _do_share(index: int) -> Any:
     work, shares = _job
-    return work(shares[index])
+    return _work_and_forget(work, shares[index])

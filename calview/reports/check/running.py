@@ -7,6 +7,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import INTERNAL_ERROR, Node
 from calview.core.walking import walk
 from calview.formats.cal.proginfo import ProgramInfo
+from calview.formats.code.rows import PlannedCode
 from calview.formats.elf.file import ElfFile
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import KernelRecord
@@ -23,6 +24,7 @@ _CODE_AFTER_AN_EDIT = 256 << 10
 _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding]]], ...] = (
     (KernelRecord, lambda record, _: descriptors.check_record(record)),
     (ProgramInfo, cal.check_proginfo),
+    (PlannedCode, lambda code, _: structure.check_listing(code)),
     (ElfFile, lambda elf, _: structure.check_segments(elf)),
     (CompressedBundle, lambda bundle, _: structure.check_hash(bundle)),
     (CodeObject, targets.check_target),

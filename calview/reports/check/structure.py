@@ -6,16 +6,21 @@ from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.records import RecordNode
 from calview.core.selectors import resolve
+from calview.formats.code.rows import PlannedCode
+from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
+from calview.formats.image import gpu_of
 from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import FAILURES, unpacker_for
 from calview.formats.offload.compressed import CompressedBundle, hash_of
-from calview.reports.check.findings import Finding
+from calview.reports.check.findings import Finding, Severity
 
 
 def is_worth_entering(node: Node) -> bool:
     """Whether there may be damage below. Fixed records and long tables hold none that they do not show themselves."""
+    if isinstance(node, CodeSection) and (gpu := gpu_of(node)) and gpu.is_terascale:
+        return True
     if node.is_view or node.is_bulk or isinstance(node, Number | RecordNode):
         return False
     return not (isinstance(node, Collection) and _is_well_formed(node))
@@ -32,6 +37,14 @@ def _is_well_formed(collection: Collection) -> bool:
 def check_damage(node: Node) -> Iterator[Finding]:
     if node.error:
         yield Finding(node.path, "error", f"{node.error} A loader may refuse the file, or misread it.", rule="damage")
+
+
+def check_listing(code: PlannedCode) -> Iterator[Finding]:
+    """TeraScale's clauses and IL's tokens have a structure that can break. calview may not know all of IL's."""
+    severity: Severity = "warning" if code.isa == "il" else "error"
+    for row in code.children:
+        if row.error:
+            yield Finding(row.path, severity, f"{row.error} The program will not run as meant.", rule="damage")
 
 
 def check_hash(bundle: CompressedBundle) -> Iterator[Finding]:
