@@ -69,8 +69,9 @@ class Batch:
     def tracking(self, nodes: Iterable[SomeNode]) -> Iterator[SomeNode]:
         """Pass nodes of the present file through, and move the bar on to where each lies."""
         for node in nodes:
-            offsets = (part.file_offset for part in reversed(node.lineage()))
-            self._bar.show(self._bytes_done + next(offset for offset in offsets if offset is not None))
+            if self._bar.is_due:
+                offsets = (part.file_offset for part in reversed(node.lineage()))
+                self._bar.show(self._bytes_done + next(offset for offset in offsets if offset is not None))
             yield node
 
     def tell(self, message: str) -> None:
@@ -90,8 +91,12 @@ class _Bar:
         self._next_frame = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() else float("inf")
         self._progress: Progress | None = None
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next_frame
+
     def show(self, done: int) -> None:
-        if time.monotonic() < self._next_frame:
+        if not self.is_due:
             return
         if self._progress is None:
             from rich.console import Console

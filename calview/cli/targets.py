@@ -88,11 +88,11 @@ def _print_coverage(inventory: Inventory, device: Target, *, as_remarks: bool) -
         matches = (name for row in inventory.rows if row.runs_on(device) for name in row.target_ids)
         where = f" in all {count:,} bundles" if count > 1 else ""
         lines = [f"{inventory.file}: has code for {device}{where} ({', '.join(dict.fromkeys(matches))})"]
-    elif [gap.path for gap in gaps] == ["/"]:
+    elif count <= 1 and gaps[0].path == "/":
         lines = [f"{inventory.file}: nothing for {device}: it {gaps[0].reason}"]
     else:
         lines = [f"{inventory.file}: nothing for {device} in {len(gaps):,} of {counted(count, 'bundle')}"]
-        lines += (f"  {gap.path} {gap.reason}" for gap in gaps)
+        lines += (f"  {'the code outside bundles' if gap.path == '/' else gap.path} {gap.reason}" for gap in gaps)
     if as_remarks:
         for line in lines if gaps else ():
             remark(line)

@@ -98,7 +98,7 @@ class CodeObject(Image, GpuScope):
     @property
     def targets(self) -> Sequence[Target]:
         """More than `target` only where one image holds several encodings."""
-        return [self.target] if self.target else []
+        return list(filter(None, [self.target]))
 
     def traits(self) -> Iterable[str]:
         chosen = " (chosen)" if settings_of(self).gpu else ""

@@ -1,6 +1,7 @@
 """The one table that picks a format, by content and never by file name."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -73,6 +74,7 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
 )
 
 
+@cache
 def load(reference: str) -> Callable[..., Any]:
     """The class or function that `module:name` names, within `calview.formats`."""
     module, _, name = reference.partition(":")

@@ -5,7 +5,6 @@ https://clang.llvm.org/docs/ClangOffloadBundler.html
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -76,13 +75,19 @@ class Bundle(Container):
         return "offload bundle"
 
     @cached_property
-    def entries(self) -> list[Entry]:
-        """As many as can be read. The header's node says why it stops."""
+    def _listing(self) -> tuple[list[Entry], str]:
+        """As many entries as can be read, and why there are no more if the list breaks off."""
         entries = []
-        with suppress(DecodeError):
+        try:
             for entry in read_entries(self, self.offset):
                 entries.append(entry)
-        return entries
+        except DecodeError as error:
+            return entries, str(error)
+        return entries, ""
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self._listing[0]
 
     @property
     def device_entries(self) -> list[Entry]:
@@ -114,12 +119,8 @@ class Bundle(Container):
             else:
                 following = starts[bisect_right(starts, entry.offset) :][:1]
                 yield from attempt(self, partial(self._image, entry, min([*following, self.end])))
-        # A list that breaks off must show at this level, where reports look.
-        yield from attempt(self, self._check_list)
-
-    def _check_list(self) -> Iterable[Node]:
-        measure(self, self.offset)
-        return ()
+        if failure := self._listing[1]:
+            yield Problem(self, failure, header.end)
 
     def _image(self, entry: Entry, limit: int) -> Iterable[Node]:
         name, size = entry.name.short, min(entry.size, limit - entry.offset)

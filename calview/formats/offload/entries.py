@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from calview.core.bitfields import Origin
@@ -20,6 +21,19 @@ _TARGET_ID = re.compile(r"(?:^|-)((?:gfx\d|sm_\d|amdgcnspirv).*)", re.DOTALL)
 _LAST_WORD = re.compile(r"(?:^|-)([^-:]+)(:.*)?$", re.DOTALL)
 
 
+@lru_cache(maxsize=256)
+def _parse(text: str) -> tuple[str, Target | None]:
+    """A library repeats the same few IDs in every bundle."""
+    match = _TARGET_ID.search(text)
+    if match is None and not ((match := _LAST_WORD.search(text)) and gpu_by_name(match[1])):
+        return "", None
+    target_id = text[match.start(1) :]
+    try:
+        return target_id, parse_target(target_id)
+    except CalviewError:
+        return target_id, None
+
+
 class EntryName(NamedTuple):
     """An entry's ID, such as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-, or just the target ID at its end."""
 
@@ -32,17 +46,11 @@ class EntryName(NamedTuple):
     @property
     def target_id(self) -> str:
         """As it is spelt there, even if calview does not know the processor."""
-        if match := _TARGET_ID.search(self.text):
-            return match[1]
-        match = _LAST_WORD.search(self.text)
-        return self.text[match.start(1) :] if match and gpu_by_name(match[1]) else ""
+        return _parse(self.text)[0]
 
     @property
     def target(self) -> Target | None:
-        try:
-            return parse_target(self.target_id) if self.target_id else None
-        except CalviewError:
-            return None
+        return _parse(self.text)[1]
 
     @property
     def short(self) -> str:
@@ -51,7 +59,8 @@ class EntryName(NamedTuple):
 
     @property
     def aliases(self) -> tuple[str, ...]:
-        return (self.short, self.short.partition(":")[0], self.text)
+        short = self.short
+        return (short, short.partition(":")[0], self.text)
 
 
 class EntryId(Text):

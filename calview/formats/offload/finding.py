@@ -14,6 +14,7 @@ from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BIN
 
 MOST_BYTES_SEARCHED = 128 << 20
 _MOST_FALSE_STARTS = 10_000
+_HIP_ALIGNMENT = 4096
 _STEP = 256 << 10
 _GPU_MACHINES = (b"\xe0\x00", b"\x7d\x00")
 
@@ -72,14 +73,13 @@ def _sound_place(holder: Node, kind: Kind | None, offset: int) -> Place | None:
 
 
 def places_in_a_row(holder: Node) -> Iterator[Place]:
-    """Containers with zeros between them. One that is damaged is taken to reach to the next sound one."""
+    """Containers with zeros between them. One that is damaged is taken to reach to the next."""
     offset, search = holder.offset, Search(CONTAINERS, holder.size)
     while (offset := skip_zeros(holder, offset, holder.end)) < holder.end:
         kind = container_at(holder, offset)
         place = _sound_place(holder, kind, offset)
         if place is None:
-            following = search.first(holder, offset + 1)
-            place = Place(kind, offset, (following.offset if following else holder.end) - offset)
+            place = Place(kind, offset, search.next_start(holder, offset + 1) - offset)
         yield place
         offset += place.size
 
@@ -98,18 +98,28 @@ class Search:
 
     def all(self, holder: Node) -> list[Place]:
         places, offset = [], holder.offset
-        while place := self.first(holder, offset):
+        while place := self._first(holder, offset):
             places.append(place)
             offset = place.offset + place.size
         return places
 
-    def first(self, holder: Node, start: int) -> Place | None:
+    def _first(self, holder: Node, start: int) -> Place | None:
+        places = (self._confirmed(holder, kind, offset) for offset, kind in self._magics(holder, start))
+        return next(filter(None, places), None)
+
+    def next_start(self, holder: Node, start: int) -> int:
+        """Where a linker would have put a bundle, its magic is proof enough."""
         for offset, kind in self._magics(holder, start):
-            place = _sound_place(holder, kind, offset)
-            # Programs that read bundles hold the magic as a string, and zeros after it look like an empty bundle.
-            if place and place.size > bundle.HEADER.size:
-                return place
-            self._false_starts_left -= 1
+            if not (offset - holder.offset) % _HIP_ALIGNMENT or self._confirmed(holder, kind, offset):
+                return offset
+        return holder.end
+
+    def _confirmed(self, holder: Node, kind: Kind, offset: int) -> Place | None:
+        place = _sound_place(holder, kind, offset)
+        # Programs that read bundles hold the magic as a string, and zeros after it look like an empty bundle.
+        if place and place.size > bundle.HEADER.size:
+            return place
+        self._false_starts_left -= 1
         return None
 
     def _magics(self, holder: Node, start: int) -> Iterator[tuple[int, Kind]]:
