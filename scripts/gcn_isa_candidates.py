@@ -77,6 +77,9 @@ QUALIFIER_FIELDS = [
     "LDS",
 ]
 
+# Where these are not shown, LLVM's assembler still writes their first starting value.
+CONVENTIONAL_FIELDS = ("SADDR", "OPSEL_HI", "OPSEL_HI2", "FORMAT")
+
 _HINTS = [f"TH:hint:th+of={access}" for access in ("load", "store", "atomic")]
 _CACHE = [
     *("GLC:flag:glc", "SC0:flag:sc0", "SLC:flag:slc", "NT:flag:nt", "DLC:flag:dlc", "SCC:flag:scc", "SC1:flag:sc1"),
@@ -216,7 +219,7 @@ def starting_values(dialect: Dialect, layout: Layout) -> dict[str, tuple[int, ..
         "SMEM": {"SOFFSET": (null, 0), "GLC": (0, 1)},
         "MUBUF": {"OFFEN": (1, 0), "LDS": (0, 1)},
         "MTBUF": {"OFFEN": (1,)},
-        "VBUFFER": {"OFFEN": (1, 0)},
+        "VBUFFER": {"OFFEN": (1, 0), "FORMAT": (1,)},
         "MIMG": {"UNORM": (0, 1), "R128": (0, 1)},
         "VIMAGE": {"R128": (0, 1)},
         "FLAT": returning | {"SADDR": (null,)},
@@ -233,6 +236,6 @@ def type_candidates(name: str, field: str, is_wide: bool) -> list[str]:
     last = (re.findall(r"_(bf16|[fiub]\d+)(?=_|$)", name) or ["b32"])[-1]
     halves = {"f16": "f16", "bf16": "bf16"}.get(last)
     likely = f"2x{halves}" if halves and re.search("_pk_|dot2", name) else halves or ("f64" if last == "f64" else "i64")
-    if field == "SRC2" and re.search("dot|mfma|wmma|mad_f32", name) and not is_wide:
+    if field == "SOFFSET" or (field == "SRC2" and re.search("dot|mfma|wmma|mad_f32", name) and not is_wide):
         likely = "b32"
     return [likely, "b32", "i64", "f64", "f16", "i16", "bf16", "2xf16", "2xbf16", "f16-twice"]

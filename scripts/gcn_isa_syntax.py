@@ -40,12 +40,14 @@ def find_seed(dialect: Dialect, layout: Layout, word: int, ask: Ask) -> int | No
 
 
 class OpcodeProbe:
+    """`seed` is a word that LLVM accepts. Every finding comes from comparing its text with that of a changed word."""
+
     def __init__(self, dialect: Dialect, layout: Layout, seed: int, ask: Ask, ask_wave64: Ask) -> None:
         self.dialect, self.layout, self.seed = dialect, layout, seed
         self._ask, self._ask_wave64 = ask, ask_wave64
         answer = ask(seed)
         assert answer
-        self.size, self.tokens = answer.size, answer.tokens
+        self.tokens = answer.tokens
         match = re.fullmatch(r"(.*?)(_e32|_e64|_e64_dpp|_dpp|_sdwa)?", self.tokens[0])
         assert match
         self.name, self.suffix = match[1], match[2] or ""
@@ -53,15 +55,8 @@ class OpcodeProbe:
     def row(self, encoding: str, opcode: int) -> Row:
         operands = self._operands()
         modifiers = self._modifiers(operands)
-        return Row(
-            encoding,
-            opcode,
-            self.name,
-            self.suffix,
-            " ".join(operands),
-            " ".join(modifiers),
-            self._needs(operands + modifiers),
-        )
+        needs = self._needs(operands + modifiers)
+        return Row(encoding, opcode, self.name, self.suffix, " ".join(operands), " ".join(modifiers), needs)
 
     def _read(self, word: int) -> list[str]:
         """LLVM's tokens, or none if it takes the word for something else."""
@@ -105,9 +100,8 @@ class OpcodeProbe:
     def _position(self, field: str) -> int:
         """Which token a field changes; 0 for none."""
         whole = self.layout.fields[field]
-        word = (
-            self.seed | self.layout.fields["SD"].mask if field == "SDST" and "SD" in self.layout.fields else self.seed
-        )
+        # An SDWA compare looks at SDST only if SD is set.
+        word = self._with("SD", 1) if field == "SDST" and "SD" in self.layout.fields else self.seed
         for step in (8, 1):
             tokens = self._read(whole.insert(word, whole.extract(word) ^ step if field != "SADDR" else step))
             pairs = enumerate(zip([*self.tokens, ""], tokens, strict=False))
@@ -126,9 +120,8 @@ class OpcodeProbe:
         if piece.spec.kind in _CERTAIN_KINDS:
             return True
         top = (1 << piece.field.width) - 1
-        for word in (
-            piece.field.insert(self.seed, code) for code in (0, 1, 2, 8, 65, 0x1234, top - 4) if 0 <= code <= top
-        ):
+        for code in (0, 1, 2, 8, 65, 0x1234, top - 4):
+            word = piece.field.insert(self.seed, code if 0 <= code <= top else 0)
             ours, theirs = tokens_of(piece.show(word)), self._read(word)
             if theirs and INVALID not in "".join(theirs) and theirs[index : index + max(len(ours), 1)] != ours:
                 return False
@@ -137,9 +130,7 @@ class OpcodeProbe:
     def _register_operand(self, field: str, index: int) -> str:
         width, options = self.layout.fields[field].width, self._options(field, index)
         to_scalar = sum(self.layout.select(option[8:]).mask for option in options if option.startswith("+scalar="))
-        words = [self._with(field, code) for code in ((0, 256) if width == 9 else (0,))] + [
-            self._with(field, 0) | to_scalar
-        ]
+        words = [self._with(field, 0), self._with(field, 0) | to_scalar, self._with(field, 256 if width == 9 else 0)]
         runs = [run for word in words if (run := _REGISTERS.fullmatch(self._token(word, index)))]
         # An operand that is only ever M0 or a constant shows no numbered register.
         files = {run[1] for run in runs} or {"s"}
@@ -156,6 +147,8 @@ class OpcodeProbe:
         return f"{field}:{kind}{value_type}{''.join(options)}"
 
     def _type(self, field: str, index: int, to_scalar: int, count: int) -> str:
+        """The first type that shows constants as LLVM does; nothing if the operand cannot be a constant."""
+
         def word_with(code: int, literal: int = 0) -> int:
             return self._with(field, code) | to_scalar | literal << 8 * self.layout.size
 
@@ -168,14 +161,13 @@ class OpcodeProbe:
         words += [word_with(_LITERAL, literal) for literal in _LITERALS] if has_literal else []
         theirs = [self._token(word, index) for word in words]
         for name in candidates.type_candidates(self.name, field, count > 1):
-            piece = self._piece(
-                f"{field}:vs32:{name}" if self.layout.fields[field].width == 9 else f"{field}:s32:{name}"
-            )
+            piece = self._piece(f"{field}:vs32:{name}")
             if all(piece.show(word) == token for word, token in zip(words, theirs, strict=True) if token):
                 return f":{name}{'+inline' if LITERAL in self.layout.fields and not has_literal else ''}"
         raise ValueError(f"No type fits {field} of {self.name}: {theirs}")
 
     def _options(self, field: str, index: int) -> list[str]:
+        """The bits that negate an operand, widen it and so on, each recognised by what it makes of the token."""
         token = "".join(self.tokens[index : index + 1])
         effects = {f"-{token}": "neg", f"|{token}|": "abs", f"sext({token})": "sext"}
         if run := _REGISTERS.fullmatch(token):
@@ -248,11 +240,9 @@ class OpcodeProbe:
         """As LLVM prints them, judging by a word that shows as many of them as it will accept."""
         word = self.seed
         for piece in map(self._piece, entries):
-            for trial in (
-                piece.field.insert(word, code) for code in (0, 1, 2) if not self._own(piece, self._read(word))
-            ):
-                if self._own(piece, self._read(trial)) and piece.spec.kind not in ("dpp8_fi", "added_offset"):
-                    word = trial
+            if piece.spec.kind not in ("dpp8_fi", "added_offset"):
+                trials = (word, *(piece.field.insert(word, code) for code in (0, 1, 2)))
+                word = next((trial for trial in trials if self._own(piece, self._read(trial))), word)
         tokens = self._read(word)
         places: dict[str, float] = {}
         for entry in entries:
@@ -269,5 +259,5 @@ class OpcodeProbe:
         return " ".join(
             f"{field.name}={field.extract(self.seed)}"
             for field in hidden
-            if field.name == "SADDR" or self._read(self.seed & ~(field.mask & ~shown)) != self.tokens
+            if field.name in candidates.CONVENTIONAL_FIELDS or self._read(self.seed & ~field.mask) != self.tokens
         )

@@ -19,6 +19,7 @@ from calview.isa.gcn.usage import Highest, highest_registers, scalar_source_warn
 class GcnCode(Code):
     """For a processor without a table it is raw words, as its base class is."""
 
+    about = "Machine code, in LLVM's syntax."
     isa = "gcn"
 
     @cached_property
@@ -33,9 +34,9 @@ class GcnCode(Code):
             return super().notice
         return f"calview has no instruction table for {self.gpu.name}, so the code is shown as raw words."
 
-    @property
-    def about(self) -> str:  # type: ignore[override]
-        return self.notice or "Machine code, in LLVM's syntax."
+    def facts(self) -> Iterable[Fact]:
+        if self.notice:
+            yield Fact("Note", self.notice)
 
     @property
     def summary(self) -> str:

@@ -55,9 +55,10 @@ def _dwords(text: str) -> bytes:
     return b"".join(HEX.parse(number, 32).to_bytes(4, "little") for number in numbers)
 
 
-def _preference(old: Instruction, new: Instruction) -> tuple[bool, bool, bool, int]:
+def _preference(old: Instruction, new: Instruction) -> tuple[bool, bool, int]:
+    """One that fits, in the encoding that it has, or else the shortest."""
     keeps_layout = bool(old.form and new.form and old.form.layout is new.form.layout)
-    return new.size > old.size, not keeps_layout, new.size != old.size, new.size
+    return new.size > old.size, not keeps_layout, new.size
 
 
 def fitted(old: Instruction, data: bytes, text: str, new: Instruction | None = None) -> bytes:
@@ -120,14 +121,15 @@ def _starting_word(old: Instruction, form: Form) -> int:
     if form is old.form:
         return old.word
     layout = form.layout
-    word = layout.blank
+    word, hidden = layout.blank, 0
     if old.form and old.form.layout is layout:
         # An operand that the new opcode lacks goes. What the old text hid stays.
-        word |= old.word & ~layout.selector & ~(old.form.shown & ~form.shown)
+        hidden = ~old.form.shown
+        word |= old.word & ~layout.selector & (hidden | form.shown)
     for field, operation in zip(layout.opcode_fields, form.operations, strict=True):
         word = field.insert(word, operation.row.opcode)
         for name, _, code in (need.partition("=") for need in operation.row.needs.split()):
-            word = layout.fields[name].insert(word, int(code))
+            word |= layout.fields[name].insert(0, int(code)) & ~hidden
     return word
 
 

@@ -8,6 +8,7 @@ from calview.isa.gcn.decoder import Instruction
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.forms import Form
 from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.memory import ScalarOffset
 from calview.isa.gcn.pieces import Piece
 from calview.isa.gcn.tables import read_table
 
@@ -46,7 +47,7 @@ def _codec(instruction: Instruction, form: Form, field: BitField, operands: dict
     for name in (field.name, f"SDWA_{field.name}", f"DPP_{field.name}"):
         if name in operands:
             return field_codecs.OperandCodec(instruction, field, operands[name])
-    readers = [piece for piece in form.pieces if piece.mask & field.mask]
+    readers = [piece for piece in form.pieces if piece.mask & field.mask and not isinstance(piece, ScalarOffset)]
     if owner := next((piece for piece in readers if piece.field.ranges == field.ranges), None):
         return field_codecs.ModifierCodec(instruction, field, owner)
     return FieldCodec(instruction, field, readers)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from calview.core.codecs import parse_integer
 from calview.core.errors import EditError
 from calview.core.text import counted, did_you_mean
 from calview.isa.gcn.constants import FLOATS, INLINE_CONSTANTS, INTEGERS, INVERSE_TWO_PI, LITERAL_CODE, TYPES, is_number
@@ -205,10 +206,12 @@ class Operand(Piece):
         if not self.value_type:
             raise self._refusal(text, word, f" For the field's code, write {RAW}{text}." if text.isdecimal() else "")
         code, literal = self.value_type.parse(text, self._has_inverse_two_pi)
-        if code != LITERAL_CODE:
-            return self._with_code(code, word)
         if self._literal:
-            return self._literal.insert(self._with_code(code, word), literal)
+            word = self._with_code(code, word)
+            return self._literal.insert(word, literal) if code == LITERAL_CODE else word
+        # Without literals to probe with, the table's type is a guess, so bits such as 0x3c00 are not read as a float.
+        if code != LITERAL_CODE and parse_integer(text) in (None, INTEGERS.get(code)):
+            return self._with_code(code, word)
         # For 16-bit integers, LLVM shows the floating-point codes as numbers that it would not inline.
         if shown_so := [code for code in FLOATS if self.value_type.show_inline(code) == text]:
             return self._with_code(shown_so[0], word)

@@ -30,6 +30,8 @@ def retyped(words, text, processor="gfx600"):
         (ADD_LITERAL, "v_add_i32 v1, vcc, 42, v1", (0x4A0202AA, NOP)),
         (ADD_LITERAL, "v_add_i32 v1, vcc, lit(42), v1", (0x4A0202FF, 42)),
         (ADD_LITERAL, "v_add_f32 v0, -v1, |v2| clamp", (0xD2060A00, 0x20020501)),
+        (MULTIPLY, "v_mov_b32 v1, v2", (0xD3020001, 0x02000102)),
+        (MULTIPLY, "s_mov_b32 s0, 1", (0xBE800381, NOP)),
         (ADD_LITERAL, "s_nop 0", (NOP, NOP)),
         (MULTIPLY, "v_mul_lo_u32 v7, v1, v2", (0xD2D20007, 0x02020501)),
         (MULTIPLY, "v_mul_hi_u32 v1, v1, v2", (0xD2D40001, 0x02020501)),
