@@ -84,7 +84,8 @@ def _print_kernels(use: KeyUse) -> None:
 def _print_relations(use: KeyUse) -> None:
     relations = use.family.relations(use.key)
     for relation in (relations or [])[:_RELATIONS_SHOWN]:
-        print(f"  {paint(relation.text, 'green')}  {paint(f'(in all {relation.images} images that have both)', 'dim')}")
+        support = f"({relation.images} images{f' of {relation.among}' * bool(relation.among)}, no exception)"
+        print(f"  {paint(relation.text, 'green')}  {paint(support, 'dim')}")
     if relations is None:
         print(paint("  No relation is offered: the value varies in too few images.", "dim"))
     elif not relations:

@@ -85,7 +85,7 @@ class Names:
         if re.fullmatch(r"(0x)?[0-9a-f]{1,8}", word, re.IGNORECASE):
             return int(word, 16)
         whose = f"of {gpu.family_label}" if gpu else "of a loader key"
-        hint = did_you_mean(word, self.all_names(gpu))
+        hint = did_you_mean(word, (name.removeprefix(LOADER_PREFIX) for name in self.all_names(gpu)))
         raise CalviewError(f"'{shorten(word, 60)}' is neither a hexadecimal key nor a name {whose}.{hint}")
 
     def all_names(self, gpu: Gpu | None) -> list[str]:

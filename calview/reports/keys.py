@@ -9,7 +9,7 @@ from calview.core.codecs import HEX, Codec
 from calview.core.errors import CalviewError
 from calview.gpu.names import Names
 from calview.gpu.processors import family_gpus
-from calview.gpu.registers import Register
+from calview.gpu.registers import FIRST_LOADER_KEY, Register
 from calview.reports.keys_samples import Sample
 from calview.reports.relations import Column, Relation, relations_of, varies
 
@@ -38,8 +38,8 @@ class KeyUse(NamedTuple):
 class Family:
     """The samples whose keys mean the same."""
 
-    def __init__(self, samples: Sequence[Sample], names: Names) -> None:
-        self._samples, self._names = samples, names
+    def __init__(self, samples: Sequence[Sample], names: Names, kin: "Family | None" = None) -> None:
+        self._samples, self._names, self._kin = samples, names, kin
         self.gpu, self._key_unit = samples[0].gpu, samples[0].key_unit
 
     @property
@@ -84,30 +84,42 @@ class Family:
         return Column(register.name if register else f"0x{key:04X}", values, key, register.fields if register else ())
 
     def relations(self, key: int) -> list[Relation] | None:
-        """None if the key varies too little for any to be trusted."""
+        """None if the key varies too little for any to be trusted.
+
+        A loader key means the same in every GCN family, so where one family shows nothing, all are taken together.
+        """
         subject = next((column for column in self._columns if column.key == key), None)
-        return None if subject is None else relations_of(subject, self._columns)
+        found = None if subject is None else relations_of(subject, self._columns)
+        if found == [] and self._kin and key >= FIRST_LOADER_KEY:
+            return [relation._replace(among="all GCN families") for relation in self._kin.relations(key) or ()]
+        return found
 
 
 def _keys_in(rows: Iterable[dict[Any, int]]) -> list[Any]:
     return list(dict.fromkeys(key for row in rows for key in row))
 
 
-def key_uses(samples: Iterable[Sample], names: Names, wanted: str | None = None) -> Iterator[KeyUse]:
+def key_uses(samples: Sequence[Sample], names: Names, wanted: str | None = None) -> Iterator[KeyUse]:
     """Oldest family first, and by key within it. A `wanted` name need exist in only one family."""
     order = {gpu.family: place for place, gpu in enumerate(family_gpus())}
     groups: dict[tuple[int, int], list[Sample]] = {}
     for sample in samples:
         groups.setdefault((order[sample.gpu.family] if sample.gpu else len(order), sample.key_unit), []).append(sample)
+    gcn = [sample for sample in samples if _is_gcn_programinfo(sample)]
+    all_gcn = Family(gcn, names) if gcn else None
     complaints = []
     for place in sorted(groups):
-        family = Family(groups[place], names)
+        family = Family(groups[place], names, all_gcn if _is_gcn_programinfo(groups[place][0]) else None)
         try:
             yield from family.uses() if wanted is None else family.uses_of(wanted)
         except CalviewError as error:
             complaints.append(error)
     if complaints and len(complaints) == len(groups):
         raise complaints[0]
+
+
+def _is_gcn_programinfo(sample: Sample) -> bool:
+    return sample.gpu is not None and not sample.gpu.is_terascale and sample.key_unit == 1
 
 
 def key_row(use: KeyUse, *, with_kernels: bool, with_relations: bool) -> dict[str, Any]:
@@ -143,5 +155,6 @@ def _relation_row(relation: Relation) -> dict[str, Any]:
         "factor": None if relation.kind == "non-zero" else relation.factor,
         "otherwise": relation.otherwise,
         "images": relation.images,
+        "among": relation.among or None,
         "text": relation.text,
     }

@@ -37,6 +37,8 @@ class Relation(NamedTuple):
     """Left is this many times right."""
     otherwise: int | None = None
     """What left is where right is 0, if that is not 0."""
+    among: str = ""
+    """Which images were compared, if not those of one family."""
 
     @property
     def text(self) -> str:

@@ -58,7 +58,7 @@ class Spec:
     def image(self) -> bytes:
         spec = self._values
         scratch = divide_up(spec["scratch"], self._model.scratch_unit) if self._model else 0
-        used = () if spec["empty_uav_mask"] else resources.used_uavs(spec)
+        used = resources.used_uavs(spec) if spec["uav_mask"] is None else spec["uav_mask"]
         machine = self._machine(spec, (), d_machine_of(self._gpu) if self._gpu else None)
         encodings = [_encoding(spec, machine, self.pairs(), scratch, used)]
         if il := spec["il"]:

@@ -81,7 +81,7 @@ def _contents(encoding: Encoding) -> Values:
         "code": code.data if code else b"",
         "symbols": bool(symbols and len(symbols.children) > 1),
         "scratch_buffers": notes.get(NoteType.SCRATCH_BUFFERS, []),
-        "used_uavs": resources.numbers_in_mask(notes.get(NoteType.UAV_OP_MASK, ())),
+        "uav_mask": resources.numbers_in_mask(notes.get(NoteType.UAV_OP_MASK, ())),
     }
 
 
@@ -96,7 +96,6 @@ def _il_contents(il: Encoding, beside: Values) -> Values:
 def _by_variables(values: Values, gpu: Gpu, model: Model, pairs: PairList) -> Values | None:
     """None if the pairs are in an order, or repeat in a way, that overrides cannot give."""
     stated = model.variables(gpu, Pairs(gpu, pairs))
-    stated["empty_uav_mask"] = bool(stated.get("used_uavs")) and not values["used_uavs"]
     stated.setdefault("scratch", model.scratch_unit * next(iter(values["scratch_buffers"]), 0))
     table = _shortened(values | stated, model)
     usual, actual = dict(Spec(table).pairs()), dict(pairs)
@@ -112,6 +111,7 @@ def _shortened(values: Values, model: Model | None) -> Values:
     """Without what the builder works out by itself."""
     usual = {
         "used_uavs": resources.declared_uavs(values),
+        "uav_mask": resources.used_uavs(values),
         "scratch_buffers": [values["scratch"] // model.scratch_unit if model else 0],
     }
     needed = {name: value for name, value in values.items() if name not in usual or value != usual[name]}

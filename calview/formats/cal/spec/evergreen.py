@@ -80,6 +80,9 @@ def _pairs(gpu: Gpu, spec: Values) -> Pairs:
     threads = spec["threads"] or _usual_threads(spec["group_size"])
     if threads > _MOST_THREADS:
         raise SchemaError(("group_size",), f"comes to {threads} work-items, but the most is {_MOST_THREADS}.")
+    for index, uav in enumerate(spec["uavs"]):
+        if uav["number"] >= _UAVS:
+            raise SchemaError(("uavs", index), f"is UAV {uav['number']}, but this family's are 0 to {_UAVS - 1}.")
     lds_dwords = divide_up(spec["lds"], 4)
     # AMD's one routine writes the registers of both families, and Evergreen's table has them all.
     pairs = Pairs(find_gpu("evergreen"))

@@ -6,7 +6,7 @@ from math import prod
 from calview.core.schema import FLAG, WORD, Integer, Key, ListOf, OneOf, SchemaError, TableOf, Values
 from calview.formats.cal.layout import GCN_LDS_KEY_UNIT, GCN_SCRATCH_UNIT
 from calview.formats.cal.spec.model import GROUP_SIZE, LDS_ON_OFFER, WAVE_SIZE, Model, Pairs, three_axes
-from calview.formats.cal.spec.resources import MASK_WORDS, mask_words, numbers_in_mask, used_uavs
+from calview.formats.cal.spec.resources import MASK_WORDS, UAV_NUMBERS, mask_words, numbers_in_mask, used_uavs
 from calview.gpu import granules
 from calview.gpu.meanings import named_codec
 from calview.gpu.processors import Gpu
@@ -46,6 +46,7 @@ def _keys(gpu: Gpu) -> Mapping[str, Key]:
         "ordered_append": Key(FLAG, False),
         "user_data": Key(ListOf(TableOf(element), most=_ELEMENTS), []),
         "user_sgprs": Key(Integer(0, _USER_SGPRS), None),
+        "used_uavs": UAV_NUMBERS,
     }
 
 

@@ -24,7 +24,7 @@ from calview.core.schema import (
 from calview.core.storage import open_bytes
 from calview.formats.cal.layout import STAGES
 from calview.formats.cal.spec.model import Model
-from calview.formats.cal.spec.resources import CONSTANT_KEYS, SHARED_KEYS, UAV_MASK_KEYS
+from calview.formats.cal.spec.resources import CONSTANT_KEYS, SHARED_KEYS, UAV_NUMBERS
 from calview.formats.cal.writer import pack_words, unpack_words
 from calview.gpu.processors import Gpu, find_gpu
 
@@ -95,8 +95,8 @@ def spec_schema(gpu: Gpu | None, model: Model | None, folder: Path = Path()) -> 
     il = {"machine": Key(WORD, None), **inherited, **scratch_note, **CONSTANT_KEYS, "code": code}
     own: Mapping[str, Key] = model.keys(gpu) if model and gpu else {}
     keys = {"version": Key(WORD), "gpu": GPU, "machine": Key(WORD, None), "stage": STAGE, **own}
-    keys |= {name: key for name, key in (SHARED_KEYS | UAV_MASK_KEYS).items() if name not in own}
-    keys |= scratch_note | CONSTANT_KEYS
+    keys |= {name: key for name, key in SHARED_KEYS.items() if name not in own}
+    keys |= {"uav_mask": UAV_NUMBERS, **scratch_note, **CONSTANT_KEYS}
     if model is None:
         keys["pairs"] = Key(ListOf(ListOf(HEX_WORD, 2, 2)))
     keys |= {"code": code, "override": Key(ANY_TABLE, {}), "il": Key(TableOf(il, where="of [il]"), None)}

@@ -87,7 +87,7 @@ SHARED_KEYS = {
 }
 """What an IL encoding has in common with the machine code beside it."""
 CONSTANT_KEYS = {bank.name: _constants_key(bank) for bank in BANKS}
-UAV_MASK_KEYS = {"used_uavs": Key(ListOf(_UAV_NUMBER), None), "empty_uav_mask": Key(FLAG, False)}
+UAV_NUMBERS = Key(ListOf(_UAV_NUMBER), None)
 
 
 def declared_uavs(spec: Values) -> list[int]:
@@ -95,7 +95,7 @@ def declared_uavs(spec: Values) -> list[int]:
 
 
 def used_uavs(spec: Values) -> list[int]:
-    return declared_uavs(spec) if spec["used_uavs"] is None else spec["used_uavs"]
+    return declared_uavs(spec) if spec.get("used_uavs") is None else spec["used_uavs"]
 
 
 def mask_words(numbers: Iterable[int]) -> list[int]:
