@@ -39,7 +39,9 @@ class Part:
         if self._key is not None and node.key == self._key:
             return True
         if self._pattern is not None:
-            return any(self._pattern.match(name.lower()) for name in (node.name, *node.aliases))
+            # `*` alone stands for the entries of a list, and not for their framing.
+            is_wanted = not node.is_minor or self._folded != "*"
+            return is_wanted and any(self._pattern.match(name.lower()) for name in (node.name, *node.aliases))
         return node.name.lower() == self._folded or any(alias.lower() == self._folded for alias in node.aliases)
 
     def among(self, nodes: Iterable[Node]) -> list[Node]:
