@@ -72,7 +72,8 @@ class ResourceWord(RegisterValue):
 
     @property
     def summary(self) -> str:
-        return ", ".join(filter(None, (field.codec.meaning(field.extract(self.word)) for field in self._counts)))
+        meanings = (field.codec.meaning(field.extract(self.word)) for field in self._counts)
+        return ", ".join(meaning for meaning in meanings if meaning.endswith("GPRs"))
 
     @property
     def _counts(self) -> list[BitField]:

@@ -54,6 +54,10 @@ def entry_usage(entry: Entry, gpu: Gpu | None, metadata: Mapping[Any, Any]) -> U
         usage = Usage(entry.name, stated("vgprs"), sgprs=stated("sgprs"), lds=stated("lds"), scratch=stated("scratch"))
     else:
         usage = kernel_code_usage(entry.name, gpu, entry.header)
+        usage = usage._replace(
+            vgprs=entry.header.workitem_vgpr_count or stated("vgprs") or usage.vgprs,
+            sgprs=entry.header.wavefront_sgpr_count or stated("sgprs") or usage.sgprs,
+        )
     required = _map_in(metadata, "Attrs").get("ReqdWorkGroupSize") or metadata.get("amd.ReqdWorkGroupSize")
     return usage._replace(
         vgpr_spills=spills("NumSpilledVGPRs"),

@@ -57,7 +57,7 @@ def word_at(read: Read, offset: int) -> int:
 
 def gallium_layout(read: Read) -> GalliumLayout | None:
     """No field gives the version, so each layout is tried until one leads to a section of code."""
-    for side_size in (0, 8, 4):
+    for side_size in (8, 4, 0):
         try:
             if layout := _try_layout(read, side_size):
                 return layout
@@ -80,6 +80,8 @@ def _try_layout(read: Read, side_size: int) -> GalliumLayout | None:
         attributes = group_size = place = offset + 4 + length
         if side_size:
             group_size = after_list(attributes, 1)
+            if word_at(read, group_size) != 3:
+                return None
             place = after_list(group_size, side_size)
         kernels.append(GalliumKernel(name, offset, attributes, group_size, place, after_list(place + 8, ARGUMENT_SIZE)))
         offset = kernels[-1].end
