@@ -34,7 +34,7 @@ class Batch:
         self._files = find_files(arguments.paths)
         self._bar = _Bar(sum(file.size for file in self._files))
         self._bytes_done = 0
-        self._has_failed = False
+        self._has_failed = self._has_found_any = False
 
     def collect(self, report: Callable[[Document], Iterable[Result]]) -> list[Result]:
         """All that `report` yields for each GPU file, and for each named file of any other kind."""
@@ -51,8 +51,8 @@ class Batch:
                 self._bytes_done += file.size
         finally:
             self._bar.hide()
-        if not results and not any(file.is_named for file in self._files):
-            self.tell("Nothing to report was found there.")
+        if not self._has_found_any and not any(file.is_named for file in self._files):
+            self.tell("No AMD GPU file was found there.")
         return results
 
     def _open(self, file: Found) -> Document | None:
@@ -61,6 +61,7 @@ class Batch:
         document = api.open(file.name, gpu=self._gpu, names=self._names, read_only=True)
         image = api.image_of(document)
         if image.is_gpu_file:
+            self._has_found_any = True
             return document
         if file.is_named:
             self.tell(f"{file.name}: {image.notice}")

@@ -180,6 +180,8 @@ def _copy_in_kernel(store: LargeFile, stream: BinaryIO, start: int, end: int) ->
             copied := os.copy_file_range(store.stream.fileno(), stream.fileno(), min(end - start, _COPY_STEP), start)
         ):
             start += copied
+            # On Linux this starts the disk on what is copied so far, so the final sync has little left to wait for.
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return start
 
 

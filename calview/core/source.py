@@ -1,5 +1,6 @@
 """Where a node's bytes come from: the file, or data unpacked from it."""
 
+import gc
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ class UnpackedCache:
 
     def __init__(self) -> None:
         self._contents: OrderedDict[bytes, Content] = OrderedDict()
+        self._bytes_dropped = 0
 
     def get(self, digest: bytes) -> Content | None:
         if digest in self._contents:
@@ -27,7 +29,11 @@ class UnpackedCache:
         self._contents[digest] = content
         # The last two always stay: they are the saved and the edited state of what the user is working on.
         while len(self._contents) > 2 and self._weight() > _UNPACKED_BYTES_KEPT:
-            self._contents.popitem(last=False)
+            self._bytes_dropped += self._contents.popitem(last=False)[1].size
+        # Dropped nodes hold their bytes in cycles, and the collector goes by the count of objects, not their size.
+        if self._bytes_dropped > _UNPACKED_BYTES_KEPT // 2:
+            self._bytes_dropped = 0
+            gc.collect()
 
     def _weight(self) -> int:
         return sum({id(content.base): content.size for content in self._contents.values()}.values())

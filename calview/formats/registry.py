@@ -57,6 +57,11 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
         "mesa.code_object:MesaCodeObject",
         lambda probe: probe.machine in (0, 224) and probe.osabi in (0, 64) and has_config(probe.read),
     ),
+    # lld of 2016 wrote e_machine 0 into HSA files, whose .AMDGPU.config is empty.
+    (
+        "hsa.early_code_object:EarlyCodeObject",
+        lambda probe: probe.machine == 0 and has_config(probe.read, or_empty=True),
+    ),
     ("hsa.early_code_object:EarlyCodeObject", lambda probe: probe.machine == 224 and probe.osabi == 64),
     ("pal.code_object:PalCodeObject", lambda probe: probe.machine == 224 and probe.osabi == 65),
     ("mesa.code_object:MesaCodeObject", lambda probe: probe.machine == 224),

@@ -173,10 +173,14 @@ class Payload(Packed):
         plain, has_ended = self._header.method.unpack(data, size + 1)
         if len(plain) <= size and not has_ended:
             raise DecodeError(f"The compressed data at offset 0x{self.offset:x} is cut off.")
-        if len(plain) != size:
-            found = "more" if len(plain) > size else f"{len(plain):,}"
-            raise DecodeError(f"uncompressed_size is {size:,}, but the data at 0x{self.offset:x} unpacks to {found}.")
+        self._require_stated_size(len(plain))
         return plain
+
+    def _require_stated_size(self, actual: int) -> None:
+        stated = self._header.row.uncompressed_size
+        if actual != stated:
+            found = "more" if actual > stated else f"{actual:,}"
+            raise DecodeError(f"uncompressed_size is {stated:,}, but the data at 0x{self.offset:x} unpacks to {found}.")
 
     def pack(self, plain: bytes) -> bytes:
         """The first packing that fits, or else the smallest, so that the refusal gives the true shortfall."""
@@ -190,6 +194,8 @@ class Payload(Packed):
         return min(attempts, key=len)
 
     def open(self, source: Source) -> Node:
+        # The bytes may have been unpacked before an edit to the header.
+        self._require_stated_size(source.content.size)
         if source.content.read(0, len(BUNDLE_MAGIC)) != BUNDLE_MAGIC:
             raise DecodeError(f"The data at offset 0x{self.offset:x} unpacks to something other than a bundle.")
         return Bundle(source, "unpacked", 0, source.content.size)

@@ -13,9 +13,10 @@ from calview.formats.offload.room import skip_zeros
 from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC, open_image
 
 MOST_BYTES_SEARCHED = 128 << 20
-_MOST_FALSE_STARTS = 10_000
+_MOST_FALSE_STARTS = 100
 _HIP_ALIGNMENT = 4096
 _STEP = 256 << 10
+_ELF_MAGIC = b"\x7fELF"
 _GPU_MACHINES = (b"\xe0\x00", b"\x7d\x00")
 
 
@@ -36,8 +37,6 @@ class Place(NamedTuple):
 
 def _measure_code_object(holder: Node, start: int) -> int:
     """As a runtime does that is given only a pointer: by the furthest thing that the headers describe."""
-    if holder.source.content.read(start + 18, 2) not in _GPU_MACHINES:
-        raise DecodeError(f"The ELF file at offset 0x{start:x} is not for an AMD GPU.")
     tables = ElfTables(Node(holder, "", start, holder.end - start))
     header, layout = tables.header, tables.layout
     if header.e_ehsize != layout.header.size or not (tables.segments or tables.listed_sections):
@@ -56,7 +55,7 @@ CONTAINERS = (
     Kind(COMPRESSED_MAGIC, "bundle", compressed.CompressedBundle, compressed.measure),
     Kind(OFFLOAD_BINARY_MAGIC, "binary", binary.OffloadBinary, binary.measure),
 )
-_EMBEDDED = (*CONTAINERS, Kind(b"\x7fELF", "image", open_image, _measure_code_object))
+_EMBEDDED = (*CONTAINERS, Kind(_ELF_MAGIC, "image", open_image, _measure_code_object))
 
 
 def container_at(holder: Node, offset: int) -> Kind | None:
@@ -135,4 +134,5 @@ class Search:
 def _occurrences(data: bytes, magic: bytes) -> Iterator[int]:
     at = -1
     while (at := data.find(magic, at + 1)) >= 0:
-        yield at
+        if magic != _ELF_MAGIC or data[at + 18 : at + 20] in _GPU_MACHINES:
+            yield at

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 from construct import Int32ul, Int64ul
 
@@ -105,9 +106,17 @@ class HostFile(ElfFile, Container):
         )
         return {one.number: places for one in searched if (places := self._search.all(self._range_of(one)))}
 
+    @cached_property
+    def _unlisted(self) -> list[Place]:
+        """A file that was cut short has lost its section headers, which come last, so all of it is searched."""
+        if any(section.header_offset is not None for section in self._sections[1:]):
+            return []
+        start = min(self.offset + self.layout.header.size, self.end)
+        return self._search.all(Node(self, "", start, self.end - start))
+
     @property
     def is_gpu_file(self) -> bool:
-        return bool(self._device_sections or self._embedded)
+        return bool(self._device_sections or self._embedded or self._unlisted)
 
     @property
     def format(self) -> str:
@@ -127,8 +136,7 @@ class HostFile(ElfFile, Container):
     def notice(self) -> str:
         if self.is_gpu_file:
             return ""
-        reason = next(iter(self._reasons()), None)
-        return f"This file holds no AMD GPU code, so it is shown as plain ELF. {reason}" if reason else super().notice
+        return " ".join([super().notice, *islice(self._reasons(), 1)])
 
     def _reasons(self) -> Iterable[str]:
         names = {section.name for section in self._sections}
@@ -140,8 +148,8 @@ class HostFile(ElfFile, Container):
                 strings = self.tables.read(section.offset, min(section.size, _LONGEST_STRINGS_READ))
                 yield from (reason for name, reason in _NAME_SIGNS.items() if name in strings)
                 break
-        if self._sections and self._sections is not self.tables.listed_sections:
-            yield "Its section headers are missing, and with them any sign of where device code would be."
+        if damage := next((child.error for child in self.children if child.error), None):
+            yield f"It is damaged, though: {damage}"
 
     def landmark(self) -> Node:
         images = [child for child in self.children if isinstance(child, Image) and child.is_gpu_file]
@@ -149,6 +157,12 @@ class HostFile(ElfFile, Container):
             return super().landmark()
         chief = max(images, key=lambda image: (not isinstance(image, Embedded), isinstance(image, Series)))
         return chief.landmark() if isinstance(chief, Series) else chief
+
+    def contents(self) -> Iterable[Node]:
+        yield from super().contents()
+        if places := self._unlisted:
+            size = places[-1].offset + places[-1].size - places[0].offset
+            yield Embedded(self, "device_code", places[0].offset, size, places)
 
     def section_node(self, parent: Node, section: Section) -> Node:
         place = (parent, section.name, section.offset, section.size)

@@ -148,3 +148,10 @@ def test_a_file_with_no_device_code_says_why(lines, reason, tmp_path):
     root = calview.open(host_with(tmp_path, lines)).root
     assert not root.is_gpu_file
     assert reason in root.notice and "plain ELF" in root.notice
+
+
+def test_a_library_that_was_cut_short_keeps_its_whole_bundles():
+    data = recipe("libhip.so").read_bytes()
+    document = opened(data[: opened(data).node("bundle2").offset + 100])
+    assert len(paths_in(document)) == 4
+    assert document.select("gfx906/third") and errors_in(document.root)
