@@ -102,7 +102,10 @@ class HsaCodeObject(AmdGpuElf):
 
     def usage_of(self, name: str) -> Usage:
         metadata = self._brief_metadata.get(name, {})
-        return usage_of(name, self.gpu, metadata, self.descriptor_row(name), self.functions.get(name))
+        usage = usage_of(name, self.gpu, metadata, self.descriptor_row(name), self.functions.get(name))
+        # Assembly written by hand often leaves the size out of the symbol.
+        code = None if usage.code_size else self.node_in(self.functions.get(name), name)
+        return usage._replace(code_size=code.size) if code else usage
 
     @cached_property
     def _brief_metadata(self) -> dict[str, dict[Any, Any]]:
