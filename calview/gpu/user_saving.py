@@ -1,13 +1,16 @@
 """Changing a names file. It is read afresh each time, its comments are kept, and a broken one is left alone."""
 
 import os
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Table
 
 from calview.core.errors import CalviewError, SaveError
@@ -21,6 +24,7 @@ from calview.gpu.user_config import file_to_save_in, load_names
 from calview.gpu.user_files import EVERY_FAMILY, VERSION, entries_of
 from calview.gpu.user_names import UserName, format_fields, require_usable_name
 
+_STRING_OR_COMMENT = re.compile(r'"{3}(?:\\.|[^\\])*?"{3,5}|\'{3}.*?\'{3,5}|"(?:\\.|[^\\"])*"|\'[^\']*\'|#[^\n]*', re.S)
 _NEW_FILE = f"# Your own names for calview. Edit them freely: comments are kept.\nversion = {VERSION}\n"
 
 
@@ -95,13 +99,20 @@ class _Editor:
 
     def data(self) -> bytes:
         """With the file's own line ends, and checked as the next start will read it."""
-        text = tomlkit.dumps(self._document).rstrip("\n") + "\n" + self._added
+        text = tomlkit.dumps(self._document).rstrip("\n") + "\n"
+        # A comment at the end of a line that was deleted goes to the end of the file.
+        orphans = _comments(self._file.text) - _comments(text)
+        text += "".join(f"{comment}\n" for comment in orphans.elements()) + self._added
         data = encode_text(text.replace("\n", "\r\n") if "\r\n" in self._file.text else text)
         try:
             entries_of(TomlFile(str(self._path), data), self._path)
         except CalviewError as error:
             raise SaveError(f"Nothing was saved, because the result could not be read again. {error}") from None
         return data
+
+
+def _comments(text: str) -> Counter[str]:
+    return Counter(token.rstrip() for token in _STRING_OR_COMMENT.findall(text) if token.startswith("#"))
 
 
 @contextmanager
@@ -112,8 +123,13 @@ def _editing(path: Path) -> Iterator[_Editor]:
     except OSError as error:
         raise SaveError(f"Cannot write {path}: {reason(error)}.") from None
     with _turn_in(folder):
-        yield (editor := _Editor(path))
-        write_chunks(path, [editor.data()])
+        try:
+            yield (editor := _Editor(path))
+            data = editor.data()
+        except (TOMLKitError, LookupError):
+            # tomlkit fails on some mixtures of dotted keys and headings.
+            raise SaveError(f"Nothing was saved: first give each name in {path} a heading of its own.") from None
+        write_chunks(path, [data])
 
 
 @contextmanager

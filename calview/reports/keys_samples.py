@@ -20,7 +20,8 @@ from calview.formats.pairs import read_pairs
 from calview.formats.registers import KeyedValue
 from calview.gpu.processors import Gpu
 
-_WORDS_OF_A_NOTE = 32
+_WORDS_COMPARED = {NoteType.PROGINFO: 0, NoteType.UAV_OP_MASK: 32}
+_WORDS_OF_A_FIRST_ENTRY = 4
 _NUMBERS_LINE = re.compile(r"^;([A-Za-z:]+):(\d{1,10}(?::\d{1,10}){0,2})\r?$", re.MULTILINE)
 _ARGUMENT_TAG = re.compile(r"^;(pointer|value|image|sampler|counter):", re.MULTILINE)
 
@@ -82,7 +83,7 @@ def _encoding_facts(encoding: Encoding, values: dict[int, int]) -> Iterator[tupl
         if note := encoding.note(kind):
             name = f"note {kind.value} ({kind.name})"
             yield f"the size of {name}", note.payload_size
-            words = () if kind == NoteType.PROGINFO else unpack_words(note.payload[: 4 * _WORDS_OF_A_NOTE])
+            words = unpack_words(note.payload[: 4 * _WORDS_COMPARED.get(kind, _WORDS_OF_A_FIRST_ENTRY)])
             yield from ((f"word {index} of {name}", word) for index, word in enumerate(words))
 
 

@@ -14,6 +14,7 @@ Kind = Literal["equal", "multiple", "non-zero"]
 
 _FEWEST_IMAGES = 3
 _ODDS_AGAINST_CHANCE = 10
+_LARGEST_COMMON_VALUE = 16
 _VALUES_OF_A_PACKED_WORD = 8
 _RANKS: dict[Kind, int] = {"equal": 0, "multiple": 1, "non-zero": 2}
 
@@ -63,11 +64,11 @@ def relations_of(subject: Column, others: Sequence[Column]) -> list[Relation]:
 
 
 def _beats_chance(relation: Relation, tries: int) -> bool:
-    """A relation that only says where the zeros are could hold by luck for one of the columns tried."""
+    """A relation that only splits the images in two could hold by luck for one of the columns tried."""
     values = _numbers(relation.left)
-    if relation.kind != "non-zero" and max(values) > 1:
+    if relation.kind != "non-zero" and (len(set(values)) > 2 or max(values) > _LARGEST_COMMON_VALUE):
         return True
-    return comb(len(values), values.count(0)) >= _ODDS_AGAINST_CHANCE * tries
+    return comb(len(values), values.count(min(values))) >= _ODDS_AGAINST_CHANCE * tries
 
 
 def _between(first: Column, second: Column) -> list[Relation]:

@@ -98,6 +98,13 @@ def test_saving_keeps_comments_and_line_ends(team_file, line_end):
     assert team_file.read_bytes().count(line_end.encode()) == team_file.read_bytes().count(b"\n")
 
 
+def test_forgetting_every_name_loses_no_comment(team_file):
+    names = save_name(load_names([team_file]), UserName(0x80002003, None, "TAG", "Not # a comment"))
+    while names.user:
+        names = forget_name(names, names.user[0])
+    assert sorted(comments_in(team_file.read_text())) == sorted(comments_in(SAMPLE.read_text()))
+
+
 def test_a_forgotten_name_can_be_given_again(team_file):
     names = load_names([team_file])
     for key in (0x80002000, 0x80002003):

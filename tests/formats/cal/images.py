@@ -19,8 +19,10 @@ EVERGREEN = {"gpu": "cypress", "stage": "compute", "gprs": 5, "code": [0, 0x0020
 PIXEL = {"gpu": "rv770", "stage": "pixel", "gprs": 5, "outputs": [0], "code": [0, 0x00200000]}
 WITH_IL = {"il": {"code": [0, 0x00030200, 0x28]}, "uavs": [11], "symbols": True}
 
-AMD_FILES = corpus_files("cal-*", "ocl12-[!c]*", "ocl12-c[!p]*")
-ALL_FILES = corpus_files("cal-*", "ocl12-[!c]*", "ocl12-c[!p]*", "tool-*-ocl12-*")
+_AMD_CONTAINERS = "ocl12-*-drv*"
+CONTAINERS = (_AMD_CONTAINERS, "tool-*-ocl12-*")
+AMD_FILES = corpus_files("cal-*", _AMD_CONTAINERS)
+ALL_FILES = corpus_files("cal-*", *CONTAINERS)
 
 
 def opened(data, **settings):

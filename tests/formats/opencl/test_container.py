@@ -5,7 +5,7 @@ from elftools.elf.elffile import ELFFile
 
 import calview
 from calview.api import notice_of
-from tests.formats.cal.images import bytes_of, images_by_pyelftools
+from tests.formats.cal.images import CONTAINERS, bytes_of, images_by_pyelftools
 from tests.support import corpus_file, corpus_files
 
 
@@ -15,7 +15,7 @@ def symbols_by_pyelftools(data):
     return {s.name: elf.get_section(s["st_shndx"]).data()[s["st_value"] :][: s["st_size"]] for s in symbols}
 
 
-@pytest.mark.parametrize("path", corpus_files("ocl12-[!c]*", "ocl12-c[!p]*", "tool-*-ocl12-*"))
+@pytest.mark.parametrize("path", corpus_files(*CONTAINERS))
 def test_each_kernel_has_its_image_header_and_metadata(path):
     symbols = symbols_by_pyelftools(path.read_bytes())
     kernels = calview.open(path).select("kernels/*")

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from calview.core.schema import SchemaError, Values, complaints_about, read_key, require_version
+from calview.core.schema import (
+    Key,
+    KeyPath,
+    Kind,
+    SchemaError,
+    TableOf,
+    Values,
+    complaints_about,
+    read_key,
+    require_version,
+)
 from calview.formats.cal.layout import STAGES, NoteType
 from calview.formats.cal.spec import resources
 from calview.formats.cal.spec.keys import GPU, HEX_WORD, STAGE, VERSION, model_for, spec_schema
@@ -15,6 +25,7 @@ from calview.gpu.granules import divide_up
 from calview.gpu.names import Names
 
 PairList = list[tuple[int, int]]
+_OVERRIDE = TableOf({"value": Key(HEX_WORD), "after": Key(Kind(), None)}, "value", "of an override")
 
 
 class Spec:
@@ -34,26 +45,34 @@ class Spec:
             pairs = list(self._model.pairs(self._gpu, spec).values.items())
         else:
             pairs = [(key, value) for key, value in spec["pairs"]]
-        for key, value in self._overrides().items():
-            if value is None:
-                pairs = [pair for pair in pairs if pair[0] != key]
-            elif key in dict(pairs):
-                pairs = [(key, value) if pair[0] == key else pair for pair in pairs]
-            else:
-                pairs.append((key, value))
+        overridden = set()
+        for name, given in spec["override"].items():
+            path = ("override", f"0x{name:X}" if isinstance(name, int) else name)
+            if (key := self._key(name, path)) in overridden:
+                raise SchemaError(path, f"sets key 0x{key:X} a second time.")
+            overridden.add(key)
+            pairs = self._overridden(pairs, key, given, path)
         return pairs
 
-    def _overrides(self) -> dict[int, int | None]:
-        """None takes a pair out."""
-        overrides: dict[int, int | None] = {}
-        for name, value in self._values["override"].items():
-            path = ("override", str(name))
-            with complaints_about(path):
-                key = self._names.parse_key(self._gpu, f"0x{name:X}" if isinstance(name, int) else name)
-            if key in overrides:
-                raise SchemaError(path, f"sets key 0x{key:X} a second time.")
-            overrides[key] = None if value is False else HEX_WORD.read(value, path)
-        return overrides
+    def _key(self, name: str | int, path: KeyPath) -> int:
+        if not isinstance(name, str):
+            return HEX_WORD.read(name, path)
+        with complaints_about(path):
+            return self._names.parse_key(self._gpu, name)
+
+    def _overridden(self, pairs: PairList, key: int, given: Any, path: KeyPath) -> PairList:
+        others = [pair for pair in pairs if pair[0] != key]
+        if given is False:
+            return others
+        value, after = _OVERRIDE.read(given, path).values()
+        if after is None:
+            is_new = len(others) == len(pairs)
+            return [*pairs, (key, value)] if is_new else [(key, value) if pair[0] == key else pair for pair in pairs]
+        keys = [other for other, _ in others]
+        if (anchor := self._key(after, (*path, "after"))) not in keys:
+            raise SchemaError((*path, "after"), f"names key 0x{anchor:X}, which the note does not have.")
+        others.insert(keys.index(anchor) + 1, (key, value))
+        return others
 
     def image(self) -> bytes:
         spec = self._values

@@ -98,13 +98,23 @@ def _by_variables(values: Values, gpu: Gpu, model: Model, pairs: PairList) -> Va
     stated = model.variables(gpu, Pairs(gpu, pairs))
     stated.setdefault("scratch", model.scratch_unit * next(iter(values["scratch_buffers"]), 0))
     table = _shortened(values | stated, model)
-    usual, actual = dict(Spec(table).pairs()), dict(pairs)
-    changed: dict[int, int | bool] = {key: HexInt(value) for key, value in pairs if usual.get(key) != value}
-    changed |= {key: False for key in usual if key not in actual}
-    if changed:
-        names = {key: name for name, key in keys_by_name(gpu).items()}
-        table["override"] = {names.get(key, f"0x{key:04X}"): value for key, value in changed.items()}
+    if overrides := _overrides(gpu, dict(Spec(table).pairs()), dict(pairs)):
+        table["override"] = overrides
     return table if Spec(table).pairs() == pairs else None
+
+
+def _overrides(gpu: Gpu, usual: dict[int, int], actual: dict[int, int]) -> Values:
+    known = {key: name for name, key in keys_by_name(gpu).items()}
+    names = {key: known.get(key, f"0x{key:04X}") for key in usual | actual}
+    keys = list(actual)
+    last_usual = max((index for index, key in enumerate(keys) if key in usual), default=0)
+    overrides: Values = {names[key]: False for key in usual if key not in actual}
+    for index, (key, value) in enumerate(actual.items()):
+        if key not in usual and 0 < index < last_usual:
+            overrides[names[key]] = {"value": HexInt(value), "after": names[keys[index - 1]]}
+        elif usual.get(key) != value:
+            overrides[names[key]] = HexInt(value)
+    return overrides
 
 
 def _shortened(values: Values, model: Model | None) -> Values:

@@ -119,6 +119,7 @@ def test_a_spec_saved_on_windows_builds_the_same(tmp_path, encoding):
         ("[0x7E0C0280, 0xBF810000]", '"absent.bin"', "line 20: code will not do. Cannot read"),
         ("[il]", "[il]\nvgprs = 1", "line 23: il.vgprs is not a key of [il]."),
         ("SI_NUM_SGPRS_AVAIL", "SI_NUM_SPGRS", "line 26: override.SI_NUM_SPGRS will not do."),
+        ("2000 = 7", "2000 = { value = 7, after = 1 }", "line 27: override.0x80002000.after names key 0x1, which"),
         ("0x80002000 = 7", "0x80001863 = 7", "line 27: override.0x80001863 sets key 0x80001863 a second time."),
     ],
 )

@@ -8,7 +8,6 @@ import calview
 from calview import CalviewError
 from calview.cli.main import main
 from tests.formats.cal.images import (
-    ALL_FILES,
     AMD_FILES,
     EVERGREEN,
     GCN,
@@ -21,7 +20,7 @@ from tests.formats.cal.images import (
     opened,
     programs_by_pyelftools,
 )
-from tests.support import corpus_file
+from tests.support import corpus_file, corpus_files
 
 
 def through_text(spec):
@@ -40,7 +39,7 @@ def test_each_image_of_amds_is_built_again_byte_for_byte_without_overrides(path)
     assert not any({"override", "pairs"} & set(spec) for spec in specs)
 
 
-@pytest.mark.parametrize("path", [path for path in ALL_FILES if path not in AMD_FILES])
+@pytest.mark.parametrize("path", corpus_files("tool-*-ocl12-*"))
 def test_other_writers_images_keep_their_pairs_and_code(path):
     rebuilt = [program for spec in specs_in(path) for program in programs_by_pyelftools(calview.build(spec))]
     assert rebuilt == programs_by_pyelftools(path.read_bytes())
@@ -66,6 +65,18 @@ def test_any_edit_of_the_pairs_survives_the_round_trip(spec, data):
         arguments = {"set": [word], "insert": [f"0x{pair.key:X}={word}"], "remove": []}[action]
         getattr(document, action)(pair, *arguments)
     assert calview.build(through_text(calview.spec_of(document))) == bytes_of(document)
+
+
+def test_inserted_pairs_become_overrides_that_keep_their_place():
+    document = built(GCN)
+    document.insert("SI_NUM_VGPRS", "0x80002001=1")
+    document.insert("0x80002001", "0x80002000=2")
+    spec = through_text(calview.spec_of(document))
+    assert spec["override"] == {
+        "0x80002001": {"value": 1, "after": "SI_NUM_VGPRS"},
+        "0x80002000": {"value": 2, "after": "0x80002001"},
+    }
+    assert calview.build(spec) == bytes_of(document)
 
 
 def test_an_unknown_gpu_gives_a_list_of_pairs():
