@@ -47,7 +47,7 @@ def field_of(register: Node | None, name: str) -> Node | None:
     if register is None:
         return None
     if (field := register.child(name)) is None:
-        raise EditError(f"{register.label} holds a copy of this, but its fields are not known. Choose a GPU.")
+        raise EditError(f"{register.label} holds a copy of this, but its fields are not known for this GPU.")
     return field
 
 

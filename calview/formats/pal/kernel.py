@@ -12,7 +12,7 @@ from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.formats.pal.registers import REGISTERS
 from calview.gpu import granules
 from calview.gpu.names import Names
-from calview.gpu.processors import Gpu
+from calview.gpu.processors import Gpu, find_gpu
 
 if TYPE_CHECKING:
     from calview.formats.pal.code_object import PalCodeObject
@@ -58,11 +58,17 @@ class Shader(NamedTuple):
             return stated
         if gpu.generation < 10 or "wave32-only" in gpu.features:
             return 64 if gpu.generation < 10 else 32
-        register = Names().find(gpu, _WAVE32_REGISTERS.get(self.stage.name, ""))
-        bit = f"{self.stage.name.upper()}_W32_EN"
-        if register and StageRegisters(gpu, self.stage, self.values, None).field(register.key, bit):
+        if self.stage.name not in _WAVE32_REGISTERS:
+            return None
+        # For gfx12, LLVM still writes these bits at their addresses on gfx10.
+        if self._has_wave32_bit(gpu) or self._has_wave32_bit(find_gpu("gfx10")):
             return 32
         return 64 if self.stage.rsrc1 in self.values else None
+
+    def _has_wave32_bit(self, gpu: Gpu) -> bool:
+        register = Names().find(gpu, _WAVE32_REGISTERS[self.stage.name])
+        registers = StageRegisters(gpu, self.stage, self.values, None)
+        return bool(register and registers.field(register.key, f"{self.stage.name.upper()}_W32_EN"))
 
     def registers(self, gpu: Gpu | None) -> StageRegisters | None:
         if gpu is None or gpu.is_terascale:

@@ -158,3 +158,13 @@ def test_icelands_fixed_sgpr_allocation_never_shrinks():
     document = opened("pal-kv-iceland-2018.elf")
     document.set("cs/sgprs", 20)
     assert document.root.usages()[0].sgprs_allocated == 96
+
+
+@pytest.mark.parametrize("gpu", ["gfx1010", "gfx1100", "gfx1200"])
+@pytest.mark.parametrize("size", [32, 64])
+@pytest.mark.parametrize("stage", ["ps", "gs", "cs"])
+def test_the_wave_size_is_the_one_that_llvm_was_asked_for(gpu, size, stage, tmp_path):
+    source = MODEST.replace("amdgpu_cs", f"amdgpu_{stage}")
+    document = compiled(source, "amdgcn-amd-amdpal", f"-mcpu={gpu} -mattr=+wavefrontsize{size}", tmp_path / "shader")
+    assert usage_named(document, "comp").wave_size == size
+    assert document.node("comp/code").owner.wave32 == (size == 32)
