@@ -103,35 +103,18 @@ def pairs_of(isa: InstructionSet, codes: Sequence[bytes], folder: Path) -> Itera
 
 
 def compile_kernels(dialect: Dialect, folder: Path) -> Iterator[Path]:
-    """The project's own kernels, at each wave size that the processor has."""
-    shaders = (
-        []
-        if dialect.is_cdna2_or_later
-        else ["graphics.ll", "interpolation.ll" if dialect.generation < 11 else "parameters.ll"]
-    )
-    for wave_size in (32, 64) if dialect.generation >= 10 else (64,):
-        wave = "-mwavefrontsize64" if wave_size == 64 else "-mno-wavefrontsize64"
-        for name in ["compute.cl", *(shaders if wave_size == 32 or dialect.generation < 10 else [])]:
-            output = folder / f"{dialect.model}-{wave_size}-{name}.o"
-            system = "amdhsa" if name.endswith(".cl") and dialect.generation > 6 else "amdpal"
-            options = [
-                "-cl-std=CL2.0" if dialect.generation > 6 else "-cl-std=CL1.2",
-                "-nogpulib",
-                "-w",
-                "-O2",
-                "-c",
-                wave,
-            ]
-            run(
-                "clang-22",
-                f"--target=amdgcn-amd-{system}",
-                f"-mcpu={dialect.model}",
-                *options,
-                KERNELS / name,
-                "-o",
-                output,
-            )
-            yield output
+    """The project's own kernels and shaders, as far as the processor can run them."""
+    builds = [("compute.cl", 64)] + [("compute.cl", 32)] * (dialect.generation >= 10)
+    if not dialect.is_cdna2_or_later:
+        builds += [("graphics.ll", 64), ("interpolation.ll" if dialect.generation < 11 else "parameters.ll", 64)]
+    has_flat = dialect.generation > 6
+    for name, wave_size in builds:
+        output = folder / f"{dialect.model}-{wave_size}-{name}.o"
+        target = "amdgcn-amd-amdhsa" if name.endswith(".cl") and has_flat else "amdgcn-amd-amdpal"
+        options = ["-nogpulib", "-w", "-O2", "-c", "-cl-std=CL2.0" if has_flat else "-cl-std=CL1.2"]
+        options += ["-mwavefrontsize64"] * (wave_size == 64)
+        run("clang-22", f"--target={target}", f"-mcpu={dialect.model}", *options, KERNELS / name, "-o", output)
+        yield output
 
 
 def code_in(path: Path, most: int | None = None) -> Iterator[dict[InstructionSet, list[bytes]]]:

@@ -13,6 +13,7 @@ from calview.formats.code.listing import Code, Instruction, Line
 from calview.isa.gcn import assembler, decoder
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
+from calview.isa.gcn.spelling import may_occur
 from calview.isa.gcn.usage import Highest, highest_registers, scalar_source_warning
 
 
@@ -99,9 +100,11 @@ class GcnCode(Code):
             yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
 
     def may_hold(self, word: str) -> bool:
-        return _may_name_a_field(word) or any(
-            word in f"{line.path} {line.text} {line.mark}".lower() for line in self.lines()
-        )
+        if _may_name_a_field(word) or self.size % 4 or any(word in name.lower() for name in self.labels.values()):
+            return True
+        if self.instruction_set and not may_occur(self.instruction_set.dialect.table, word):
+            return False
+        return any(word in f"{line.path} {line.text} {line.mark}".lower() for line in self.lines())
 
     def highest_registers(self) -> dict[str, Highest]:
         """By register file (`v`, `a`, `s`), the highest that reachable code names, and its offset in the code."""

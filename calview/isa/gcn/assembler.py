@@ -145,7 +145,10 @@ def _encode(old: Instruction, form: Form, statements: list[_Statement], labels: 
             operands[form.branch] = branch_text(distance)
         for piece, text in reversed(operands.items()):
             word = _apply(piece, text, word)
-        typed += [*operands.items(), *(item for item in modifiers.items() if isinstance(item[0], BitList))]
+        # An operand can bring a modifier to light: a register in place of a number shows the old `offset`.
+        for piece in operation.modifiers:
+            word = word if isinstance(piece, BitList) else _apply(piece, modifiers.get(piece, ""), word)
+        typed += [*operands.items(), *modifiers.items()]
     _check_consistent(form, typed, word)
     new = old.isa.decode_word(word)
     if new.form is not form:

@@ -99,9 +99,8 @@ class ScalarOffset(Piece):
     def _register(self, word: int) -> Operand | None:
         if not self._immediate:
             is_null = self._in_soffset.code(word) == null_code(self.spec)
-            return (
-                None if is_null and (self.spec.dialect.generation == 12 or word & self.field.mask) else self._in_soffset
-            )
+            shows_number = self.spec.dialect.generation == 12 or word & self.field.mask
+            return None if is_null and shows_number else self._in_soffset
         if word & self._second:
             return self._in_soffset
         return None if word & self._immediate or self.uses_literal(word) else self._in_offset

@@ -22,11 +22,11 @@ class Packed(Piece):
             return insert_bits(self.field, text, word)
         calls = _CALL.findall(text)
         if not calls or _CALL.sub("", text).strip(" &|,"):
-            raise EditError(f"{quoted(text)} is neither a number nor of the form {self.show(self._example())}.")
+            raise EditError(f"{quoted(text)} is neither a number nor of the form {self.show(1)}.")
+        if parse_integer(self.show(word)):
+            # Stray bits made the old text a number, so they were not hidden.
+            word = self.field.insert(word, 0)
         return self._parse_calls({name.lower(): value.strip() for name, value in calls}, word)
-
-    def _example(self) -> int:
-        return 1
 
     def _parse_calls(self, calls: dict[str, str], word: int) -> int:
         raise NotImplementedError

@@ -33,7 +33,7 @@ def test_real_code(path, tmp_path):
     assert differences([path], tmp_path) == []
 
 
-@pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
+@pytest.mark.parametrize("processor", ["gfx600", "gfx803", "gfx950", "gfx1030", "gfx1100", "gfx1200"])
 def test_compiled_kernels(processor, tmp_path):
     assert differences(compare.compile_kernels(instruction_set(processor).dialect, tmp_path), tmp_path) == []
 
