@@ -9,6 +9,7 @@ from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
 from calview.formats.hsa.descriptor import DESCRIPTOR, WGP_MODE_BIT, allocation, is_wave32
+from calview.formats.hsa.stages import sgpr_field
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
@@ -138,8 +139,8 @@ class HsaKernel(Kernel):
             return
         gpu = self.require_gpu()
         if resource == "sgprs":
-            if granules.has_sgpr_field(gpu):
-                yield Copy(stored("COMPUTE_PGM_RSRC1/SGPRS"), granules.sgpr_field(gpu, amount))
+            if granules.has_sgpr_field(gpu) and (row := self.code_object.descriptor_row(self.name)):
+                yield Copy(stored("COMPUTE_PGM_RSRC1/SGPRS"), sgpr_field(gpu, row.COMPUTE_PGM_RSRC1, amount))
             yield Copy(stated(".sgpr_count"), amount)
             return
         yield Copy(stored("COMPUTE_PGM_RSRC1/VGPRS"), granules.vgpr_field(gpu, self.usage.wave_size == 32, amount))

@@ -53,7 +53,7 @@ def load_without_arguments(data: bytes) -> Any:
 
 
 def _kernel_without_arguments(unpacker: Any) -> dict[Any, Any]:
-    kernel = {}
+    kernel: dict[Any, Any] = {}
     for left in reversed(range(unpacker.read_map_header())):
         key = unpacker.unpack()
         if key == ".args":
