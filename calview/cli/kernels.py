@@ -38,7 +38,7 @@ calview kernels demo:hsa demo:cal --sort vgprs --csv
 Made = TypeVar("Made")
 
 _KEYS = ("file", *KernelRow._fields, "demangled")
-_NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 28, 100, 2
+_NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 30, 100, 2
 _FIRST_TO_GO = ("next_step", "wave_size", "code_size", "limited_by", "agprs", "scratch", "spills", "sgprs", "file")
 _FIGURES = slice(KernelRow._fields.index("vgprs"), KernelRow._fields.index("limited_by"))
 _JSON_FIGURES = ", ".join(f'"{key}": %s' for key in KernelRow._fields[_FIGURES])
@@ -221,12 +221,12 @@ def _print_table(listed: Sequence[_Listed], room: int | None, is_wide: bool) -> 
     full = {name: printable(demangle(name)) for name in {row.name for row in rows}}
     width, left_out = _WIDEST_NAME, []
     if room is not None:
-        wanted = min(max(map(len, full.values())), _NARROWEST_NAME)
-        blank = [cells for cells in columns if {text.strip() for text in cells.texts} <= {"0", "-"}]
+        wanted = min(max(map(len, full.values())), max(_NARROWEST_NAME, room // 3))
+        blank = [cells for cells in columns if {text.strip() for text in cells.texts} <= {"0", "0/0", "-"}]
         for spare in blank + [cells for name in _FIRST_TO_GO for cells in columns if cells.name == name]:
             if _room_left(columns, room) < wanted and spare in columns:
                 columns.remove(spare)
-                left_out += [spare.title] * (spare not in blank)
+                left_out += [spare.title.strip()] * (spare not in blank)
         width = max(_room_left(columns, room), 12)
     names = full if is_wide else {name: short_name(name, width) for name in full}
     titles = ["Kernel", *(cells.title for cells in columns)]

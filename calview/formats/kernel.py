@@ -121,7 +121,10 @@ class Kernel(KernelPart):
         return (demangle(self.name),)
 
     def may_hold(self, word: str) -> bool:
-        return word in "vgprs sgprs lds scratch descriptor metadata header image proginfo registers code amdil"
+        return (
+            word
+            in "vgprs sgprs lds scratch bytes allocated descriptor metadata header image proginfo registers code amdil"
+        )
 
     def facts(self) -> Iterable[Fact]:
         if demangle(self.name) != self.name:

@@ -71,8 +71,10 @@ def _choose(candidates: list[_Candidate], target: Target, source: Target | None)
         fitting = present if len(present) == 1 else [one for one in present if _is_alike(one.gpu, target.gpu)]
     if len(fitting) != 1:
         listed = ", ".join(map(str, present))
-        advice = f"and none for {source}" if source and not fitting else "so say which to change with --from"
-        raise EditError(f"The file has code for {listed}, {advice}.")
+        if source and not fitting:
+            raise EditError(f"The file has no code for {source}, only for {listed}.")
+        unlike = f" None has the instruction set of {target.gpu.name}." * (not fitting)
+        raise EditError(f"The file has code for {listed}.{unlike} Say which to change with --from.")
     return [one for one in candidates if one.target == fitting[0]]
 
 

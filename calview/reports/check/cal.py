@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from calview.core.node import Node
 from calview.core.numbers import Number
+from calview.core.text import shorten
 from calview.formats.cal.proginfo import ProgramInfo, user_data_end
+from calview.formats.kernel import Kernel
+from calview.formats.opencl.container import ContainedKernel
 from calview.formats.pairs import read_pairs
 from calview.reports.check.findings import Finding, brief, was_edited
 
 _COMPUTE_PGM_RSRC2 = 0x2E13
 _STACK_SIZE_USED = 0x80000084
 _UAV_OP_MASK, _FIRST_UAV_MASK = 0x8000001F, 0x80001843
+_GROUP_SIZE = (0x8000001C, 0x8000001D, 0x8000001E)
 _NUM_VGPRS = 0x80001041
 
 
@@ -28,6 +32,28 @@ def check_proginfo(note: ProgramInfo, edited: Sequence[Node]) -> Iterator[Findin
         stack = next(filter(None, (register.child("STACK_SIZE") for register in registers)), None)
         outcome = "The hardware follows the register, so the runtime will report a size that is not in use."
         yield from _check_twins(stack, _pair(note, _STACK_SIZE_USED), outcome, edited)
+
+
+def check_group_size(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
+    """On GCN, three keys repeat the size of work-group that an OpenCL container's metadata requires."""
+    parts = kernel.parts() if isinstance(kernel, ContainedKernel) else {}
+    note, metadata = parts.get("proginfo"), parts.get("metadata")
+    line = metadata and metadata.child("cws")
+    if not isinstance(note, ProgramInfo) or not line or not _pair(note, _NUM_VGPRS):
+        return
+    pairs = [pair for key in _GROUP_SIZE if (pair := _pair(note, key))]
+    stated, stored = line.text.split(":"), [str(pair.value) for pair in pairs]
+    if len(pairs) != len(_GROUP_SIZE) or stated == stored:
+        return
+    message = (
+        f"The ;cws: line is {shorten(line.text, 40)}, but the programinfo has {':'.join(stored)}. "
+        "The kernel will be launched in groups of another size than it was compiled for."
+    )
+    if was_edited(line, edited) and len(stated) == len(pairs) and all(map(str.isdecimal, stated)):
+        mend = tuple((pair.path, size) for pair, size in zip(pairs, stated, strict=True))
+    else:
+        mend = ((line.path, ":".join(stored)),)
+    yield Finding(line.path, "warning", message, mend, "copies")
 
 
 def _pair(note: ProgramInfo, key: int) -> Node | None:

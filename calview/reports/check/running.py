@@ -14,6 +14,7 @@ from calview.formats.hsa.descriptor import KernelRecord
 from calview.formats.image import CodeObject, kernel_name_of
 from calview.formats.kernel import Kernel
 from calview.formats.offload.compressed import CompressedBundle
+from calview.formats.offload.entries import Container, EntryId
 from calview.reports.check import cal, copies, descriptors, metadata, structure, targets
 from calview.reports.check.code import CodeBudget, check_code
 from calview.reports.check.findings import Finding
@@ -81,6 +82,9 @@ def findings_near(nodes: Iterable[Node]) -> list[Finding]:
             found += _near(holder, [node for node in edited if holder in node.lineage()])
         else:
             found += _check_node(holder, edited)
+        if isinstance(holder, EntryId) and (container := holder.nearest(Container)):
+            labelled = (part for part in container.children if container.entry_id(part) is holder)
+            found += (one for part in labelled for one in _check_node(part, edited))
     return list(dict.fromkeys(found))
 
 
@@ -96,7 +100,7 @@ def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
     budget = CodeBudget(_CODE_AFTER_AN_EDIT)
     for kernel in kernels:
         if kernel.name in names:
-            yield from _check_kernel(kernel, edited, budget)
+            yield from _check_kernel(kernel, edited, budget, is_edited=names is not every)
 
 
 def _names_around(node: Node) -> set[str]:
@@ -117,10 +121,13 @@ def _check_node(node: Node, edited: Sequence[Node]) -> Iterator[Finding]:
             yield from _guarded(node, rule(node, edited))
 
 
-def _check_kernel(kernel: Kernel, edited: Sequence[Node], budget: CodeBudget) -> Iterator[Finding]:
-    if edited or not metadata.is_plainly_sound(kernel):
+def _check_kernel(
+    kernel: Kernel, edited: Sequence[Node], budget: CodeBudget, *, is_edited: bool = False
+) -> Iterator[Finding]:
+    if is_edited or not metadata.is_plainly_sound(kernel):
         yield from _guarded(kernel, copies.check_resources(kernel, edited))
     yield from _guarded(kernel, metadata.check_metadata(kernel, edited))
+    yield from _guarded(kernel, cal.check_group_size(kernel, edited))
     yield from _guarded(kernel, check_code(kernel, budget))
 
 

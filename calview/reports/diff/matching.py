@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from calview.core.leaves import Gap
 from calview.core.node import Node
 from calview.formats.elf.sections import StringTable
-from calview.formats.image import CodeObject, GpuScope
+from calview.formats.image import CodeObject, GpuScope, kernel_name_of
+from calview.formats.offload.bundle import Bundle
 from calview.formats.registers import KeyedValue
 
 Match = tuple[Node | None, Node | None]
@@ -22,7 +23,7 @@ def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
 
     partners: dict[int, Node] = {}
     left = list(old)
-    for key in (identity, _processor, _scope_name, _scope_kind):
+    for key in (identity, _processor, _name, _scope_kind):
         waiting: defaultdict[Hashable, deque[Node]] = defaultdict(deque)
         for node in left:
             waiting[key(node)].append(node)
@@ -40,11 +41,14 @@ def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
 
 def _identity(node: Node) -> Hashable:
     if isinstance(node, CodeObject):
-        return node.kernel_name if hasattr(node, "kernel_name") else None, str(node.target)
+        return kernel_name_of(node), str(node.target)
     if isinstance(node, GpuScope):
         return node.summary
     if isinstance(node, KeyedValue):
         return node.key
+    is_listed = node.parent is not None and isinstance(node.parent.parent, Bundle) and node.name.startswith("entry")
+    if is_listed and (entry := node.child("id")):
+        return (entry.value,)
     return (node.value,) if isinstance(node.parent, StringTable) else node.name
 
 
@@ -53,16 +57,16 @@ def _is_scope(node: Node) -> bool:
 
 
 def _processor(node: Node) -> Hashable | None:
-    is_whole = isinstance(node, CodeObject) and not getattr(node, "kernel_name", None)
-    return node.gpu if is_whole and isinstance(node, CodeObject) else None
+    return node.gpu if isinstance(node, CodeObject) and not kernel_name_of(node) else None
 
 
-def _scope_name(node: Node) -> Hashable | None:
-    return node.name if _is_scope(node) else None
+def _name(node: Node) -> Hashable | None:
+    return None if isinstance(node, Gap) else node.name
 
 
 def _scope_kind(node: Node) -> Hashable | None:
-    return True if _is_scope(node) and not getattr(node, "kernel_name", None) else None
+    """A kernel's own image is never matched with another kernel's."""
+    return True if _is_scope(node) and not (isinstance(node, CodeObject) and kernel_name_of(node)) else None
 
 
 def _gap_places(nodes: Iterable[Node]) -> dict[int, Hashable]:

@@ -28,6 +28,7 @@ _LAYOUT = frozenset(
         *(".hash", ".gnu.hash"),
     }
 )
+_CONTAINER_LAYOUT = re.compile(r"(?:^|_)(?:offset|size|count|hash)$")
 _SHN_ABS = 0xFFF1
 # Zeros, s_nop and s_code_end, which fill the room between functions.
 _PADDING = re.compile(rb"(?:\0\0(?:\0\0|[\x80\x9f]\xbf))*+")
@@ -39,7 +40,7 @@ def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterato
     Offsets and sizes that merely follow from other changes come only with `offsets`. None comes now and then, so that
     a caller can show progress or stop.
     """
-    if isinstance(old_root, Image) and isinstance(new_root, Image) and _holds_code(old_root) != _holds_code(new_root):
+    if _is_repackaged(old_root, new_root):
         yield Change("/", old_root.summary, new_root.summary)
         for pair in _code_objects(old_root, new_root):
             yield from _Walk(offsets).pair(*pair)
@@ -49,7 +50,11 @@ def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterato
 
 def compare_resources(old_root: Node, new_root: Node) -> Iterator[Change | None]:
     """Only what kernels use, and the kernels and code objects that came or went. Far quicker than `compare`."""
-    for old, new in _code_objects(old_root, new_root):
+    pairs = _code_objects(old_root, new_root)
+    for side, root in enumerate((old_root, new_root)):
+        if not any(pair[side] for pair in pairs):
+            raise CalviewError(f"{root.name} holds no code object, so there are no resources to compare.")
+    for old, new in pairs:
         if isinstance(old, CodeObject) and isinstance(new, CodeObject):
             yield from () if same_bytes(old, new) else _resources(old, new)
         else:
@@ -57,8 +62,9 @@ def compare_resources(old_root: Node, new_root: Node) -> Iterator[Change | None]
         yield None
 
 
-def _holds_code(image: Image) -> bool:
-    return isinstance(image, CodeObject)
+def _is_repackaged(old: Node, new: Node) -> bool:
+    """The two are different kinds of container, or only one is any: then only their code objects can be matched."""
+    return type(old) is not type(new) and not (isinstance(old, CodeObject) and isinstance(new, CodeObject))
 
 
 def _code_objects(old_root: Node, new_root: Node) -> list[Match]:
@@ -89,6 +95,8 @@ class _Walk:
             self._has_resized |= old.size != new.size and not isinstance(new, Gap)
             is_image = isinstance(old, Image) and isinstance(new, Image)
             yield from _Walk(self._offsets)._image(old, new) if is_image else self._differing(old, new)
+        elif isinstance(new, Image):
+            yield None
 
     def _image(self, old: Node, new: Node) -> Iterator[Change | None]:
         """Layout is held back. If nothing else accounts for it, then it is itself the change."""
@@ -171,5 +179,7 @@ def _is_layout(node: Node) -> bool:
         return node.is_minor and _PADDING.fullmatch(node.data) is not None
     if isinstance(parent, SymbolEntry) and node.name == "st_value":
         return bool(parent.row.st_shndx != _SHN_ABS)
+    if not isinstance(node.nearest(Image), CodeObject) and _CONTAINER_LAYOUT.search(node.name):
+        return isinstance(node, Number) or node.name == "hash"
     is_dynamic = node.name == "d_val" and node.nearest(DynamicTable) is not None
     return node.name in _LAYOUT or is_dynamic or isinstance(parent, StringTable)

@@ -1,0 +1,160 @@
+"""Each rule finds a planted fault, leads to its field, and offers a mend that settles it."""
+
+import random
+
+import pytest
+
+import calview
+from calview.core.selectors import resolve
+from calview.reports.check import CodeBudget, check_document, check_in_shares
+from tests.recipes import NAMES, recipe
+from tests.reports.planting import bytes_of, edited, findings, from_bytes, opened
+from tests.support import corpus_files, system_library
+
+RSRC1, RSRC2, RSRC3 = (f"saxpy/COMPUTE_PGM_RSRC{number}" for number in (1, 2, 3))
+ENTRY = "saxpy/kernel_code_entry_byte_offset"
+
+# The file, the fault, and the finding's rule, severity and field.
+MENDABLE = [
+    ("demo:hsa", "saxpy/group_segment_fixed_size=64", "copies", "error", ".group_segment_fixed_size"),
+    ("demo:hsa", "saxpy/.private_segment_fixed_size=16", "copies", "error", ".private_segment_fixed_size"),
+    ("demo:hsa", "saxpy/.vgpr_count=9", "copies", "error", "VGPRS"),
+    ("demo:hsa", "saxpy/.sgpr_count=40", "copies", "error", "SGPRS"),
+    ("demo:hsa", "saxpy/kernarg_size=8", "copies", "warning", ".kernarg_segment_size"),
+    ("demo:hsa", "saxpy/.wavefront_size=32", "copies", "error", ".wavefront_size"),
+    ("demo:hsa", "saxpy/USES_DYNAMIC_STACK=1", "copies", "warning", ".uses_dynamic_stack"),
+    ("v5.hsaco", "fill/ENABLE_WAVEFRONT_SIZE32=0", "copies", "error", ".wavefront_size"),
+    ("v5.hsaco", "fill/WGP_MODE=0", "copies", "warning", ".workgroup_processor_mode"),
+    ("v2.hsaco", "bump/GroupSegmentFixedSize=8", "copies", "error", "GroupSegmentFixedSize"),
+    ("v2.hsaco", "fill/workitem_vgpr_count=30", "copies", "error", "VGPRS"),
+    ("v2.hsaco", "fill/WavefrontSize=32", "copies", "error", "WavefrontSize"),
+    ("pal-registers.elf", ".cs/.vgpr_count=100", "copies", "error", "VGPRS"),
+    ("demo:unknown", "0x80001045=4", "copies", "error", "0"),
+    ("demo:unknown", "0x80000082=4096", "copies", "error", "LDS_SIZE"),
+    ("demo:unknown", "0x80001843=0x5", "copies", "warning", "AMU_ABI_RAT_OP_IS_USED"),
+    ("demo:hsa", "saxpy/.agpr_count=8", "agprs", "error", "VGPRS"),
+    ("demo:hsa", f"{RSRC3}/ACCUM_OFFSET=9", "agprs", "warning", "ACCUM_OFFSET"),
+    ("demo:hsa", f"{RSRC2}/USER_SGPR=2", "user-sgprs", "error", "USER_SGPR"),
+    ("v6-preload.hsaco", "fill/LENGTH=9", "user-sgprs", "error", "USER_SGPR"),
+    ("v2.hsaco", "fill/USER_SGPR=1", "user-sgprs", "error", "USER_SGPR"),
+    ("demo:unknown", "USER_SGPR=1", "user-sgprs", "error", "USER_SGPR"),
+    ("demo:hsa", f"{ENTRY}=4356", "entry-point", "error", "kernel_code_entry_byte_offset"),
+    ("demo:hsa", f"{ENTRY}=-256", "entry-point", "error", "kernel_code_entry_byte_offset"),
+    ("demo:hsa", f"{ENTRY}=4608", "entry-point", "warning", "kernel_code_entry_byte_offset"),
+    ("v2.hsaco", "bump/kernel_code_entry_byte_offset=260", "entry-point", "error", "kernel_code_entry_byte_offset"),
+    ("v2.hsaco", "bump/kernel_code_entry_byte_offset=65536", "entry-point", "error", "kernel_code_entry_byte_offset"),
+    ("demo:hsa", "saxpy/reserved0=01000000", "reserved", "warning", "reserved0"),
+    ("demo:hsa", f"{RSRC1}/bits_31_27=1", "reserved", "warning", "bits_31_27"),
+    ("demo:hsa", f"{RSRC2}/LDS_SIZE=1", "reserved", "warning", "LDS_SIZE"),
+    ("v3.hsaco", "fill/COMPUTE_PGM_RSRC3=4", "reserved", "warning", "COMPUTE_PGM_RSRC3"),
+    ("demo:hsa", "amdhsa.target=amdgcn-amd-amdhsa--gfx908", "target", "error", "amdhsa.target"),
+    ("demo:hsa", "e_flags/xnack=on", "target", "error", "amdhsa.target"),
+    ("demo:hsa", "e_flags/xnack=any", "target", "warning", "amdhsa.target"),
+    ("plain.hipfb", "entry2/id=hipv4-amdgcn-amd-amdhsa--gfx1101", "target", "error", "id"),
+    ("v2.hsaco", "NT_AMD_HSA_ISA_VERSION/major=7", "target", "error", "stepping"),
+    ("ccob3.hipfb", "header/hash=0000000000000000", "bundle-hash", "error", "hash"),
+    ("demo:hsa", "saxpy/code/0x0008=v_mov_b32 v20, 0", "code", "error", "0x0008"),
+    ("demo:hsa", "saxpy/code/0x0008=s_mov_b32 s50, 0", "code", "error", "0x0008"),
+]
+BEYOND_MENDING = [
+    ("demo:hsa", "saxpy/group_segment_fixed_size=65540", "hardware-limit", "error", "group_segment_fixed_size"),
+    ("demo:cal", "NUM_GPRS=200", "hardware-limit", "error", "NUM_GPRS"),
+    ("demo:unknown", "0x80001041=300", "hardware-limit", "error", "AMU_ABI_SI_NUM_VGPRS"),
+    ("v5.hsaco", "fill/.max_flat_workgroup_size=2048", "hardware-limit", "warning", ".max_flat_workgroup_size"),
+    ("demo:hsa", "saxpy/.symbol=other.kd", "symbol", "error", ".symbol"),
+    ("demo:hsa", "program_headers/2/p_filesz=100000", "damage", "error", "p_filesz"),
+    ("demo:hsa", "note_header/descsz=100000", "damage", "error", "NT_AMDGPU_METADATA"),
+    ("demo:cal", "0x0000/ADDR=0", "damage", "error", "damage"),
+]
+
+
+def planted(name, fault, rule, severity, field):
+    document = edited(name, fault)
+    found = [one for one in findings(document) if (one.rule, one.severity) == (rule, severity)]
+    assert found, findings(document)
+    assert resolve(document.root, found[0].path).name == field
+    return document, found[0]
+
+
+@pytest.mark.parametrize("case", MENDABLE, ids=lambda case: f"{case[0]} {case[1]}")
+def test_a_fault_is_found_and_mended(case):
+    document, finding = planted(*case)
+    assert finding.mend
+    for path, value in finding.mend:
+        document.set(path, value)
+    assert not [one for one in findings(document) if one.rule == finding.rule]
+
+
+@pytest.mark.parametrize("case", BEYOND_MENDING, ids=lambda case: f"{case[0]} {case[1]}")
+def test_a_fault_is_found(case):
+    assert planted(*case)[1].message.endswith(".")
+
+
+def test_a_key_with_two_values():
+    document = opened("demo:unknown")
+    document.insert("0x80002000", "0x80002000=1")
+    assert [one.message.split(" has ")[0] for one in findings(document)] == ["Key 0x80002000"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("demo:hsa", "saxpy/kernarg_size=0"),
+        ("demo:hsa", f"{RSRC1}/VGPRS=20"),
+        ("demo:hsa", f"{RSRC1}/SGPRS=9"),
+        ("v5.hsaco", "fill/COMPUTE_PGM_RSRC1/SGPRS=4"),
+        ("v2.hsaco", "bump/GroupSegmentFixedSize=0"),
+        ("v2.hsaco", "bump/workitem_vgpr_count=0"),
+    ],
+)
+def test_what_real_files_do_is_no_finding(name, change):
+    assert findings(edited(name, change)) == []
+
+
+@pytest.mark.parametrize("name", ["demo:hsa", "demo:unknown", "v2.hsaco", "v6.o", "pal-registers.elf", "ccob3.hipfb"])
+@pytest.mark.parametrize("change", ["vgprs=100", "sgprs=70", "lds=5000", "scratch=100"])
+def test_linked_edits_leave_no_finding(name, change):
+    document = opened(name)
+    resource, amount = change.split("=")
+    kernel = document.select("kernels/*")[-1]
+    document.set(f"{kernel.path}/{resource}", amount)
+    assert findings(document) == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_what_llvm_writes_is_sound(name):
+    assert [one for one in findings(calview.open(recipe(name))) if one.severity != "note"] == []
+
+
+@pytest.mark.parametrize("path", corpus_files("*.*"))
+def test_only_the_broken_corpus_file_has_findings(path):
+    rules = {one.rule for one in check_document(calview.open(path).root, CodeBudget(100_000)) if one} - {"code"}
+    assert rules == ({"damage", "symbol"} if "cellfft" in path.name else set())
+
+
+def test_a_library_is_sound_and_its_code_is_sampled():
+    root = calview.open(system_library("librocrand.so.1")).root
+    (note,) = check_in_shares(root, CodeBudget(100_000))
+    assert note.severity == "note" and "--all-code" in note.message
+
+
+@pytest.mark.parametrize("name", ["demo:hsa", "demo:cal", "plain.hipfb", "ccob3.hipfb", "libhip.so"])
+def test_a_truncated_file_has_an_error(name):
+    data = bytes_of(opened(name))
+    for size in (70, len(data) // 2, len(data) - 1):
+        root = from_bytes(data[:size]).root
+        found = list(check_in_shares(root, CodeBudget()))
+        assert any(one.severity == "error" for one in found)
+        assert set(found) == set(filter(None, check_document(root)))
+
+
+@pytest.mark.parametrize("name", ["demo:hsa", "demo:unknown", "v2.hsaco", "pal-registers.elf", "mesa-kernel.elf"])
+def test_no_rule_fails_on_random_damage(name):
+    data, chance = bytes_of(opened(name)), random.Random(name)
+    for _ in range(40):
+        damaged = bytearray(data)
+        for _ in range(6):
+            damaged[chance.randrange(len(data))] = chance.randrange(256)
+        document = from_bytes(damaged)
+        for finding in findings(document):
+            assert finding.rule != "internal" and resolve(document.root, finding.path), finding

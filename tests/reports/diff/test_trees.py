@@ -1,0 +1,157 @@
+import random
+
+import pytest
+
+import calview
+from calview.core.selectors import resolve
+from calview.formats.hsa.code_object import HsaCodeObject
+from calview.reports.diff import compare, compare_resources
+from tests.reports.planting import bytes_of, edited, from_bytes, opened
+from tests.support import corpus_file, run, system_library
+
+
+def changes(old, new, **options):
+    found = [change for change in compare(old.root, new.root, **options) if change]
+    for change in found:
+        assert resolve((old if change.kind == "removed" else new).root, change.path), change
+    return found
+
+
+def lines(old, new, **options):
+    return [f"{one.name or one.path.rpartition('/')[2]} {one.describe()}" for one in changes(old, new, **options)]
+
+
+def assembled(tmp_path, body, kernels=("one",)):
+    """A code object whose kernels all have this body."""
+    source = ".text\n" + "".join(
+        f".globl {name}\n.p2align 8\n.type {name},@function\n{name}:\n{body.replace('LOOP', f'.L{name}')}\n"
+        f"s_endpgm\n.size {name}, .-{name}\n"
+        for name in kernels
+    )
+    source += ".rodata\n" + "".join(
+        f".p2align 6\n.amdhsa_kernel {name}\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n"
+        for name in kernels
+    )
+    run(
+        "llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-filetype=obj", "-o", tmp_path / "k.o", input=source
+    )
+    run("ld.lld-22", "-shared", tmp_path / "k.o", "-o", tmp_path / "k.hsaco")
+    return from_bytes((tmp_path / "k.hsaco").read_bytes())
+
+
+def test_the_same_bytes_have_no_changes():
+    assert changes(opened("demo:hsa"), opened("demo:hsa")) == []
+
+
+def test_a_field_is_reported_by_its_name():
+    field = changes(opened("demo:cal"), edited("demo:cal", "NUM_GPRS=5"))[-1]
+    assert field.path.endswith("SQ_PGM_RESOURCES_PS/NUM_GPRS")
+    assert (field.old, field.new, field.describe()) == (3, 5, "3 → 5")
+
+
+def test_resources_come_first_with_occupancy():
+    found = changes(opened("demo:hsa"), edited("demo:hsa", "saxpy/vgprs=100"))
+    assert [(one.name, one.old, one.new, one.grew) for one in found[:2]] == [
+        ("vgprs", 5, 100, True),
+        ("occupancy", 8, 4, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "grew"),
+    [("block_sum/lds=512", False), ("saxpy/scratch=4", True), ("saxpy/COMPUTE_PGM_RSRC1/VGPRS=2", True)],
+)
+def test_growth(change, grew):
+    found = list(filter(None, compare_resources(opened("demo:hsa").root, edited("demo:hsa", change).root)))
+    assert found and any(one.grew for one in found) == grew
+
+
+def test_an_added_pair_is_one_change_and_what_it_moved_comes_on_request():
+    old, new = opened("demo:cal"), opened("demo:cal")
+    new.insert("SQ_PGM_RESOURCES_PS", "0x80001234=7")
+    assert [(one.kind, one.new) for one in changes(old, new)] == [("added", 7)]
+    assert [(one.kind, one.old) for one in changes(new, old)] == [("removed", 7)]
+    assert any(line.startswith("descsz") for line in lines(old, new, offsets=True))
+
+
+def test_an_offset_that_changed_alone_is_reported():
+    new = edited("demo:hsa", "saxpy/kernel_code_entry_byte_offset=4608", "saxpy/kernarg_size=8")
+    assert lines(opened("demo:hsa"), new) == ["kernarg_size 24 → 8", "kernel_code_entry_byte_offset 4352 → 4608"]
+
+
+def test_bytes_without_a_name():
+    (change,) = changes(opened("demo:hsa"), edited("demo:hsa", "@0x990:2=abcd"))
+    assert (change.subject, change.old, change.new) == ("bytes", "00 00", "ab cd")
+
+
+@pytest.mark.parametrize("name", ["plain.hipfb", "ccob3.hipfb", "two.offload"])
+def test_a_longer_value_inside_a_container(name):
+    old, new = opened(name), opened(name)
+    node = new.select(".max_flat_workgroup_size")[-1]
+    new.insert(node, ".remark=some words that need room")
+    # A note that outgrows its place moves to the end of the file, where it is no longer loaded.
+    assert set(lines(old, new)) - {"SHF_ALLOC 1 → 0"} == {".remark added: some words that need room"}
+
+
+def test_code_objects_are_matched_by_target():
+    old, new = opened("plain.hipfb"), opened("v5.hsaco")
+    assert [(one.path, one.kind) for one in changes(old, new)] == [("/", "changed"), ("gfx90a:xnack-", "removed")]
+    assert [one.path for one in changes(old, opened("ccob3.hipfb"))] == ["/"]
+
+
+def test_an_added_kernel_is_one_change(tmp_path):
+    old, new = assembled(tmp_path, "s_nop 1"), assembled(tmp_path, "s_nop 1", ("other", "one"))
+    assert [(one.path, one.kind) for one in changes(old, new)] == [("kernels/other", "added")]
+
+
+def test_an_inserted_instruction_is_one_change(tmp_path):
+    loop = "LOOP: v_add_f32 v0, v0, v1\n{}s_cmp_eq_u32 s0, 0\ns_cbranch_scc1 LOOP\nv_mov_b32 v1, 0"
+    old, new = assembled(tmp_path, loop.format("")), assembled(tmp_path, loop.format("v_mov_b32 v2, v0\n"))
+    assert lines(old, new) == ["code_size 20 → 24", "0x0004 added: v_mov_b32_e32 v2, v0"]
+    assert any("s_cbranch_scc1" in line for line in lines(old, new, offsets=True))
+
+
+def test_a_branch_that_goes_elsewhere_is_a_change(tmp_path):
+    old = assembled(tmp_path, "LOOP: s_nop 1\ns_nop 2\ns_branch LOOP")
+    new = assembled(tmp_path, "s_nop 1\nLOOP: s_nop 2\ns_branch LOOP\ns_nop 4")
+    assert [one.kind for one in changes(old, new) if one.subject == "code"] == ["changed", "added"]
+
+
+def test_terascale_code():
+    old = opened("demo:cal")
+    new = edited("demo:cal", f"{old.select('MUL*/SRC0_NEG')[0].path}=1")
+    (change,) = changes(old, new)
+    assert change.subject == "code" and change.new.count("-") == change.old.count("-") + 1
+
+
+@pytest.mark.parametrize(
+    "name", ["demo:hsa", "demo:cal", "demo:unknown", "v2.hsaco", "pal-legacy.elf", "ccob3.hipfb", "two.offload"]
+)
+def test_no_flipped_bit_goes_unreported(name):
+    old, chance = opened(name), random.Random(name)
+    data = bytes_of(old)
+    for offset in [*range(0, 64, 3), *chance.sample(range(len(data)), 60)]:
+        flipped = bytearray(data)
+        flipped[offset] ^= 1 << chance.randrange(8)
+        assert changes(old, from_bytes(flipped)), offset
+
+
+@pytest.mark.parametrize("other", [b"", b"\0", b"text"])
+def test_anything_can_be_compared(other):
+    data = bytes_of(opened("demo:hsa"))
+    for old, new in ((data, other), (other, data), (data, data + (other or b"\0" * 9)), (b"tent", other)):
+        assert changes(from_bytes(old), from_bytes(new))
+
+
+def test_parts_that_are_the_same_are_not_decoded(monkeypatch):
+    old, new = (calview.open(system_library("librocrand.so.1")) for _ in range(2))
+    new.set(new.select("gfx1030/lds")[0], 64)
+    decoded, decode = set(), HsaCodeObject.decode
+    monkeypatch.setattr(HsaCodeObject, "decode", lambda self: decoded.add(self.name) or decode(self))
+    assert "lds" in {one.name for one in changes(old, new)}
+    assert decoded == {"gfx1030"}
+
+
+def test_real_builds_of_one_source():
+    old, new = (calview.open(corpus_file(f"v4-{gpu}-binary-search.hsaco")) for gpu in ("gfx1030", "gfx90a"))
+    assert {"processor 0x36 (gfx1030) → 0x3F (gfx90a)", "wave_size 32 → 64"} <= set(lines(old, new))
