@@ -8,6 +8,7 @@ from calview.core.content import Splice
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.source import Source
+from calview.formats.code.listing import Instruction
 
 
 @dataclass
@@ -43,7 +44,9 @@ class Preview:
         if self.word is None or not (isinstance(node, Number) and isinstance(edited, Number)):
             return None
         same_word = node.source is edited.source and node.word_offset == edited.word_offset
-        return node.layout.extract(self.word) if same_word else None
+        # In an instruction, one field can change what the others are, so only the edited one is sure.
+        is_sure = node.name == edited.name or not isinstance(edited.holder, Instruction)
+        return node.layout.extract(self.word) if same_word and is_sure else None
 
 
 @dataclass

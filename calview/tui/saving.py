@@ -70,7 +70,7 @@ class Saver:
             Action("y d", f"discard and {verb}", abandon),
         ]
         question = Message(
-            f"{verb.capitalize()} without saving?", f"{self._document.name} has {changes}.", choices, "stay"
+            f"{verb.capitalize()} without saving?", f"{self._document.root.label} has {changes}.", choices, "stay"
         )
         question.id = "leaving"
         app.push_screen(question)

@@ -10,7 +10,6 @@ from calview.core.errors import CalviewError, NoRoomError
 from calview.core.node import Node
 from calview.core.saving import write_chunks
 from calview.core.text import counted, printable, shorten
-from calview.formats.image import Image
 from calview.formats.registers import KeyedValue
 from calview.formats.settings import settings_of
 from calview.gpu.names import Names
@@ -108,6 +107,8 @@ class Tools:
         return path
 
     def extract(self, node: Node | None = None) -> None:
+        from calview.reports.extraction import FileNames
+
         chosen = node or self._explorer.node.owner
         if not chosen.size:
             raise CalviewError(f"{chosen.label} has no bytes.")
@@ -116,8 +117,7 @@ class Tools:
             write_chunks(path := self.new_file(name), chosen.source.content.chunks(chosen.offset, chosen.size))
             self._explorer.say(f"Wrote {counted(chosen.size, 'byte')} to {path}.", "good")
 
-        stem = re.sub(r"[^\w.+-]", "_", chosen.name, flags=re.ASCII).strip("._-")[:60] or "bytes"
-        suggestion = f"{stem}.{'elf' if isinstance(chosen, Image) else 'bin'}"
+        suggestion = FileNames().name_for(chosen)
         self._explorer.ask(Question(f"Write {counted(chosen.size, 'byte')} to", write, suggestion))
 
     def offer_extraction(self, error: NoRoomError) -> None:

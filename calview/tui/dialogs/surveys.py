@@ -21,8 +21,8 @@ class Survey(ListDialog[Item]):
     has_footnote = True
     noun = ""
 
-    def __init__(self, heading: str, explorer: "Explorer") -> None:
-        super().__init__(heading, full=True)
+    def __init__(self, heading: str, explorer: "Explorer", field: str = "Filter") -> None:
+        super().__init__(heading, full=True, field=field)
         self.explorer = explorer
         self.reached = 0.0
         """How much of the file has been read, from 0 to 1, where that is known."""
@@ -50,7 +50,9 @@ class Survey(ListDialog[Item]):
 
     def update(self) -> None:
         job, shown = self.job, len(self.list.items)
-        count = f"{shown:,} of " * bool(self.filter.value) + counted(len(job.found), self.noun)
+        count = f"{shown:,} of " * (shown < len(job.found) and bool(self.filter.value)) + counted(
+            len(job.found), self.noun
+        )
         progress = f"reading{f' {self.reached:.0%}' * bool(self.reached)}…" * job.is_running
         self.body.detail = " · ".join(filter(None, (count, self.order(), progress, job.failure)))
         super().update()
