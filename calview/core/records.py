@@ -3,7 +3,7 @@
 import struct
 from collections import namedtuple
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -46,15 +46,16 @@ class Record:
         self._packing = struct.Struct((">" if self.byte_order == "big" else "<") + "".join(f[1:] for f in formats))
 
     @cached_property
-    def _row(self) -> Any:
-        return namedtuple("Row", list(self.offsets), rename=True)
+    def _make_row(self) -> Any:
+        """As a named tuple's `_make`, but with no call in Python: a library has a million rows."""
+        return partial(tuple.__new__, namedtuple("Row", list(self.offsets), rename=True))
 
     def unpack(self, data: bytes, at: int = 0) -> Any:
         """The values as a named tuple."""
-        return self._row._make(self._packing.unpack_from(data, at))
+        return self._make_row(self._packing.unpack_from(data, at))
 
     def unpack_all(self, data: bytes) -> list[Any]:
-        return list(map(self._row._make, self._packing.iter_unpack(data[: len(data) - len(data) % self.size])))
+        return list(map(self._make_row, self._packing.iter_unpack(data[: len(data) - len(data) % self.size])))
 
     def read(self, within: Node, offset: int) -> Any:
         """The values of the record at `offset`, or an error that names the first field that is cut off."""

@@ -1,7 +1,8 @@
 """An ELF file's header, segments, sections and symbols as plain values. No nodes are made here."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from calview.core.errors import DecodeError
@@ -47,6 +48,9 @@ class Symbol(NamedTuple):
     @property
     def type(self) -> int:
         return int(self.entry.st_info & 15)
+
+
+_make_symbol = partial(tuple.__new__, Symbol)
 
 
 class Placed(NamedTuple):
@@ -162,7 +166,7 @@ class ElfTables:
             strings = self.section(table.header.sh_link)
             names = _names(self.read(strings.offset, strings.size) if strings else b"", [e[0] for e in entries])
             offsets = range(table.offset, table.end, record.size)
-            self._symbols[table.number] = list(map(Symbol, names, entries, offsets))
+            self._symbols[table.number] = list(map(_make_symbol, zip(names, entries, offsets, strict=False)))
         return self._symbols[table.number]
 
     @cached_property
@@ -191,13 +195,13 @@ class ElfTables:
         if section is None or not section.size:
             return None
         within = entry.st_value - (0 if self.symbols_are_offsets else section.header.sh_addr)
-        return Placed(section.offset + within, symbol, section)
+        return tuple.__new__(Placed, (section.offset + within, symbol, section))
 
     @cached_property
     def placed_symbols(self) -> list[Placed]:
         """The named symbols that stand for bytes of the file, in the order of those bytes."""
         named = (symbol for symbol in self.symbols if symbol.name and symbol.type != constants.STT_SECTION)
-        return sorted(filter(None, map(self.place, named)), key=lambda placed: placed.offset)
+        return sorted(filter(None, map(self.place, named)), key=itemgetter(0))
 
     def symbols_in(self, section: Section) -> list[Placed]:
         return self._by_section.get(section.number, [])
