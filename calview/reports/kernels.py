@@ -14,12 +14,15 @@ from calview.core.walking import walk
 from calview.formats.demangling import demangle, name_tag, plain_name, short_name
 from calview.formats.image import CodeObject
 from calview.formats.kernel import occupancy_of
+from calview.gpu.occupancy import Occupancy
 from calview.gpu.targets import Target, can_load
 from calview.reports.parallel import may_hold_code_objects
 
 NAME_WIDTH = 60
 # A library has the same long names once for each target.
 _quoted = lru_cache(maxsize=2048)(quote)
+_NEEDS = attrgetter("vgprs_allocated", "sgprs", "sgprs_allocated", "lds", "wave_size", "workgroup_size", "wgp_mode")
+_Answer = tuple[int | None, str | None, str | None]
 
 
 class KernelRow(NamedTuple):
@@ -65,14 +68,20 @@ def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, d
     gpu_name, target_name = gpu.name if gpu else None, str(target) if target else None
     prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
     seen: dict[str, int] = {}
+    answers: dict[object, _Answer] = {}
     rows = []
     for usage in code_object.usages():
         seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
         path = prefix + _quoted(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
-        fit = occupancy_of(gpu, usage, workgroup_size, dynamic_lds)
-        answer = (fit.waves, ", ".join(fit.limited_by) or None, fit.next_step or None) if fit else (None, None, None)
-        rows.append(KernelRow._make((path, gpu_name, target_name, *usage, *answer)))
+        # Most kernels are instances of a few templates, and need the same as some other.
+        if (answer := answers.get(needs := _NEEDS(usage))) is None:
+            answer = answers[needs] = _answer(occupancy_of(gpu, usage, workgroup_size, dynamic_lds))
+        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target_name, *usage, *answer)))
     return rows
+
+
+def _answer(fit: Occupancy | None) -> _Answer:
+    return (fit.waves, ", ".join(fit.limited_by) or None, fit.next_step or None) if fit else (None, None, None)
 
 
 class Query(NamedTuple):

@@ -1,5 +1,6 @@
 """Spreading a report on a large library over the cores."""
 
+import gc
 import os
 import signal
 import sys
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 _SMALLEST_SPREAD = 32 << 20
 # Each worker holds a decoded code object, so many more would cost more memory than they save time.
 _MOST_WORKERS = 4
+_LONGEST_RUN = 8
 _job: tuple[Callable[[Node], Any], Sequence[Node]]
 
 
@@ -69,13 +71,15 @@ def _forked(work: Callable[[Node], Result], shares: Sequence[Node], workers: int
     pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (work, shares))
     waiting: deque[Future[Any]] = deque()
     try:
-        for index in range(len(shares)):
-            waiting.append(pool.submit(_do_share, index))
+        # Neighbours are the same kernels for other targets, so one worker's caches serve them all.
+        run = min(max(len(shares) // (8 * workers), 1), _LONGEST_RUN)
+        for start in range(0, len(shares), run):
+            waiting.append(pool.submit(_do_shares, slice(start, start + run)))
             # Results must not pile up ahead of a slow reader.
-            if len(waiting) > 4 * workers:
-                yield waiting.popleft().result()
+            if len(waiting) > 3 * workers:
+                yield from waiting.popleft().result()
         while waiting:
-            yield waiting.popleft().result()
+            yield from waiting.popleft().result()
     except BrokenExecutor:
         raise CalviewError("A worker process was killed, perhaps for lack of memory.") from None
     finally:
@@ -86,8 +90,9 @@ def _start_worker(work: Callable[[Node], Any], shares: Sequence[Node]) -> None:
     global _job
     _job = work, shares
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
 
 
-def _do_share(index: int) -> Any:
+def _do_shares(run: slice) -> list[Any]:
     work, shares = _job
-    return _work_and_forget(work, shares[index])
+    return [_work_and_forget(work, share) for share in shares[run]]
