@@ -9,8 +9,8 @@ FLAGS = "-x cl -cl-std=CL2.0 -cl-kernel-arg-info -w -O2 -nogpulib --target=amdgc
 
 with tempfile.TemporaryDirectory() as folder:
     unlinked = Path(folder) / "kernels.o"
-    # The linker then drops the callable copy that clang makes of each kernel.
-    options = ["-ffunction-sections", "-fvisibility=hidden", "-mcode-object-version=5"]
+    # This drops the callable copy that clang makes of each kernel.
+    options = ["-mllvm", "-amdgpu-internalize-symbols", "-mcode-object-version=5"]
     subprocess.run(["clang-22", *FLAGS.split(), *options, "-c", "kernels.cl", "-o", unlinked], check=True, cwd=DEMO)
-    subprocess.run(["ld.lld-22", "-shared", "--gc-sections", unlinked, "-o", DEMO / "kernels.hsaco"], check=True)
+    subprocess.run(["ld.lld-22", "-shared", unlinked, "-o", DEMO / "kernels.hsaco"], check=True)
 (DEMO / "kernels.hsaco").chmod(0o644)

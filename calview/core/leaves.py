@@ -11,6 +11,7 @@ from calview.core.source import Source
 from calview.core.text import counted, decode_text, encode_text, printable, shorten
 
 _LONGEST_SHOWN = 20
+_LONGEST_LINE = 1000
 _LONGEST_SCANNED = 1 << 20
 
 
@@ -125,10 +126,12 @@ class Prose(Text):
 
     @property
     def text(self) -> str:
-        return "" if self.size > 1000 or "\n" in self.value else super().text
+        return super().text if self.size <= _LONGEST_LINE and not re.search("[\n\0]", self.value) else ""
 
     @property
     def summary(self) -> str:
-        if self.text:
-            return ""
-        return counted(len(self.data.splitlines()), "line") if self.size < _LONGEST_SCANNED else "text"
+        if self.text or self.size > _LONGEST_SCANNED:
+            return "" if self.text else "text"
+        if self.size <= _LONGEST_LINE and "\n" not in self.value:
+            return " · ".join(filter(None, self.value.split("\0")))
+        return counted(len(self.data.splitlines()), "line")

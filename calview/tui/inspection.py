@@ -93,11 +93,14 @@ def _facts(node: Node, document: Document, marks: Marks) -> Iterator[Fact]:
         del own[1:]
     if node.text:
         also = ""
-        if isinstance(node, Number) and type(node.value) is int and node.code > 9:
+        if isinstance(node, Number) and node.value == node.code > 9:
             also = f" = {node.code}" if node.text.startswith("0x") else f" = 0x{node.code:X}"
         was = document.as_saved(node) if document.is_changed(node) else None
         details = [node.text + also, node.summary, f"was {was.text}" if was and was.text != node.text else ""]
-        yield Fact("Value", " · ".join(filter(None, [*details, node.allowed and f"range {node.allowed}"])))
+        is_range = node.allowed.lstrip("-")[:1].isdigit() and " to " in node.allowed
+        yield Fact("Value", " · ".join(filter(None, details)))
+        if node.allowed:
+            yield Fact("Range" if is_range else "Takes", node.allowed)
     elif node.summary:
         yield Fact("Holds", node.summary)
     if isinstance(node, Bits) and isinstance(node.holder, KeyedValue):

@@ -12,6 +12,7 @@ from calview.tui.marks import Marks
 from calview.tui.outline import Row
 
 _VALUE_COLUMN = 48
+_LABEL_MARGIN = len("label_0000: ")
 _ASSEMBLY = re.compile(
     r"(?P<value>(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?)\b)|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
     r"|(?P<bold>^[\s\d]*(?:[xyzwt]: )?[A-Za-z_.]\w*)"
@@ -89,7 +90,11 @@ def _instruction(node: Instruction, room: int, changed: bool, marks: Marks) -> l
     words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, min(node.size, 4 * shown), 4))
     words += "…" * (0 < 4 * shown < node.size)
     pieces = [(f"{node.address:06x} ", "dim"), (words.ljust(9 * shown + (shown > 0)), "changed" if changed else "dim")]
-    pieces += [(f"{cut(node.mark, 20)}: " if node.mark else "", "accent"), ("  " * min(node.depth, 8), "")]
+    margin = _LABEL_MARGIN if node.listing.isa == "gcn" and room >= 80 else 0
+    pieces += [
+        ((f"{cut(node.mark, 20)}: " if node.mark else "").ljust(margin), "accent"),
+        ("  " * min(node.depth, 8), ""),
+    ]
     preview = marks.preview
     if (
         preview

@@ -124,7 +124,8 @@ def test_a_kill_at_any_step_leaves_the_file_wholly_old_or_wholly_new(file):
             leftover.unlink()
         file.write_bytes(old)
         survived = _save_until_killed(patched(file), step)
-        assert (now := file.read_bytes()) in (old, new)
+        now = file.read_bytes()
+        assert now in (old, new)
         assert original.read_bytes() == old if original.exists() else now == old
         outcomes.add(now == new)
         if survived:

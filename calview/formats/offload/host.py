@@ -122,7 +122,10 @@ class HostFile(ElfFile, Container):
     def format(self) -> str:
         if not self.is_gpu_file:
             return super().format
-        is_program = any(segment.header.p_type == _PT_INTERP for segment in self.tables.segments)
+        try:
+            is_program = any(segment.header.p_type == _PT_INTERP for segment in self.tables.segments)
+        except DecodeError:
+            return "host file"
         return _ROLES.get(2 if is_program else self.tables.header.e_type, "host file")
 
     def traits(self) -> Iterable[str]:

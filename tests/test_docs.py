@@ -1,0 +1,64 @@
+"""The manual is run: each `sh` and `python` block of a page, in order, in an empty folder, and each --help example."""
+
+import os
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from calview.cli.main import COMMANDS
+from calview.tui.commands import COMMANDS as EXPLORER_COMMANDS
+from calview.tui.commands import Keymap
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_PRELUDE = f'calview() {{ "{sys.executable}" -m calview "$@"; }}\n'
+
+
+def shell(script, folder):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    options = {"cwd": folder, "env": environment, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    return subprocess.run(["bash", "-ec", _PRELUDE + script], **options)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = page.read_text()
+    monkeypatch.chdir(tmp_path)
+    for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(block, {})
+            continue
+        # `||` marks a command that has a finding. It must not hide a refusal.
+        done = shell(block.replace(" || ", " || [ $? = 1 ] || exit 2; "), tmp_path)
+        assert done.returncode == 0, block + done.stderr
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else ()
+        assert not anchor or anchor in (
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        )
+
+
+@pytest.mark.parametrize("command", ["explore", *COMMANDS])
+def test_help_has_examples_and_those_on_demos_run(command, tmp_path):
+    examples = import_module(f"calview.cli.{command}").EXAMPLES.strip().splitlines()
+    assert examples[0] in shell(f"calview {command.replace('explore', '')} --help", tmp_path).stdout
+    for example in examples:
+        done = shell(example, tmp_path)
+        needs_files = re.search(r"no such file|does not exist", done.stderr, re.IGNORECASE)
+        assert done.returncode in (0, 1) or needs_files, example + done.stderr
+
+
+def test_the_manual_lists_every_command_and_key():
+    assert all(f"`{name}" in Path(ROOT / "docs" / "commands.md").read_text() for name in COMMANDS)
+    keymap, page = Keymap({}), (ROOT / "docs" / "explorer.md").read_text()
+    for command in EXPLORER_COMMANDS.values():
+        assert (
+            f"| {' '.join(f'`{key}`' for key in keymap.keys_of(command.id))} | {command.title} | `{command.id}` |"
+            in page
+        )
