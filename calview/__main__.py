@@ -1,5 +1,3 @@
-import sys
+from calview.cli.main import run_as_program
 
-from calview.cli.main import main
-
-sys.exit(main())
+run_as_program()

@@ -106,6 +106,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+def run_as_program() -> NoReturn:
+    status = main()
+    # Otherwise Python would trace every object once more on its way out.
+    gc.freeze()
+    sys.exit(status)
+
+
 def _fail(message: str) -> int:
     # The only line breaks that are ours come before an indented list of paths.
     print("calview:", "\n  ".join(map(printable, message.split("\n  "))), file=sys.stderr)

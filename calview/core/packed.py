@@ -1,6 +1,5 @@
 """Compressed data: a node whose one child lives in bytes of its own."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -55,4 +54,6 @@ class Packed(Node):
 
 
 def _digest(data: bytes) -> bytes:
+    import hashlib  # Loading OpenSSL would slow the start for files that hold nothing packed.
+
     return hashlib.sha256(data).digest()

@@ -1,6 +1,5 @@
 """Text that came from a file, made safe to show."""
 
-import difflib
 from collections.abc import Iterable
 
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -39,6 +38,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def nearest_words(word: str, known: Iterable[str], most: int = 3) -> list[str]:
     """The likeliest meanings of a mistyped or partial name."""
+    import difflib
+
     by_folded = {name.lower(): name for name in known}
     word = word.lower()[:200]
     containing = sorted((name for name in by_folded if word and word in name), key=len)

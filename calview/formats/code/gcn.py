@@ -1,20 +1,20 @@
-"""GCN, CDNA and RDNA code as a listing of instructions that unfold into editable fields."""
+"""GCN, CDNA and RDNA code as a listing.
+
+Every kernel that is looked at has one, and most are never unfolded. So the decoder is imported only where it is used.
+"""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from calview.core.bitfields import BitField
-from calview.core.content import Splice
-from calview.core.node import Fact, Node, Write
-from calview.core.numbers import Bits
+from calview.core.node import Fact, Node
 from calview.core.text import printable
-from calview.formats.code.listing import Code, Instruction, Line
-from calview.isa.gcn import assembler, decoder
-from calview.isa.gcn.field_codecs import FieldCodec
-from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
-from calview.isa.gcn.spelling import may_occur
-from calview.isa.gcn.usage import Highest, highest_registers, scalar_source_warning
+from calview.formats.code.listing import Code, Line
+
+if TYPE_CHECKING:
+    from calview.isa.gcn.decoder import InstructionSet, Outline
+    from calview.isa.gcn.usage import Highest
 
 
 class GcnCode(Code):
@@ -24,14 +24,18 @@ class GcnCode(Code):
     isa = "gcn"
 
     @cached_property
-    def instruction_set(self) -> decoder.InstructionSet | None:
-        if self.gpu is None or not decoder.has_table(self.gpu.name):
+    def instruction_set(self) -> "InstructionSet | None":
+        from calview.isa.gcn import has_table, instruction_set
+
+        if self.gpu is None or not has_table(self.gpu.name):
             return None
-        return decoder.instruction_set(self.gpu.name, 64 if self.wave32 is False else None)
+        return instruction_set(self.gpu.name, 64 if self.wave32 is False else None)
 
     @property
     def notice(self) -> str:
-        if self.gpu is None or decoder.has_table(self.gpu.name):
+        from calview.isa.gcn import has_table
+
+        if self.gpu is None or has_table(self.gpu.name):
             return super().notice
         return f"calview has no instruction table for {self.gpu.name}, so the code is shown as raw words."
 
@@ -49,9 +53,11 @@ class GcnCode(Code):
         return self.data[: self.size - self.size % 4]
 
     @cached_property
-    def _outline(self) -> decoder.Outline:
+    def _outline(self) -> "Outline":
+        from calview.isa.gcn.decoder import Outline
+
         if self.instruction_set is None:
-            return decoder.Outline(range(0, len(self._words), 4), {})
+            return Outline(range(0, len(self._words), 4), {})
         return self.instruction_set.outline(self._words)
 
     @cached_property
@@ -75,6 +81,8 @@ class GcnCode(Code):
         return bisect_right(self._outline.starts, start) - 1 if start < len(self._words) else self.row_count
 
     def make_row(self, index: int) -> Node:
+        from calview.formats.code.gcn_instructions import GcnInstruction
+
         if self.instruction_set is None:
             return super().make_row(index)
         start = self._outline.starts[index]
@@ -100,139 +108,17 @@ class GcnCode(Code):
             yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
 
     def may_hold(self, word: str) -> bool:
-        if _may_name_a_field(word) or self.size % 4 or any(word in name.lower() for name in self.labels.values()):
+        from calview.formats.code.gcn_instructions import may_name_a_field
+        from calview.isa.gcn.spelling import may_occur
+
+        if may_name_a_field(word) or self.size % 4 or any(word in name.lower() for name in self.labels.values()):
             return True
         if self.instruction_set and not may_occur(self.instruction_set.dialect.table, word):
             return False
         return any(word in f"{line.path} {line.text} {line.mark}".lower() for line in self.lines())
 
-    def highest_registers(self) -> dict[str, Highest]:
+    def highest_registers(self) -> "dict[str, Highest]":
         """By register file (`v`, `a`, `s`), the highest that reachable code names, and its offset in the code."""
+        from calview.isa.gcn import highest_registers
+
         return highest_registers(self.instruction_set, self._words) if self.instruction_set else {}
-
-
-class GcnInstruction(Instruction):
-    origin = ORIGIN
-    listing: GcnCode
-
-    def __init__(self, code: GcnCode, start: int, decoded: decoder.Instruction) -> None:
-        super().__init__(code, code.offset + start, decoded.size)
-        self.decoded, self._start = decoded, start
-        self.known = decoded.known
-        self.mark = code.marks.get(start, "")
-        if decoded.form:
-            rows = [operation.row for operation in decoded.form.operations]
-            self.aliases = tuple(dict.fromkeys(name for row in rows for name in (row.name, row.mnemonic)))
-            self.about = f"An instruction in the {decoded.form.layout.name} encoding. Retype it, or set its fields."
-
-    @property
-    def word(self) -> int:
-        return self.decoded.word
-
-    @cached_property
-    def fields(self) -> Sequence[BitField]:  # type: ignore[override]
-        return fields_of(self.decoded)
-
-    @property
-    def is_leaf(self) -> bool:
-        return not self.known
-
-    def decode(self) -> Iterable[Node]:
-        return _editable(self, super().decode())
-
-    def may_hold(self, word: str) -> bool:
-        return _may_name_a_field(word)
-
-    @property
-    def _target(self) -> int | None:
-        distance = self.decoded.branch_distance
-        return None if distance is None else self._start + distance
-
-    @property
-    def text(self) -> str:
-        return self.listing.with_label(self.decoded.text, self._target)
-
-    @property
-    def summary(self) -> str:
-        target = self._target
-        if target is None or self.listing.labels.get(target):
-            return ""
-        return f"→ {self.listing.marks.get(target) or f'{self.listing.address + target:#x}, outside this code'}"
-
-    @property
-    def leads_to(self) -> Node | None:
-        if self._target is None:
-            return None
-        # A call or a long loop may leave this function for another in the same section.
-        offset, holder = self.listing.offset + self._target, self.listing.parent
-        code = self.listing if 0 <= self._target < self.listing.size else holder and holder.child_at(offset)
-        return code.child_at(offset) if isinstance(code, Code) else None
-
-    def facts(self) -> Iterable[Fact]:
-        if target := self.leads_to:
-            yield Fact("Branches to", f"{target.name}  {target.text}", target.path)
-
-    @property
-    def allowed(self) -> str:
-        return f"an instruction of at most {self.size} bytes in LLVM's syntax, or its dwords in hexadecimal"
-
-    def distance_to(self, label: str) -> int | None:
-        return next((at - self._start for at, name in self.listing.marks.items() if printable(name) == label), None)
-
-    def encode(self, text: str) -> Sequence[Write]:
-        return self.overwrite(self, assembler.retype(self.decoded, text, self.distance_to))
-
-    def overwrite(self, cause: Node, data: bytes) -> Sequence[Write]:
-        """Write only the bits that differ."""
-        changed = int.from_bytes(data, "little") ^ self.word
-        return [Write(cause, [Splice(self.offset, self.size, data, self.stored(changed))])]
-
-    def nop_text(self) -> str:
-        return assembler.NOP
-
-    def consequence(self, before: Node) -> str:
-        nops = (before.size - self.size) // 4
-        padding = f"padded with {nops} × s_nop" if nops > 0 and self.known else ""
-        return "; ".join(filter(None, (padding, scalar_source_warning(self.decoded))))
-
-
-class GcnField(Bits):
-    """An edit may reach beyond the field: into the literal, or by leaving a dword over for s_nop."""
-
-    def __init__(self, parent: "GcnInstruction | GcnField", field: BitField) -> None:
-        super().__init__(parent, field)
-        self.instruction: GcnInstruction = parent.instruction if isinstance(parent, GcnField) else parent
-
-    def decode(self) -> Iterable[Node]:
-        return _editable(self, super().decode())
-
-    @property
-    def leads_to(self) -> Node | None:
-        return self.instruction.leads_to if self.name == "SIMM16" else None
-
-    def searched_texts(self) -> Iterable[str]:
-        """The instruction's own text has these already, and a search should stop there once."""
-        return ()
-
-    def encode(self, text: str) -> Sequence[Write]:
-        assert isinstance(self.codec, FieldCodec)
-        distance = self.instruction.distance_to(text.strip()) if self.leads_to else None
-        typed = text if distance is None else assembler.branch_text(distance)
-        return self.instruction.overwrite(self, self.codec.edit(typed))
-
-    def holds(self, text: str) -> bool:
-        return Node.holds(self, text)
-
-    def consequence(self, before: Node) -> str:
-        if not isinstance(before, GcnField):
-            return ""
-        return "; ".join(filter(None, (self.instruction.text, self.instruction.consequence(before.instruction))))
-
-
-def _may_name_a_field(word: str) -> bool:
-    return word in field_names() or word.startswith("bit")
-
-
-def _editable(parent: GcnInstruction | GcnField, nodes: Iterable[Node]) -> Iterator[Node]:
-    for node in nodes:
-        yield GcnField(parent, node.layout) if isinstance(node, Bits) and not node.is_filler else node

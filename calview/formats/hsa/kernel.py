@@ -145,13 +145,14 @@ class HsaKernel(Kernel):
             return
         yield Copy(stored("COMPUTE_PGM_RSRC1/VGPRS"), granules.vgpr_field(gpu, self.usage.wave_size == 32, amount))
         yield Copy(stated(".vgpr_count"), amount)
-        if "unified-vgpr" in gpu.features and descriptor is not None:
+        if "unified-vgpr" in gpu.features and self.code_object.descriptor_row(self.name):
             yield Copy(stored("COMPUTE_PGM_RSRC3/ACCUM_OFFSET"), self._accum_offset(amount))
 
     def _accum_offset(self, total: int) -> int:
         """Where VGPRs and AGPRs share a file, the count covers both, and the AGPRs must keep their room."""
         rsrc3 = self.code_object.descriptor_row(self.name).COMPUTE_PGM_RSRC3
-        agprs = self.usage.agprs or max((self.usage.vgprs or 0) - _first_agpr(rsrc3), 0)
+        count, allocated = self.usage.vgprs or 0, self.usage.vgprs_allocated or 0
+        agprs = self.usage.agprs or (max(count - _first_agpr(rsrc3), 0) if count <= allocated else 0)
         first = (total - agprs) // 4 * 4 if agprs else granules.round_up(max(total, 1), 4)
         if first < 4:
             raise EditError(f"The count includes this kernel's {agprs} AGPRs, so it must be at least {agprs + 4}.")
