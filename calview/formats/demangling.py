@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from base64 import b32encode
 from functools import lru_cache
 
 from calview.core.text import encode_text, printable
@@ -11,6 +12,7 @@ _LENGTH = re.compile(r"L?([1-9][0-9]{0,3})", re.ASCII)
 # Namespaces, the casts before enum values, and the suffixes of integers.
 _NOISE = re.compile(r"\(anonymous namespace\)::|\b\w+::|\([\w:]+\)(?=-?\d)|(?<=[ <]\d)u?l*\b|(?<=\d\d)ul*\b")
 _MARKS = re.compile(r"[<>() ]")
+_TAG_LENGTH = 5
 # The demangler recurses, and its output can grow exponentially with the input.
 _LONGEST_DEMANGLED = 8192
 
@@ -41,7 +43,7 @@ def plain_name(name: str) -> str:
 
 def name_tag(name: str) -> str:
     """Stands for a whole name where only a part of it is shown."""
-    return f"#{zlib.crc32(encode_text(name)) & 0xFFFFF:05x}"
+    return "#" + b32encode(zlib.crc32(encode_text(name)).to_bytes(4))[:_TAG_LENGTH].decode().lower()
 
 
 @lru_cache(maxsize=2048)

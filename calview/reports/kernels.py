@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from calview.formats.demangling import demangle, name_tag, plain_name, short_nam
 from calview.formats.image import CodeObject
 from calview.formats.kernel import occupancy_of
 from calview.gpu.occupancy import Occupancy
+from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target, can_load
 from calview.reports.parallel import may_hold_code_objects
 
@@ -64,20 +66,27 @@ class KernelRow(NamedTuple):
 
 def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, dynamic_lds: int = 0) -> list[KernelRow]:
     """In the order of the code object's `kernels`, without making their nodes."""
-    gpu, target = code_object.gpu, code_object.target
-    gpu_name, target_name = gpu.name if gpu else None, str(target) if target else None
     prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
     seen: dict[str, int] = {}
     answers: dict[object, _Answer] = {}
     rows = []
-    for usage in code_object.usages():
+    for usage, (gpu, gpu_name, target) in zip(code_object.usages(), _processors(code_object), strict=False):
         seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
         path = prefix + _quoted(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
         # Most kernels are instances of a few templates, and need the same as some other.
-        if (answer := answers.get(needs := _NEEDS(usage))) is None:
+        if (answer := answers.get(needs := (gpu_name, _NEEDS(usage)))) is None:
             answer = answers[needs] = _answer(occupancy_of(gpu, usage, workgroup_size, dynamic_lds))
-        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target_name, *usage, *answer)))
+        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target, *usage, *answer)))
     return rows
+
+
+def _processors(code_object: CodeObject) -> Iterable[tuple[Gpu | None, str | None, str | None]]:
+    """Each kernel's GPU, its name and its target ID. They differ only in a CAL image with several encodings."""
+    if len(code_object.targets) > 1:
+        gpus = (kernel.gpu for kernel in code_object.kernels(code_object))
+        return [(gpu, gpu.name, gpu.name) if gpu else (None, None, None) for gpu in gpus]
+    target = code_object.target
+    return repeat((target.gpu, target.gpu.name, str(target)) if target else (None, None, None))
 
 
 def _answer(fit: Occupancy | None) -> _Answer:
@@ -110,11 +119,14 @@ def rows_under(top: Node, query: Query) -> tuple[list[KernelRow], list[str]]:
 
 
 def _wanted_rows(code_object: CodeObject, query: Query) -> list[KernelRow]:
-    if query.device and not (code_object.target and can_load(code_object.target, query.device)):
+    loadable = {str(target) for target in code_object.targets if query.device and can_load(target, query.device)}
+    if query.device and not loadable:
         return []
     rows = kernel_rows(code_object, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds)
     if not rows and (damage := next((child.error for child in code_object.children if child.error), None)):
         raise DecodeError(damage)
+    if query.device:
+        rows = [row for row in rows if row.target in loadable]
     return rows if query.name is None else [row for row in rows if name_matches(row.name, query.name)]
 
 

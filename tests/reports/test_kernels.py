@@ -8,10 +8,11 @@ import calview
 from calview.core.selectors import resolve
 from calview.formats.demangling import name_tag
 from calview.formats.kernel import Kernel, Usage
+from calview.gpu.targets import parse_target
 from calview.reports import kernels
 from calview.reports.kernels import KernelRow, Query, kernel_rows, name_matches, rows_under
 from tests.recipes import recipe
-from tests.reports.planting import edited, opened
+from tests.reports.planting import edited, from_bytes, opened
 from tests.support import corpus_files, run
 
 
@@ -81,3 +82,14 @@ def test_occupancy_of_a_compiled_file_is_what_clang_says(cpu, tmp_path):
     expected = re.findall(r"; Occupancy: (\d+)", run(*clang, "-S", "-o", "-", input=source))
     run(*clang, "-c", "-o", tmp_path / "k.o", input=source)
     assert [str(row.occupancy) for row in kernel_rows(calview.open(tmp_path / "k.o").root)] == expected
+
+
+def test_each_encoding_of_a_cal_image_has_its_own_gpu():
+    spec = {"version": 1, "gpu": "tahiti", "stage": "compute", "vgprs": 3, "sgprs": 9, "code": [0xBF810000]}
+    document = from_bytes(calview.build(spec | {"il": {"code": []}}))
+    document.set("dictionary/0/d_machine", "Hawaii")
+    assert [(row.path, row.gpu) for row in kernel_rows(document.root)] == [
+        ("kernels/kernel", "gfx701"),
+        ("kernels/kernel@2", "gfx600"),
+    ]
+    assert [row.gpu for row in rows_under(document.root, Query(device=parse_target("tahiti")))[0]] == ["gfx600"]

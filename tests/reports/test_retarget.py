@@ -63,10 +63,10 @@ def test_there_and_back_gives_the_same_bytes():
 def test_an_opencl_container_names_one_chip_everywhere():
     document = calview.open(corpus_file("ocl12-tahiti-32-drv923-reduction.bin"))
     retarget(document, parse_target("verde"))
-    assert document.get("e_machine") == 0x3FF
+    assert document.get("header/e_machine") == 0x3FF
     assert {node.value for node in document.select("d_machine")} == {25, 28}
     assert {node.value for node in document.select("device")} == {"capeverde"}
-    document.set("e_machine", 0x3FD)
+    document.set("header/e_machine", 0x3FD)
     assert [(one.rule, one.severity) for one in findings(document)] == [("target", "error")]
 
 

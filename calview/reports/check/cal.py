@@ -1,22 +1,68 @@
 """What a CAL programinfo note says twice, other than a kernel's resources."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from calview.core.bitfields import BitField, bits
 from calview.core.node import Node
-from calview.core.numbers import Number
 from calview.core.text import shorten
 from calview.formats.cal.proginfo import ProgramInfo, user_data_end
+from calview.formats.image import gpu_of
 from calview.formats.kernel import Kernel
 from calview.formats.opencl.container import ContainedKernel
-from calview.formats.pairs import read_pairs
-from calview.reports.check.findings import Finding, brief, was_edited
+from calview.formats.pairs import Pair, read_pairs
+from calview.gpu.registers import hardware_register
+from calview.reports.check.findings import Finding, Mend, was_edited
 
 _COMPUTE_PGM_RSRC2 = 0x2E13
+_PROGRAM_REGISTERS = range(0xA210, 0xA240)
 _STACK_SIZE_USED = 0x80000084
 _UAV_OP_MASK, _FIRST_UAV_MASK = 0x8000001F, 0x80001843
 _GROUP_SIZE = (0x8000001C, 0x8000001D, 0x8000001E)
 _NUM_VGPRS = 0x80001041
+
+
+class _Place(NamedTuple):
+    """A pair's value, or a field of it. It is found by key and by AMD's layout, whatever the user has named."""
+
+    pair: Pair
+    field: BitField
+
+    @property
+    def code(self) -> int:
+        return self.field.extract(self.pair.code)
+
+    @property
+    def node(self) -> Node:
+        is_shown = any((shown.name, shown.mask) == (self.field.name, self.field.mask) for shown in self.pair.fields)
+        return (is_shown and self.pair.child(self.field.name)) or self.pair
+
+    def __str__(self) -> str:
+        return (
+            f"{self.pair.name}/{self.field.name} is {self.code}"
+            if self.field.name
+            else f"{self.pair.name} is {self.pair.text}"
+        )
+
+    def mend(self, code: int) -> Mend:
+        value = self.field.insert(self.pair.code, code) if self.node is self.pair else code
+        return ((self.node.path, str(value)),) * (code < 1 << self.field.width)
+
+
+def _whole(note: ProgramInfo, key: int) -> _Place | None:
+    pair = note.pair(key)
+    return _Place(pair, BitField("", bits(0, 31))) if pair else None
+
+
+def _field(note: ProgramInfo, keys: Iterable[int], name: str) -> _Place | None:
+    gpu = gpu_of(note)
+    for key in keys if gpu else ():
+        register, pair = gpu and hardware_register(gpu, key), note.pair(key)
+        for field in register.fields if register else ():
+            if pair and field.name == name:
+                return _Place(pair, field)
+    return None
 
 
 def check_proginfo(note: ProgramInfo, edited: Sequence[Node]) -> Iterator[Finding]:
@@ -26,12 +72,11 @@ def check_proginfo(note: ProgramInfo, edited: Sequence[Node]) -> Iterator[Findin
     if _NUM_VGPRS in values:
         yield from _check_user_sgprs(note, values)
         outcome = "The driver may not bind a buffer that the kernel uses."
-        yield from _check_twins(_pair(note, _UAV_OP_MASK), _pair(note, _FIRST_UAV_MASK), outcome, edited)
-    else:
-        registers = (pair for pair in note.children if pair.name.startswith("SQ_PGM_RESOURCES"))
-        stack = next(filter(None, (register.child("STACK_SIZE") for register in registers)), None)
+        yield from _check_twins(_whole(note, _UAV_OP_MASK), _whole(note, _FIRST_UAV_MASK), outcome, edited)
+    elif _STACK_SIZE_USED in values:
+        stack = _field(note, (key for key in values if key in _PROGRAM_REGISTERS), "STACK_SIZE")
         outcome = "The hardware follows the register, so the runtime will report a size that is not in use."
-        yield from _check_twins(stack, _pair(note, _STACK_SIZE_USED), outcome, edited)
+        yield from _check_twins(stack, _whole(note, _STACK_SIZE_USED), outcome, edited)
 
 
 def check_group_size(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
@@ -39,9 +84,9 @@ def check_group_size(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding
     parts = kernel.parts() if isinstance(kernel, ContainedKernel) else {}
     note, metadata = parts.get("proginfo"), parts.get("metadata")
     line = metadata and metadata.child("cws")
-    if not isinstance(note, ProgramInfo) or not line or not _pair(note, _NUM_VGPRS):
+    if not isinstance(note, ProgramInfo) or not line or not note.pair(_NUM_VGPRS):
         return
-    pairs = [pair for key in _GROUP_SIZE if (pair := _pair(note, key))]
+    pairs = [pair for key in _GROUP_SIZE if (pair := note.pair(key))]
     stated, stored = line.text.split(":"), [str(pair.value) for pair in pairs]
     if len(pairs) != len(_GROUP_SIZE) or stated == stored:
         return
@@ -56,33 +101,28 @@ def check_group_size(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding
     yield Finding(line.path, "warning", message, mend, "copies")
 
 
-def _pair(note: ProgramInfo, key: int) -> Node | None:
-    return next(reversed(note.pairs(key)), None)
-
-
-def _check_twins(first: Node | None, second: Node | None, outcome: str, edited: Sequence[Node]) -> Iterator[Finding]:
-    if isinstance(first, Number) and isinstance(second, Number) and first.code != second.code:
-        leader, other = (second, first) if was_edited(second, edited) else (first, second)
-        message = f"{brief(leader)} is {leader.text}, but {brief(other)} is {other.text}. {outcome}"
-        mend = ((other.path, str(leader.code)),) * (leader.code < 1 << other.width)
-        yield Finding(leader.path, "warning", message, mend, "copies")
+def _check_twins(
+    first: _Place | None, second: _Place | None, outcome: str, edited: Sequence[Node]
+) -> Iterator[Finding]:
+    if first and second and first.code != second.code:
+        leader, other = (second, first) if was_edited(second.node, edited) else (first, second)
+        yield Finding(
+            leader.node.path, "warning", f"{leader}, but {other}. {outcome}", other.mend(leader.code), "copies"
+        )
 
 
 def _check_repeats(note: ProgramInfo, pairs: list[tuple[int, int]]) -> Iterator[Finding]:
-    for key, count in Counter(key for key, _ in set(pairs)).items():
+    for key, count in Counter(key for key, _ in sorted(set(pairs))).items():
         if count > 1:
             message = f"Key 0x{key:X} has {count} different values here, and it is not known which the driver takes."
-            yield Finding((_pair(note, key) or note).path, "warning", message, rule="copies")
+            yield Finding((note.pair(key) or note).path, "warning", message, rule="copies")
 
 
 def _check_user_sgprs(note: ProgramInfo, values: dict[int, int]) -> Iterator[Finding]:
-    register = _pair(note, _COMPUTE_PGM_RSRC2)
-    field = register and register.child("USER_SGPR")
-    needed = user_data_end(values) or 0
-    if isinstance(field, Number) and field.code < needed:
+    given, needed = _field(note, [_COMPUTE_PGM_RSRC2], "USER_SGPR"), user_data_end(values) or 0
+    if given and given.code < needed:
         message = (
-            f"USER_SGPR is {field.code}, but the user data takes {needed} SGPRs. The last of it will not be set, and "
+            f"USER_SGPR is {given.code}, but the user data takes {needed} SGPRs. The last of it will not be set, and "
             "the work-group IDs will be in other registers."
         )
-        mend = ((field.path, str(needed)),) * (needed < 1 << field.width)
-        yield Finding(field.path, "error", message, mend, "user-sgprs")
+        yield Finding(given.node.path, "error", message, given.mend(needed), "user-sgprs")

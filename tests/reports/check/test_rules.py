@@ -6,10 +6,11 @@ import pytest
 
 import calview
 from calview.core.selectors import resolve
+from calview.gpu.names import Names
 from calview.reports.check import CodeBudget, check_document, check_in_shares
 from tests.recipes import NAMES, recipe
 from tests.reports.planting import bytes_of, edited, findings, from_bytes, opened
-from tests.support import corpus_files, system_library
+from tests.support import corpus_file, corpus_files, system_library
 
 RSRC1, RSRC2, RSRC3 = (f"saxpy/COMPUTE_PGM_RSRC{number}" for number in (1, 2, 3))
 ENTRY = "saxpy/kernel_code_entry_byte_offset"
@@ -38,9 +39,9 @@ MENDABLE = [
     ("v6-preload.hsaco", "fill/LENGTH=9", "user-sgprs", "error", "USER_SGPR"),
     ("v2.hsaco", "fill/USER_SGPR=1", "user-sgprs", "error", "USER_SGPR"),
     ("demo:unknown", "USER_SGPR=1", "user-sgprs", "error", "USER_SGPR"),
-    ("demo:hsa", f"{ENTRY}=4356", "entry-point", "error", "kernel_code_entry_byte_offset"),
-    ("demo:hsa", f"{ENTRY}=-256", "entry-point", "error", "kernel_code_entry_byte_offset"),
-    ("demo:hsa", f"{ENTRY}=4608", "entry-point", "warning", "kernel_code_entry_byte_offset"),
+    ("demo:hsa", f"{ENTRY}+=4", "entry-point", "error", "kernel_code_entry_byte_offset"),
+    ("demo:hsa", f"{ENTRY}+=65536", "entry-point", "error", "kernel_code_entry_byte_offset"),
+    ("demo:hsa", f"{ENTRY}+=256", "entry-point", "warning", "kernel_code_entry_byte_offset"),
     ("v2.hsaco", "bump/kernel_code_entry_byte_offset=260", "entry-point", "error", "kernel_code_entry_byte_offset"),
     ("v2.hsaco", "bump/kernel_code_entry_byte_offset=65536", "entry-point", "error", "kernel_code_entry_byte_offset"),
     ("demo:hsa", "saxpy/reserved0=01000000", "reserved", "warning", "reserved0"),
@@ -88,6 +89,23 @@ def test_a_fault_is_found_and_mended(case):
 @pytest.mark.parametrize("case", BEYOND_MENDING, ids=lambda case: f"{case[0]} {case[1]}")
 def test_a_fault_is_found(case):
     assert planted(*case)[1].message.endswith(".")
+
+
+def test_rules_hold_whatever_things_are_called(tmp_path):
+    path = edited("demo:unknown", "USER_SGPR=1").save(tmp_path / "faulty")
+    document = calview.open(path, names=Names(builtin=False))
+    (finding,) = findings(document)
+    document.set(*finding.mend[0])
+    assert bytes_of(document) == bytes_of(opened("demo:unknown"))
+
+
+@pytest.mark.parametrize("fault", ["NUM_GPRS=30", "0x80000084=9", "SQ_LDS_ALLOC/SIZE=8"])
+def test_what_an_evergreen_image_says_twice(fault):
+    document = calview.open(corpus_file("cal-extracted-cypress-vectoradd.elf"))
+    document.set(*fault.split("="))
+    (finding,) = findings(document)
+    document.set(*finding.mend[0])
+    assert finding.rule == "copies" and findings(document) == []
 
 
 def test_a_key_with_two_values():

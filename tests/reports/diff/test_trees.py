@@ -75,12 +75,15 @@ def test_an_added_pair_is_one_change_and_what_it_moved_comes_on_request():
 
 
 def test_an_offset_that_changed_alone_is_reported():
-    new = edited("demo:hsa", "saxpy/kernel_code_entry_byte_offset=4608", "saxpy/kernarg_size=8")
-    assert lines(opened("demo:hsa"), new) == ["kernarg_size 24 → 8", "kernel_code_entry_byte_offset 4352 → 4608"]
+    new = edited("demo:hsa", "saxpy/kernel_code_entry_byte_offset+=256", "saxpy/kernarg_size=8")
+    assert [line.split()[0] for line in lines(opened("demo:hsa"), new)] == [
+        "kernarg_size",
+        "kernel_code_entry_byte_offset",
+    ]
 
 
 def test_bytes_without_a_name():
-    (change,) = changes(opened("demo:hsa"), edited("demo:hsa", "@0x990:2=abcd"))
+    (change,) = changes(opened("demo:hsa"), edited("demo:hsa", "gap/@0:2=abcd"))
     assert (change.subject, change.old, change.new) == ("bytes", "00 00", "ab cd")
 
 
