@@ -69,7 +69,7 @@ def _stated_amount(kernel: Kernel, resource: Resource) -> int | None:
     """Where one count of registers is 0, the usage gives the allocation, although another count may be there."""
     amount: int | None = getattr(kernel.usage, resource)
     if amount and resource in _COUNTS and amount == getattr(kernel.usage, f"{resource}_allocated"):
-        counts = (copy.held for copy in _stored(kernel, resource, amount) if copy.is_count and copy.held)
+        counts = (copy.held for copy in _stored(kernel, resource, amount) if copy.wanted == amount and copy.held)
         return next(counts, amount)
     return amount
 

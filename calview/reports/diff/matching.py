@@ -6,8 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from calview.core.leaves import Gap
 from calview.core.node import Node
 from calview.formats.elf.sections import StringTable
-from calview.formats.image import CodeObject, GpuScope, kernel_name_of
+from calview.formats.image import CodeObject, GpuScope, Image, kernel_name_of
 from calview.formats.offload.bundle import Bundle
+from calview.formats.offload.series import Series
 from calview.formats.registers import KeyedValue
 
 Match = tuple[Node | None, Node | None]
@@ -18,12 +19,17 @@ def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
     """In the order of `new`, after what only `old` has. Each way of matching gets what those before it left."""
     after_what = _gap_places(old) | _gap_places(new)
 
+    # Bundles have only numbers, which shift when a library gains or loses one.
+    is_renumbered = sum(map(_is_numbered, old)) != sum(map(_is_numbered, new))
+
     def identity(node: Node) -> Hashable:
+        if is_renumbered and _is_numbered(node):
+            return node.size
         return after_what[id(node)] if isinstance(node, Gap) else _identity(node)
 
     partners: dict[int, Node] = {}
     left = list(old)
-    for key in (identity, _processor, _name, _scope_kind):
+    for key in (identity, _processor, _next_bundle, _name, _scope_kind):
         waiting: defaultdict[Hashable, deque[Node]] = defaultdict(deque)
         for node in left:
             waiting[key(node)].append(node)
@@ -50,6 +56,14 @@ def _identity(node: Node) -> Hashable:
     if is_listed and (entry := node.child("id")):
         return (entry.value,)
     return (node.value,) if isinstance(node.parent, StringTable) else node.name
+
+
+def _is_numbered(node: Node) -> bool:
+    return isinstance(node.parent, Series) and isinstance(node, Image) and not isinstance(node, CodeObject)
+
+
+def _next_bundle(node: Node) -> Hashable | None:
+    return _is_numbered(node) or None
 
 
 def _is_scope(node: Node) -> bool:

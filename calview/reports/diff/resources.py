@@ -1,10 +1,14 @@
 """Which kernels came and went, and what the others now use."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from calview.core.node import Node
 from calview.formats.image import CodeObject
 from calview.formats.kernel import RESOURCES
-from calview.reports.diff.changes import Change
+from calview.reports.diff.changes import Change, same_bytes
+from calview.reports.diff.matching import Match
 from calview.reports.kernels import KernelRow, kernel_rows
 
 # By field, the direction of change that counts as growth, or 0 if neither does.
@@ -25,20 +29,34 @@ _GROWTH = {
 }
 
 
-def resource_changes(old: CodeObject, new: CodeObject) -> Iterator[Change]:
-    before, after = _rows(old), _rows(new)
-    for part, row in before.items():
-        if part not in after:
-            yield Change(row.path, _summary(row), None, "removed", "kernel", name=row.name)
-    for part, row in after.items():
-        if part in before:
-            yield from _compare(before[part], row)
+def resource_changes(pairs: Iterable[Match]) -> Iterator[Change | None]:
+    """A kernel that has moved to another code object for the same target is still the same kernel."""
+    gone: defaultdict[tuple[str | None, str], list[KernelRow]] = defaultdict(list)
+    come = []
+    for old, new in pairs:
+        if not (old and new and same_bytes(old, new)):
+            before = _rows(old)
+            for part, row in _rows(new).items():
+                if part in before:
+                    yield from _compare(before.pop(part), row)
+                else:
+                    come.append(row)
+            for row in before.values():
+                gone[row.target, row.name].append(row)
+        yield None
+    for row in come:
+        if earlier := gone.get((row.target, row.name)):
+            yield from _compare(earlier.pop(0), row)
         else:
             yield Change(row.path, None, _summary(row), "added", "kernel", name=row.name)
+    for row in chain.from_iterable(gone.values()):
+        yield Change(row.path, _summary(row), None, "removed", "kernel", name=row.name)
 
 
-def _rows(code_object: CodeObject) -> dict[str, KernelRow]:
-    return {row.path.rpartition("/")[2]: row for row in kernel_rows(code_object)}
+def _rows(node: Node | None) -> dict[str, KernelRow]:
+    """An image inside a container leaves its kernels to that."""
+    rows = kernel_rows(node) if isinstance(node, CodeObject) and node.child("kernels") else ()
+    return {row.path.rpartition("/")[2]: row for row in rows}
 
 
 def _summary(row: KernelRow) -> str:

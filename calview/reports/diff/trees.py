@@ -42,24 +42,19 @@ def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterato
     """
     if _is_repackaged(old_root, new_root):
         yield Change("/", old_root.summary, new_root.summary)
-        for pair in _code_objects(old_root, new_root):
+        for pair in _draining(_code_objects(old_root, new_root)):
             yield from _Walk(offsets).pair(*pair)
     else:
         yield from _Walk(offsets).pair(old_root, new_root)
 
 
 def compare_resources(old_root: Node, new_root: Node) -> Iterator[Change | None]:
-    """Only what kernels use, and the kernels and code objects that came or went. Far quicker than `compare`."""
+    """Only what kernels use, and the kernels that came or went. Far quicker than `compare`."""
     pairs = _code_objects(old_root, new_root)
     for side, root in enumerate((old_root, new_root)):
         if not any(pair[side] for pair in pairs):
             raise CalviewError(f"{root.name} holds no code object, so there are no resources to compare.")
-    for old, new in pairs:
-        if isinstance(old, CodeObject) and isinstance(new, CodeObject):
-            yield from () if same_bytes(old, new) else _resources(old, new)
-        else:
-            yield from _Walk(False).pair(old, new)
-        yield None
+    yield from resource_changes(_draining(pairs))
 
 
 def _is_repackaged(old: Node, new: Node) -> bool:
@@ -71,11 +66,11 @@ def _code_objects(old_root: Node, new_root: Node) -> list[Match]:
     return match(*(list(find_all(root, CodeObject)) for root in (old_root, new_root)))
 
 
-def _resources(old: CodeObject, new: CodeObject) -> Iterator[Change]:
-    # Damage shows among the fields. An image inside a container leaves its kernel to that.
-    with suppress(CalviewError):
-        if old.child("kernels") and new.child("kernels"):
-            yield from resource_changes(old, new)
+def _draining(pairs: list[Match]) -> Iterator[Match]:
+    """A node keeps what it has decoded, so each is let go once it has been compared."""
+    pairs.reverse()
+    while pairs:
+        yield pairs.pop()
 
 
 class _Walk:
@@ -113,10 +108,12 @@ class _Walk:
 
     def _image_changes(self, old: Node, new: Node) -> Iterator[Change | None]:
         if isinstance(old, CodeObject) and isinstance(new, CodeObject):
-            for change in _resources(old, new):
-                if change.subject == "kernel":
-                    self._kernels_come_or_gone.add(change.name)
-                yield change
+            # Damage that hides the kernels shows among the fields.
+            with suppress(CalviewError):
+                for change in filter(None, resource_changes([(old, new)])):
+                    if change.subject == "kernel":
+                        self._kernels_come_or_gone.add(change.name)
+                    yield change
         yield from self._differing(old, new)
 
     def _differing(self, old: Node, new: Node) -> Iterator[Change | None]:

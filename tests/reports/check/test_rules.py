@@ -102,6 +102,7 @@ def test_rules_hold_whatever_things_are_called(tmp_path):
 @pytest.mark.parametrize("fault", ["NUM_GPRS=30", "0x80000084=9", "SQ_LDS_ALLOC/SIZE=8"])
 def test_what_an_evergreen_image_says_twice(fault):
     document = calview.open(corpus_file("cal-extracted-cypress-vectoradd.elf"))
+    assert findings(calview.open(document.path, names=Names(builtin=False))) == []
     document.set(*fault.split("="))
     (finding,) = findings(document)
     document.set(*finding.mend[0])

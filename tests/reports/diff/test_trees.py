@@ -6,6 +6,7 @@ import calview
 from calview.core.selectors import resolve
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.reports.diff import compare, compare_resources
+from tests.recipes import recipe
 from tests.reports.planting import bytes_of, edited, from_bytes, opened
 from tests.support import corpus_file, run, system_library
 
@@ -100,6 +101,24 @@ def test_code_objects_are_matched_by_target():
     old, new = opened("plain.hipfb"), opened("v5.hsaco")
     assert [(one.path, one.kind) for one in changes(old, new)] == [("/", "changed"), ("gfx90a:xnack-", "removed")]
     assert [one.path for one in changes(old, opened("ccob3.hipfb"))] == ["/"]
+
+
+def library(tmp_path, *objects):
+    run("ld.lld-22", "-shared", *map(recipe, objects), "-o", tmp_path / "library")
+    return from_bytes((tmp_path / "library").read_bytes())
+
+
+def test_a_kernel_is_followed_into_another_bundle(tmp_path):
+    old, new = library(tmp_path, "hip-a.o", "hip-b.o"), library(tmp_path, "hip-c.o", "hip-a.o", "hip-b.o")
+    in_bundles = [one for one in changes(old, new) if "bundle" in one.path]
+    assert [(one.path, one.kind) for one in in_bundles] == [(".hip_fatbin/bundle0", "added")]
+    new.set("gfx906/second/vgprs", 60)
+    found = list(filter(None, compare_resources(old.root, new.root)))
+    assert [(one.name, one.grew) for one in found if one.subject == "resource"] == [
+        ("vgprs", True),
+        ("occupancy", True),
+    ]
+    assert [one.kind for one in found if one.subject == "kernel"] == ["added", "added"]
 
 
 def test_an_added_kernel_is_one_change(tmp_path):
