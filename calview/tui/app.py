@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from textual.app import SystemCommand
+from textual.reactive import Initialize, Reactive
 from textual.screen import Screen
-from textual.theme import Theme
+from textual.theme import BUILTIN_THEMES, Theme
 
 from calview.core.document import Document
 from calview.core.errors import CalviewError
@@ -45,16 +47,18 @@ _LIGHT = Theme(
     panel="#DFE3E8",
     dark=False,
 )
+_THEMES = {_DARK.name: _DARK, _LIGHT.name: _LIGHT} | BUILTIN_THEMES
 
 
 class ExplorerApp(OrderedKeysApp):
     TITLE = "calview"
     CSS_PATH = "explorer.tcss"
+    # Setting a theme after the start would have every style sheet parsed a second time.
+    theme: Reactive[str] = Reactive(Initialize[str](attrgetter("_remembered")))
 
     def __init__(
         self, document: Document | None, open_file: Opener, start: Node | None = None, against: Document | None = None
     ) -> None:
-        super().__init__()
         self._opener = open_file
         self.names: Names | None = None
         """Set once the user has named something, so that files opened later have that name too."""
@@ -65,10 +69,13 @@ class ExplorerApp(OrderedKeysApp):
             self.keymap = Keymap(preferences.keys)
         except CalviewError as error:
             preferences, self.keymap, self.complaint = Preferences(), Keymap({}), f"Settings ignored: {error}"
-        for theme in (_DARK, _LIGHT):
-            self.register_theme(theme)
-        self.theme = self._remembered = preferences.theme if preferences.theme in self.available_themes else _DARK.name
+        self._remembered = preferences.theme if preferences.theme in self.available_themes else _DARK.name
+        super().__init__()
         self.explorer = Explorer(document, start, against) if document else None
+
+    @property
+    def available_themes(self) -> dict[str, Theme]:
+        return _THEMES
 
     def get_default_screen(self) -> Screen[Any]:
         return self.explorer or super().get_default_screen()

@@ -6,10 +6,10 @@ from itertools import zip_longest
 
 from rich.segment import Segment
 from textual import events
+from textual.app import App
 from textual.color import Color
 from textual.geometry import Region
 from textual.strip import Strip
-from textual.theme import Theme
 from textual.widget import Widget
 
 from calview.core.errors import CalviewError
@@ -20,9 +20,11 @@ _WHEEL_STEP = 3
 _inks: dict[str, Ink] = {}
 
 
-def _ink_of(theme: Theme) -> Ink:
+def _ink_of(app: App[object]) -> Ink:
+    """The app has the first theme's colours at hand. Just after a switch, they may still be the old ones."""
+    theme = app.current_theme
     if theme.name not in _inks:
-        _inks[theme.name] = Ink(theme)
+        _inks[theme.name] = Ink(theme, theme.to_color_system().generate() if _inks else app.theme_variables)
     return _inks[theme.name]
 
 
@@ -62,7 +64,7 @@ class Canvas(Widget):
         if size != self._drawn_size:
             self._drawn_size = size
             self._lines = self.draw(width, height)
-        ink, blank = _ink_of(self.app.current_theme), fit((), width)
+        ink, blank = _ink_of(self.app), fit((), width)
         strips = [_strip(self._lines[y] if y < len(self._lines) else blank, ink, width) for y in crop.line_range]
         if self.app.no_color:
             for line_filter in self.get_line_filters():

@@ -140,6 +140,10 @@ class Editor:
         self.apply(lambda: self._document.set(place, data))
         self._explorer.show_byte(pane.cursor)
 
+    def paste_bytes(self, text: str) -> None:
+        self._ask_bytes()
+        self._explorer.prompt.type_text(" ".join(text.split()))
+
     def type_digit(self, character: str | None) -> bool:
         """Whether the hex pane took the key. `e` edits, unless digits are being typed."""
         pane, was_typing = self._explorer.hex_pane, self._is_typing_bytes

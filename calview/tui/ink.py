@@ -6,8 +6,7 @@ from textual.theme import Theme
 
 
 class Ink:
-    def __init__(self, theme: Theme) -> None:
-        colors = theme.to_color_system().generate()
+    def __init__(self, theme: Theme, colors: dict[str, str]) -> None:
         self._styles = _terminal_styles() if theme.ansi else _theme_styles(colors, theme.dark)
         self._combined: dict[str, Style] = {}
 

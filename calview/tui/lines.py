@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cached_cell_len, chop_cells, set_cell_size
 
 from calview.core.text import printable
 
@@ -15,7 +16,7 @@ _WORDS = re.compile(r"[^ /]*[ /]*")
 
 
 def width_of(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
+    return len(text) if text.isascii() else cached_cell_len(text)
 
 
 def line_width(pieces: Iterable[Piece]) -> int:
@@ -23,7 +24,12 @@ def line_width(pieces: Iterable[Piece]) -> int:
 
 
 def cut(text: str, width: int) -> str:
-    text = printable(text[: max(width, 0) + 1])
+    return _cut(text[: max(width, 0) + 1], width)
+
+
+@lru_cache(maxsize=1024)
+def _cut(text: str, width: int) -> str:
+    text = printable(text)
     if width_of(text) <= width:
         return text
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
@@ -39,8 +45,10 @@ def fit(pieces: Iterable[Piece], width: int, background: str = "") -> Line:
     line = []
     for text, role in pieces:
         if text and width > 0:
-            text = cut(text, width)
-            width -= width_of(text)
+            if len(text) <= width and text.isascii() and text.isprintable():
+                width -= len(text)
+            else:
+                width -= width_of(text := cut(text, width))
             line.append((text, f"{role} {background}" if background else role))
     if width > 0:
         line.append((" " * width, background))
@@ -54,6 +62,7 @@ def spread(left: Iterable[Piece], right: Iterable[Piece], width: int, background
     return fit(left, width - room, background) + fit(right, room, background)
 
 
+@lru_cache(maxsize=256)
 def wrap(text: str, width: int) -> list[str]:
     """Breaks after spaces and slashes, and within a word only if it fills a whole line."""
     text, width = printable(text), max(width, 2)

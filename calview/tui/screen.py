@@ -19,8 +19,6 @@ from calview.core.text import counted
 from calview.core.walking import locate
 from calview.tui.bars import Hint, KeyBar, StatusBar, TitleBar
 from calview.tui.commands import COMMANDS, Command
-from calview.tui.editing import Editor
-from calview.tui.finding import Finder
 from calview.tui.footer import hints_for
 from calview.tui.hex_pane import HexPane, width_for
 from calview.tui.inspector import Inspector
@@ -31,6 +29,8 @@ from calview.tui.tree_pane import TreePane
 if TYPE_CHECKING:
     from calview.tui.app import ExplorerApp
     from calview.tui.comparing import Comparison
+    from calview.tui.editing import Editor
+    from calview.tui.finding import Finder
     from calview.tui.reporting import Reports
     from calview.tui.saving import Saver
     from calview.tui.tools import Tools
@@ -46,12 +46,12 @@ class Explorer(Screen[None]):
         super().__init__()
         self.document = document
         self.marks = Marks()
-        self.editor: Editor = Editor(self)
-        self.finder: Finder = Finder(self)
         edit = partial(self.perform, COMMANDS["edit"])
         self.tree_pane: TreePane = TreePane(document, self.marks, self._tree_moved, edit)
         self.hex_pane = HexPane(document, self.marks, self.show_byte, edit)
-        self.inspector = Inspector(document, self.marks, self.finder.jump_to_path, self.editor.choose)
+        self.inspector = Inspector(
+            document, self.marks, lambda path: self.finder.jump_to_path(path), lambda choice: self.editor.choose(choice)
+        )
         self.pane: TreePane | HexPane | Inspector = self.tree_pane
         self.prompt = Prompt(self._prompt_closed, self._prompt_refused)
         self.title_bar, self.status, self.key_bar = TitleBar(document), StatusBar(), KeyBar()
@@ -67,6 +67,18 @@ class Explorer(Screen[None]):
         return self.tree_pane.node
 
     # These are not needed for the first frame, so they load on first use.
+
+    @cached_property
+    def editor(self) -> "Editor":
+        from calview.tui.editing import Editor
+
+        return Editor(self)
+
+    @cached_property
+    def finder(self) -> "Finder":
+        from calview.tui.finding import Finder
+
+        return Finder(self)
 
     @cached_property
     def saver(self) -> "Saver":
@@ -106,13 +118,15 @@ class Explorer(Screen[None]):
         self.tree_pane.show(self._start or api.image_of(self.document).landmark(), unfold=True)
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self.guarded, self._after_first_frame)
+        self.call_after_refresh(self._after_first_frame, self.explorer_app.hold_keys())
 
-    def _after_first_frame(self) -> None:
+    def _after_first_frame(self, release_keys: Callable[[], None]) -> None:
         if self._against:
-            self.comparison.start(self._against)
+            self.guarded(partial(self.comparison.start, self._against))
         if self.document.path:
-            self.saver.offer_recovery()
+            self.guarded(self.saver.offer_recovery)
+        self.explorer_app.settle()
+        release_keys()
 
     def close(self) -> None:
         self.workers.cancel_node(self)
@@ -146,31 +160,17 @@ class Explorer(Screen[None]):
         self.focus_pane(panes[(panes.index(self.pane) + direction) % len(panes)])
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        """A click can move the focus too. In the list of choices it must not close the prompt."""
+        """A click moves the focus too. While the prompt is open, the panes keep the place that it is about."""
         widget = event.widget
-        if widget is not self.focused or not isinstance(widget, TreePane | HexPane | Inspector):
-            return
-        if self.prompt.question and widget is self.inspector:
-            self.set_focus(self.prompt.input)
-        elif self.prompt.question or widget is not self.pane:
-            self.pane = widget
-            self.prompt.close()
+        if widget is self.focused and widget is not self.pane and isinstance(widget, TreePane | HexPane | Inspector):
+            self.focus_pane(self.pane if self.prompt.question else widget)
 
     # Keys
 
     def take_key(self, event: events.Key) -> bool:
-        if question := self.prompt.question:
-            step = question.step or (lambda direction: None)
-            keys: dict[str, Callable[[], object]] = {
-                "enter": self.prompt.submit,
-                "up": partial(step, -1),
-                "down": partial(step, 1),
-                "tab": partial(step, 1),
-            }
-            keys |= dict.fromkeys(("escape", "ctrl+c"), self.prompt.close) | {"shift+tab": keys["up"]}
-            if event.key in keys:
-                self.guarded(keys[event.key])
-            return event.key in keys
+        if self.prompt.question:
+            self.guarded(partial(self.prompt.take_key, event))
+            return True
         if self.status.message:
             self.say("")
         if self.pane is not self.hex_pane or not self.guarded(partial(self.editor.type_digit, event.character)):
@@ -178,6 +178,13 @@ class Explorer(Screen[None]):
             if command:
                 self.perform(command)
         return True
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Pasted text is never taken for commands."""
+        if self.prompt.question:
+            self.guarded(partial(self.prompt.type_text, " ".join(event.text.strip().splitlines())))
+        elif self.pane is self.hex_pane:
+            self.guarded(partial(self.editor.paste_bytes, event.text))
 
     def perform(self, command: Command) -> None:
         self.guarded(partial(command.run, self))
@@ -216,13 +223,12 @@ class Explorer(Screen[None]):
 
     def ask(self, question: Question) -> None:
         self.status.display = False
-        self.prompt.open(question, self.size.width)
-        self.set_focus(self.prompt.input)
+        self.prompt.open(question)
         self._show_hints()
 
     def _prompt_closed(self) -> None:
         self.status.display = True
-        self.focus_pane(self.pane)
+        self._show_hints()
 
     def _prompt_refused(self, error: CalviewError) -> None:
         """An edit stays open, so that the value can be corrected. Other refusals need the room to be read."""
@@ -260,6 +266,9 @@ class Explorer(Screen[None]):
 
     def _tree_moved(self, *, from_bytes: bool = False) -> None:
         node = self.node
+        if self.marks.preview:
+            # A click has taken the cursor away from what was being edited.
+            self.prompt.close()
         self.hex_pane.show(node, keep_cursor=from_bytes)
         self.inspector.show(node)
         self.status.path = node.owner.path
