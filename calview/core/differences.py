@@ -1,6 +1,7 @@
 """Which bytes differ between two states of one document, even where an edit has moved them."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -47,15 +48,15 @@ class Differences:
         return [Splice(at.old_offset, at.old_size, self._new.read(at.offset, at.size)) for at in self.ranges]
 
 
-def _original_runs(content: Content) -> list[tuple[int, int, int]]:
+def _original_runs(content: Content) -> deque[tuple[int, int, int]]:
     """(start in the base, end in the base, how far it has moved). Splices never reorder these."""
     placed = content.placed_pieces()
-    return [(start, start + size, at - start) for at, (store, start, size) in placed if store is content.base]
+    return deque((start, start + size, at - start) for at, (store, start, size) in placed if store is content.base)
 
 
 def _rewritten(old: Content, new: Content) -> Iterator[Difference]:
     """The stretches between the runs of original bytes that both contents still hold."""
-    old_runs, new_runs = (_original_runs(old), _original_runs(new)) if old.base is new.base else ([], [])
+    old_runs, new_runs = _original_runs(old), _original_runs(new) if old.base is new.base else deque()
     old_at = new_at = 0
     while old_runs and new_runs:
         (old_start, old_end, old_shift), (new_start, new_end, new_shift) = old_runs[0], new_runs[0]
@@ -63,7 +64,7 @@ def _rewritten(old: Content, new: Content) -> Iterator[Difference]:
         if start < end:
             yield Difference(new_at, start + new_shift - new_at, old_at, start + old_shift - old_at)
             old_at, new_at = end + old_shift, end + new_shift
-        del (old_runs if old_end <= new_end else new_runs)[0]
+        (old_runs if old_end <= new_end else new_runs).popleft()
     yield Difference(new_at, new.size - new_at, old_at, old.size - old_at)
 
 

@@ -162,7 +162,8 @@ class Document:
             self._pending = outer
         if outer is not None:
             outer += edits
-        elif Differences(before, self.content):
+        # Comparing takes as long as all earlier edits together, and only several edits can cancel each other.
+        elif self.content is not before and (len(edits) == 1 or Differences(before, self.content)):
             self._history.record(Step(tuple(edits), before, self.content))
 
     def undo(self) -> Sequence[Edit]:

@@ -1,7 +1,9 @@
 """Carrying an edit up the tree: each container mends its own fields and tells its parent."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import accumulate
 
 from calview.core.content import Splice
 from calview.core.node import Node, Write, splices_of
@@ -30,6 +32,25 @@ def _parent(write: Write) -> Node:
     return write.node.parent
 
 
-def shifted(offset: int, writes: Sequence[Write]) -> int:
-    """Where `offset` lands once the siblings that start before it have grown."""
-    return offset + sum(write.growth for write in writes if write.node.offset < offset)
+class RunningTotal:
+    """Sums amounts that each apply from some offset on."""
+
+    def __init__(self, amounts: Iterable[tuple[int, int]]) -> None:
+        ordered = sorted(amounts)
+        self._starts = [start for start, _ in ordered]
+        self._totals = list(accumulate((amount for _, amount in ordered), initial=0))
+
+    def at(self, offset: int) -> int:
+        return self._totals[bisect_right(self._starts, offset)]
+
+
+class Shifts(RunningTotal):
+    """How far each offset moves once some bytes have grown."""
+
+    @classmethod
+    def of(cls, writes: Iterable[Write]) -> "Shifts":
+        """A sibling moves all that starts after its own start."""
+        return cls((write.node.offset + 1, write.growth) for write in writes)
+
+    def moved(self, offset: int) -> int:
+        return offset + self.at(offset)

@@ -172,6 +172,10 @@ class Node:
     def facts(self) -> Iterable[Fact]:
         return ()
 
+    def long_names(self) -> Iterable[str]:
+        """Aliases that are costly to work out, so a selector tries them last."""
+        return ()
+
     def searched_texts(self) -> Iterable[str]:
         """What a search looks at, besides the names."""
         return (str(self.value) if self.is_text else self.text, self.summary, self.error or "")
@@ -291,6 +295,15 @@ class Problem(Node):
     def __init__(self, parent: Node, message: str, offset: int | None = None, name: str = "error") -> None:
         super().__init__(parent, name, parent.end if offset is None else min(max(offset, parent.offset), parent.end), 0)
         self.error = message
+
+
+class LimitReached(Problem):
+    """Stands where calview stopped of its own accord. The file may well be sound."""
+
+    about = "The file goes beyond one of calview's limits here. Everything else is still shown."
+
+    def __init__(self, parent: Node, message: str, offset: int | None = None) -> None:
+        super().__init__(parent, message, offset, "limit")
 
 
 def attempt(parent: Node, decode: Callable[[], Iterable[Node]]) -> Iterator[Node]:

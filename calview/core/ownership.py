@@ -22,7 +22,9 @@ def arrange(parent: Node, nodes: list[Node]) -> list[Node]:
         if rival is not None:
             overlaps += 1
             message = f"{node.name} at offset 0x{node.offset:x} overlaps {rival}."
-            node = node if overlaps <= _OVERLAPS_SHOWN else Problem(parent, message, node.offset, node.name)
+            if overlaps > _OVERLAPS_SHOWN:
+                message += f" The limit is {_OVERLAPS_SHOWN} overlapping parts, so it is not decoded."
+                node = Problem(parent, message, node.offset, node.name)
             node.is_view, node.error = True, node.error or message
         placed.append(node)
     starts = [parent.offset, *(end for _, end, _ in claimed)]

@@ -33,20 +33,21 @@ class Part:
         self.clue = "" if self._key is not None or self._folded.isdigit() else max(pieces, key=len).lower()
         """Text that the name of every match contains."""
 
-    def matches(self, node: Node) -> bool:
+    def matches(self, node: Node, last_resort: bool) -> bool:
         if self.ordinal is not None and node.ordinal != self.ordinal:
             return False
         if self._key is not None and node.key == self._key:
             return True
+        names = (node.name, *node.aliases, *(node.long_names() if last_resort else ()))
         if self._pattern is not None:
             # `*` alone stands for the entries of a list, and not for their framing.
             is_wanted = not node.is_minor or self._folded != "*"
-            return is_wanted and any(self._pattern.match(name.lower()) for name in (node.name, *node.aliases))
-        return node.name.lower() == self._folded or any(alias.lower() == self._folded for alias in node.aliases)
+            return is_wanted and any(self._pattern.match(name.lower()) for name in names)
+        return any(name.lower() == self._folded for name in names)
 
-    def among(self, nodes: Iterable[Node]) -> list[Node]:
+    def among(self, nodes: Iterable[Node], last_resort: bool = False) -> list[Node]:
         """The nodes that match. Letter case counts only where it tells siblings apart."""
-        found = [node for node in nodes if self.matches(node)]
+        found = [node for node in nodes if self.matches(node, last_resort)]
         return [node for node in found if node.name == self.name] or found
 
 
@@ -119,27 +120,33 @@ def _narrow(starts: list[Node], text: str) -> list[Node]:
     if text.startswith("@"):
         return [node for start in starts if (node := _byte_range(start, text))]
     part = Part(text)
-    for into_bulk in (False, True):
-        found = {node.owner.path: node for start in starts for node in _search(start, part, start.is_view, into_bulk)}
+    for last_resort in (False, True):
+        found = {node.owner.path: node for start in starts for node in _search(start, part, start.is_view, last_resort)}
         if found:
             break
-    return list(found.values())
+    # `vgprs` is a kernel's count. The raw field VGPRS is one copy of it, in another unit, and must not match as well.
+    views = [node for node in found.values() if node.is_view and node.owner is node and not node.error]
+    return views if views and part.name is not None else list(found.values())
 
 
-def _search(node: Node, part: Part, through_links: bool, into_bulk: bool) -> Iterator[Node]:
-    """A bulk table that the selector did not name is asked only for its own rows, and only as a last resort."""
+def _search(node: Node, part: Part, through_links: bool, last_resort: bool) -> Iterator[Node]:
+    """Only as a last resort does it try long names, the names of links, and the rows of bulk tables."""
     if part.clue and not (through_links and node.is_view) and not node.may_hold(part.clue):
         return
     with node.owner.visit() as children:
-        direct = part.among(child for child in children if through_links or child.owner is child)
-        direct = direct or part.among(node for view in _transparent_children(node) for node in view.children)
+        named = (child for child in children if through_links or last_resort or child.owner is child)
+        direct = part.among(named, last_resort)
+        if all(child.is_filler for child in direct):
+            lifted = (child for view in _transparent_children(node) for child in view.children)
+            direct = part.among(lifted) or direct
         yield from direct
         for child in () if direct else children:
             if child.is_leaf or (child.owner is not child and not through_links):
                 continue
             if not child.is_bulk:
-                yield from _search(child, part, through_links, into_bulk)
-            elif into_bulk:
+                # Only one link is followed: views that lead to views multiply with each file that is nested.
+                yield from _search(child, part, through_links and child.owner is child, last_resort)
+            elif last_resort:
                 yield from _rows_matching(child.owner, part)
 
 
@@ -165,10 +172,12 @@ def _transparent_children(node: Node) -> Iterator[Node]:
 
 
 def _nothing_matches(selector: str, text: str, starts: list[Node]) -> str:
-    names = {quote(node.name) for node in islice(_breadth_first(starts), _MOST_SUGGESTED_FROM)}
+    seen = list(islice(_breadth_first(starts), _MOST_SUGGESTED_FROM))
+    names = {quote(name) for node in seen for name in (node.name, *node.aliases)} - {text}
     place = "" if starts[0].parent is None or len(starts) > 1 else f" in {starts[0].path}"
     what = f"'{shorten(selector, 200)}'" + (f": there is no '{shorten(text, 80)}'{place}" if "/" in selector else "")
-    return f"Nothing matches {what}.{did_you_mean(text.replace('*', ''), names)}"
+    damage = next((f" A part is damaged: {node.error}" for node in seen if node.error), "")
+    return f"Nothing matches {what}.{did_you_mean(text.replace('*', ''), names)}{damage}"
 
 
 def _breadth_first(starts: list[Node]) -> Iterator[Node]:

@@ -74,7 +74,7 @@ class Encoding(GpuScope):
 
     def decode(self) -> Iterable[Node]:
         image = self.image
-        for area in image.segment_note_areas():
+        for area in image.segment_note_areas:
             if self.covers(area.offset, area.size):
                 yield Notes(self, image, "notes", area)
         yield from image.section_nodes(self, [s for s in image.tables.sections if self.covers(s.offset, s.size)])

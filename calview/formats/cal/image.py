@@ -6,8 +6,8 @@ from typing import Any
 
 from calview.core.content import Splice
 from calview.core.groups import Table
-from calview.core.mending import shifted
-from calview.core.node import Node, Problem, Write, splices_of
+from calview.core.mending import Shifts
+from calview.core.node import LimitReached, Node, Problem, Write, splices_of
 from calview.core.records import RecordNode
 from calview.formats.cal.encoding import Encoding
 from calview.formats.cal.kernel import CalKernel, usage_of
@@ -110,6 +110,9 @@ class CalImage(CodeObject, KernelPart, ElfFile):
     def contents(self) -> Iterable[Node]:
         if segment := self._dictionary_segment:
             yield Dictionary(self, "dictionary", segment.offset, segment.size)
+            if (count := min(segment.size, self.end - segment.offset) // DICTIONARY_ENTRY.size) > _MOST_ENCODINGS:
+                message = f"The dictionary lists {count:,} encodings; the limit is {_MOST_ENCODINGS}."
+                yield LimitReached(self, message, segment.offset)
         else:
             yield Problem(self, "No program header has the type 0x70000002 that marks the encoding dictionary.")
 
@@ -118,7 +121,7 @@ class CalImage(CodeObject, KernelPart, ElfFile):
 
         yield from self.section_nodes(self, [s for s in self.tables.sections if is_loose(s.offset, s.size)])
         yield from self._encodings
-        for area in self.segment_note_areas():
+        for area in self.segment_note_areas:
             if is_loose(area.offset, area.size):
                 yield Notes(self, self, "notes", area)
 
@@ -132,9 +135,10 @@ class CalImage(CodeObject, KernelPart, ElfFile):
         grown = [part for part in parts if part.growth]
         splices = splices_of(writes) + resizing.shift_parts(self, grown, realign=False)
         assert self._dictionary_segment is not None
+        shifts = Shifts.of(grown)
         for number, entry in enumerate(self.dictionary):
             start = self.offset + entry.d_offset
-            offset, end = shifted(start, grown), shifted(start + entry.d_size, grown)
+            offset, end = shifts.moved(start), shifts.moved(start + entry.d_size)
             at = self._dictionary_segment.offset + number * DICTIONARY_ENTRY.size
             splices += DICTIONARY_ENTRY.patch(at, d_offset=offset - self.offset, d_size=end - offset)
         return splices

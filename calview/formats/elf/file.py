@@ -1,5 +1,6 @@
 """An ELF file as a tree. Subclasses say more about its header, notes and sections."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -25,7 +26,6 @@ _SECTION_TYPES: dict[int, Callable[[Node, "ElfFile", Section], Node]] = {
     constants.SHT_REL: RelocationTable,
     constants.SHT_DYNAMIC: DynamicTable,
 }
-_MOST_NOTE_SEGMENTS = 256
 
 
 class ElfHeader(RecordNode):
@@ -86,7 +86,7 @@ class ElfFile(Image):
 
     def contents(self) -> Iterable[Node]:
         """Everything but the header and its two tables."""
-        for area in self.segment_note_areas():
+        for area in self.segment_note_areas:
             yield Notes(self, self, "notes", area)
         yield from self.section_nodes(self, self.tables.sections)
 
@@ -139,38 +139,49 @@ class ElfFile(Image):
         yield self.section_node(parent, section)
 
     def node_of(self, section: Section) -> Node | None:
-        return next((node for node in self.parts() if (node.name, node.offset) == (section.name, section.offset)), None)
+        node: Node = self
+        for index in self._part_indices.get((section.name, section.offset), ()):
+            node = node.children[index]
+        return None if node is self else node
+
+    @cached_property
+    def _part_indices(self) -> dict[tuple[str, int], list[int]]:
+        """The way down to each part. Keeping the nodes themselves would stop a walk from dropping them."""
+        depth, parts = len(self.lineage()), reversed(list(self.parts()))
+        return {(part.name, part.offset): [node.index for node in part.lineage()[depth:]] for part in parts}
 
     # Notes without nodes
 
     def _area_of(self, section: Section) -> NoteArea:
         return NoteArea(section.offset, section.size, self.note_padding(section.header.sh_addralign))
 
+    @cached_property
     def segment_note_areas(self) -> list[NoteArea]:
-        """What note segments hold beyond the note sections."""
-        covered = sorted((s.offset, s.end) for s in self.tables.sections_of_type(constants.SHT_NOTE) if s.size)
-        areas = []
+        """What note segments hold beyond the note sections, and beyond each other."""
+        covered = deque(sorted((s.offset, s.end) for s in self.tables.sections_of_type(constants.SHT_NOTE) if s.size))
         segments = [segment for segment in self.tables.segments if segment.header.p_type == constants.PT_NOTE]
-        for segment in segments[:_MOST_NOTE_SEGMENTS]:
-            start, end = segment.offset, segment.offset + segment.size
-            for section_start, section_end in [*covered, (end, end)]:
-                size = min(section_start, end) - start
-                if size >= self.layout.note.size and (start >= self.end or any(self.tables.read(start, 12))):
-                    areas.append(NoteArea(start, size, self.note_padding(segment.header.p_align)))
-                start = max(start, section_end)
-            covered = sorted([*covered, (segment.offset, end)])
+        areas, start = [], self.offset
+        for segment in sorted(segments, key=lambda segment: segment.offset):
+            start, end = max(start, segment.offset), segment.offset + segment.size
+            while start < end:
+                stop, resume = covered.popleft() if covered and covered[0][0] < end else (end, end)
+                if stop - start >= self.layout.note.size and (start >= self.end or any(self.tables.read(start, 12))):
+                    areas.append(NoteArea(start, stop - start, self.note_padding(segment.header.p_align)))
+                start = max(start, resume)
         return areas
 
     @cached_property
     def notes(self) -> list[NoteInfo]:
-        """Every note that can be read, in the order of the file."""
-        sections = self.tables.sections_of_type(constants.SHT_NOTE)[:_MOST_NOTE_SEGMENTS]
-        found: dict[int, NoteInfo] = {}
-        for area in sorted([*map(self._area_of, sections), *self.segment_note_areas()]):
+        """Every note that can be read, in the order of the file. Where areas overlap, no byte is read twice."""
+        sections = self.tables.sections_of_type(constants.SHT_NOTE)
+        found, reached = [], self.offset
+        for offset, size, padding in sorted([*map(self._area_of, sections), *self.segment_note_areas]):
+            start, end = max(offset, reached), offset + size
             with suppress(DecodeError):
-                for note in read_notes(self.tables, area):
-                    found.setdefault(note.offset, note)
-        return list(found.values())
+                for note in read_notes(self.tables, NoteArea(start, end - start, padding)):
+                    reached = min(note.end, end)
+                    found.append(note._replace(payload_size=min(note.payload_size, reached - note.payload_offset)))
+        return found
 
     def resize(self, writes: Sequence[Write]) -> Sequence[Splice]:
         return resizing.make_room(self, writes)

@@ -1,10 +1,15 @@
 """Nodes for the tables of program headers and section headers."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from calview.core.groups import Group, Link, NamedTable, Table
-from calview.core.node import Fact, Node
+from calview.core.mending import RunningTotal
+from calview.core.node import Fact, LimitReached, Node
 from calview.core.records import RecordNode
 from calview.core.text import counted
 from calview.formats.elf import constants
@@ -13,12 +18,16 @@ from calview.formats.elf.tables import Extent, Section, Segment
 if TYPE_CHECKING:
     from calview.formats.elf.file import ElfFile
 
+# Each of them links to the same parts again, and in nested files the ways to a part multiply.
+_MOST_SEGMENTS_AT_A_BYTE = 16
+
 
 class SegmentHeader(RecordNode):
     about = "Tells a loader about one range of the file."
 
-    def __init__(self, parent: Node, elf: "ElfFile", segment: Segment) -> None:
-        super().__init__(parent, str(segment.number), segment.header_offset, elf.layout.segment)
+    def __init__(self, table: "SegmentTable", elf: "ElfFile", segment: Segment) -> None:
+        super().__init__(table, str(segment.number), segment.header_offset, elf.layout.segment)
+        self._table = table
         self._elf = elf
         self._segment = segment
 
@@ -32,20 +41,11 @@ class SegmentHeader(RecordNode):
         segment = self._segment
         size = min(segment.size, self._elf.end - segment.offset)
         if size > 0:
-            contents = Group(self, "contents", segment.offset, size, self._links, "The parts that the segment spans.")
+            about = "The parts that the segment spans."
+            contents = Group(self, "contents", segment.offset, size, self._table.links, about)
             contents.is_view = True
             yield contents
         yield from super().decode()
-
-    def _links(self, view: Node) -> Iterable[Node]:
-        for part in self._elf.parts():
-            # A link to the table that holds this view would make the tree endless.
-            if part.size and view.offset <= part.offset and part.end <= view.end and part.offset != self._table_offset:
-                yield Link(view, part.name, part)
-
-    @property
-    def _table_offset(self) -> int:
-        return self._elf.tables.segment_table.offset
 
 
 class SegmentTable(Table):
@@ -59,6 +59,32 @@ class SegmentTable(Table):
 
     def make_row(self, index: int) -> Node:
         return SegmentHeader(self, self._elf, self._elf.tables.segments[index])
+
+    def links(self, view: Node) -> Iterable[Node]:
+        """To the parts that lie wholly within a segment's view."""
+        if (count := self._coverage.at(view.offset) + self._segments_around) > _MOST_SEGMENTS_AT_A_BYTE:
+            limit = f"the limit for listing their contents is {_MOST_SEGMENTS_AT_A_BYTE}"
+            return [LimitReached(view, f"{count:,} segments overlap at offset 0x{view.offset:x}; {limit}.")]
+        first, last = (bisect_left(self._parts, at, key=attrgetter("offset")) for at in (view.offset, view.end))
+        return (Link(view, part.name, part) for part in self._parts[first:last] if part.end <= view.end)
+
+    @cached_property
+    def _parts(self) -> list[Node]:
+        # A link to the table that holds the view would make the tree endless.
+        parts = (part for part in self._elf.parts() if part.size and part.offset != self.offset)
+        return sorted(parts, key=attrgetter("offset"))
+
+    @cached_property
+    def _segments_around(self) -> int:
+        """How many segments of the files that hold this one span it."""
+        tables = ((holder.child(self.name), part) for holder, part in pairwise(self._elf.lineage()))
+        return sum(table._coverage.at(part.offset) for table, part in tables if isinstance(table, SegmentTable))
+
+    @cached_property
+    def _coverage(self) -> RunningTotal:
+        """How many segments hold each byte."""
+        segments = self._elf.tables.segments
+        return RunningTotal(edge for one in segments for edge in ((one.offset, 1), (one.offset + one.size, -1)))
 
     def may_contain(self, kind: type[Node]) -> bool:
         return False

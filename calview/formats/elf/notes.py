@@ -48,7 +48,9 @@ def read_notes(tables: ElfTables, area: NoteArea) -> Iterator[NoteInfo]:
             raise DecodeError(f"The note header at offset 0x{offset:x} is cut off after {counted(len(head), 'byte')}.")
         name_size, payload_size, note_type = record.unpack(head)
         payload = offset + _padded(record.size + name_size, area.padding)
-        if name_size > _LONGEST_OWNER or offset + record.size + name_size > end:
+        if name_size > _LONGEST_OWNER:
+            raise DecodeError(f"namesz at offset 0x{offset:x} is {name_size}; the limit is {_LONGEST_OWNER:,}.")
+        if offset + record.size + name_size > end:
             raise DecodeError(f"namesz at offset 0x{offset:x} is {name_size}, too long for the name of a note's owner.")
         owner = decode_text(tables.read(offset + record.size, name_size).partition(b"\0")[0])
         # The last note's padding may be missing.

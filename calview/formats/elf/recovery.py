@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from calview.core.errors import DecodeError
 from calview.formats.elf import constants
 from calview.formats.elf.tables import Section
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from calview.formats.elf.tables import ElfTables
 
 _PF_X = 1
+_MOST_LOADS = 64
 
 
 def recover_sections(tables: "ElfTables", start: int) -> list[Section]:
@@ -18,6 +20,8 @@ def recover_sections(tables: "ElfTables", start: int) -> list[Section]:
         return []
     tags = dict(tables.layout.dynamic.unpack_all(tables.read(dynamic.offset, dynamic.size)))
     loads = [segment for segment in tables.segments if segment.header.p_type == constants.PT_LOAD]
+    if len(loads) > _MOST_LOADS:
+        raise DecodeError(f"{len(loads):,} segments are loaded; without section headers, the limit is {_MOST_LOADS}.")
     record = tables.layout.section
     sections: list[Section] = []
 
@@ -43,7 +47,7 @@ def recover_sections(tables: "ElfTables", start: int) -> list[Section]:
     add(".dynsym", tags[constants.DT_SYMTAB], symbols_size, sh_type=constants.SHT_DYNSYM, sh_link=1)
     add(".dynamic", dynamic.header.p_vaddr, dynamic.size, sh_type=constants.SHT_DYNAMIC)
     known = [(section.header.sh_addr, section.header.sh_addr + section.size) for section in sections[1:]]
-    for load in loads[:16]:
+    for load in loads:
         begin, end = load.header.p_vaddr, load.header.p_vaddr + load.size
         begin = max([begin, *(stop for _, stop in known if begin < stop <= end)])
         flags = constants.SHF_ALLOC | (constants.SHF_EXECINSTR if load.header.p_flags & _PF_X else 0)

@@ -1,14 +1,14 @@
 """Making room in an ELF file for a section or a run of notes that changes size."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from calview.core.content import Splice
 from calview.core.errors import EditError
-from calview.core.mending import shifted
+from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
 from calview.formats.elf.notes import Notes
-from calview.formats.elf.tables import Section
 
 if TYPE_CHECKING:
     from calview.formats.elf.file import ElfFile
@@ -40,10 +40,17 @@ def require_sound(elf: Node, parts: Iterable[Node]) -> None:
 def shift_parts(elf: "ElfFile", grown: Sequence[Write], *, realign: bool = True) -> list[Splice]:
     """Mend the header, the sections and the segments for `grown`. `realign` keeps aligned whatever was."""
     tables, layout = elf.tables, elf.layout
-    paddings = _realign(elf, grown) if realign else []
+    shifts = Shifts.of(grown)
+    paddings = _realign(elf, shifts) if realign else []
+    padded = Shifts((padding.offset + padding.size, padding.growth) for padding in paddings)
+    growths: Counter[tuple[str, int, int]] = Counter()
+    filled: Counter[int] = Counter()
+    for write in grown:
+        growths[write.node.name, write.node.offset, write.node.size] += write.growth
+        filled[write.node.offset] += 0 if write.node.size else write.growth
 
     def moved(offset: int) -> int:
-        return shifted(offset, grown) + sum(pad.growth for pad in paddings if pad.offset + pad.size <= offset)
+        return shifts.moved(offset) + padded.at(offset)
 
     splices = list(paddings)
     for field, offset in (("e_phoff", tables.segment_table.offset), ("e_shoff", tables.section_table.offset)):
@@ -51,41 +58,34 @@ def shift_parts(elf: "ElfFile", grown: Sequence[Write], *, realign: bool = True)
             splices += layout.header.patch(elf.offset, **{field: moved(offset) - elf.offset})
     for segment in tables.segments:
         start = moved(segment.offset)
-        growth = shifted(segment.offset + segment.size, grown) - shifted(segment.offset, grown) - segment.size
+        growth = shifts.at(segment.offset + segment.size) - shifts.at(segment.offset)
         if start != segment.offset or growth:
             memory = segment.header.p_memsz and segment.header.p_memsz + growth
             values = {"p_offset": start - elf.offset, "p_filesz": segment.size + growth, "p_memsz": memory}
             splices += layout.segment.patch(segment.header_offset, **values)
     for section in tables.listed_sections:
-        growth = sum(write.growth for write in grown if _is_node_of(write.node, section))
-        start = moved(section.offset) + sum(write.growth for write in grown if _is_empty_before(write.node, section))
+        growth = growths[section.name, section.offset, section.size]
+        # An empty part that is filled comes before the section at its offset.
+        start = moved(section.offset) + (filled[section.offset] if section.size else 0)
         if section.header_offset is not None and (start != section.offset or growth):
             values = {"sh_offset": start - elf.offset, "sh_size": section.header.sh_size + growth}
             splices += layout.section.patch(section.header_offset, **values)
     return splices
 
 
-def _is_node_of(node: Node, section: Section) -> bool:
-    return (node.name, node.offset, node.size) == (section.name, section.offset, section.size)
-
-
-def _is_empty_before(node: Node, section: Section) -> bool:
-    return not node.size and node.offset == section.offset and section.size > 0
-
-
-def _realign(elf: "ElfFile", grown: Sequence[Write]) -> list[Splice]:
+def _realign(elf: "ElfFile", shifts: Shifts) -> list[Splice]:
     """Take zeros from before an aligned part where there are enough, and else add some."""
     tables = elf.tables
     alignments = {section.offset: section.header.sh_addralign for section in tables.listed_sections if section.size}
     alignments[tables.section_table.offset] = 8 if elf.layout.is_64 else 4
     spare = {child.end: child.size for child in elf.children if child.is_filler and not any(child.data)}
-    paddings: list[Splice] = []
+    paddings, added = [], 0
     for offset, alignment in sorted(alignments.items()):
         if not 1 < alignment <= _LARGEST_ALIGNMENT or (offset - elf.offset) % alignment:
             continue
-        excess = (shifted(offset, grown) + sum(pad.growth for pad in paddings) - elf.offset) % alignment
-        if excess > spare.get(offset, 0):
-            paddings.append(Splice(offset, 0, bytes(alignment - excess)))
-        elif excess:
-            paddings.append(Splice(offset - excess, excess, b""))
+        if excess := (shifts.moved(offset) + added - elf.offset) % alignment:
+            is_short = excess > spare.get(offset, 0)
+            padding = Splice(offset, 0, bytes(alignment - excess)) if is_short else Splice(offset - excess, excess, b"")
+            paddings.append(padding)
+            added += padding.growth
     return paddings

@@ -10,7 +10,7 @@ from calview.core.codecs import parse_integer
 from calview.core.content import Splice
 from calview.core.groups import NamedTable, Table
 from calview.core.leaves import Blob, Text
-from calview.core.mending import shifted
+from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
 from calview.core.records import Record, RecordNode
 from calview.core.text import counted, decode_text, printable
@@ -102,6 +102,15 @@ class SymbolTable(BulkSection, NamedTable):
     @property
     def record(self) -> Record:
         return self.elf.layout.symbol
+
+    @property
+    def summary(self) -> str:
+        return counted(super().row_count, self.row_noun)
+
+    @property
+    def row_count(self) -> int:
+        """Reads the symbols, so that a refusal is one error node and not one for each row."""
+        return min(super().row_count, len(self.elf.tables.symbols_of(self.section)))
 
     def row_names(self) -> Iterable[str]:
         symbols = self.elf.tables.symbols_of(self.section)
@@ -197,12 +206,12 @@ class SymbolSection(SectionNode):
 
     def resize(self, writes: Sequence[Write]) -> Sequence[Splice]:
         splices = splices_of(writes)
-        tables = self.elf.tables
+        tables, shifts = self.elf.tables, Shifts.of(writes)
         for placed in filter(None, map(tables.place, tables.symbols)):
             if placed.section.number == self.section.number:
                 entry, start = placed.symbol.entry, placed.offset
-                moved = shifted(start, writes) - start
-                grown = shifted(start + entry.st_size, writes) - (start + entry.st_size) - moved
+                moved = shifts.at(start)
+                grown = shifts.at(start + entry.st_size) - moved
                 values = {"st_value": entry.st_value + moved, "st_size": entry.st_size + grown}
                 splices += tables.layout.symbol.patch(placed.symbol.entry_offset, **values) if moved or grown else ()
         return splices

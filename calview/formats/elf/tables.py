@@ -12,8 +12,8 @@ from calview.core.text import decode_text
 from calview.formats.elf import constants
 from calview.formats.elf.layout import Layout, layout_for
 
-# Names may share their bytes, so a hostile table could name each of its symbols with the whole string table.
-_NAME_BYTES_PER_TABLE_BYTE = 32
+# Names and tables may share their bytes, so each of a million symbols could be named with the whole string table.
+_NAME_BYTES_PER_FILE_BYTE, _NAME_BYTES_FREE = 8, 1 << 20
 
 
 class Section(NamedTuple):
@@ -74,6 +74,7 @@ class ElfTables:
     def __init__(self, file: Node) -> None:
         self._file = file
         self._symbols: dict[int, list[Symbol]] = {}
+        self._allowance = _NAME_BYTES_FREE + _NAME_BYTES_PER_FILE_BYTE * file.size
 
     @cached_property
     def layout(self) -> Layout:
@@ -130,8 +131,8 @@ class ElfTables:
     def listed_sections(self) -> list[Section]:
         rows = list(self._rows(self.layout.section, self.section_table))
         table = rows[self.names_section][1] if 0 < self.names_section < len(rows) else None
-        strings = self.read(self._file.offset + table.sh_offset, table.sh_size) if table else b""
-        names = _names(strings, [row.sh_name for _, row, _ in rows])
+        strings = self._read_counted(self._file.offset + table.sh_offset, table.sh_size) if table else b""
+        names = self._names(strings, [row.sh_name for _, row, _ in rows])
         empty = (constants.SHT_NULL, constants.SHT_NOBITS)
         start = self._file.offset
         return [
@@ -162,9 +163,10 @@ class ElfTables:
     def symbols_of(self, table: Section) -> list[Symbol]:
         if table.number not in self._symbols:
             record = self.layout.symbol
-            entries = record.unpack_all(self.read(table.offset, table.size))
-            strings = self.section(table.header.sh_link)
-            names = _names(self.read(strings.offset, strings.size) if strings else b"", [e[0] for e in entries])
+            entries = record.unpack_all(self._read_counted(table.offset, table.size))
+            linked = self.section(table.header.sh_link)
+            strings = self._read_counted(linked.offset, linked.size) if linked else b""
+            names = self._names(strings, [entry[0] for entry in entries])
             offsets = range(table.offset, table.end, record.size)
             self._symbols[table.number] = list(map(_make_symbol, zip(names, entries, offsets, strict=False)))
         return self._symbols[table.number]
@@ -213,13 +215,26 @@ class ElfTables:
             groups.setdefault(placed.section.number, []).append(placed)
         return groups
 
+    def _names(self, strings: bytes, offsets: list[int]) -> list[str]:
+        strings += b"\0"
+        names = []
+        for offset in offsets:
+            name = strings[offset : strings.find(0, offset)] if offset < len(strings) else b""
+            self._allowance -= len(name)
+            if self._allowance < 0:
+                raise self._overspent()
+            names.append(decode_text(name))
+        return names
 
-def _names(strings: bytes, offsets: list[int]) -> list[str]:
-    allowance = _NAME_BYTES_PER_TABLE_BYTE * (len(strings) + 16 * len(offsets))
-    strings += b"\0"
-    names = []
-    for offset in offsets:
-        name = strings[offset : strings.find(0, offset)] if allowance > 0 and offset < len(strings) else b""
-        allowance -= len(name)
-        names.append(decode_text(name))
-    return names
+    def _read_counted(self, offset: int, size: int) -> bytes:
+        if self._allowance < 0:
+            raise self._overspent()
+        data = self.read(offset, size)
+        self._allowance -= len(data)
+        return data
+
+    def _overspent(self) -> DecodeError:
+        return DecodeError(
+            f"The names and symbols of the ELF file at offset 0x{self._file.offset:x} share their bytes, "
+            f"and come to more than the limit of {_NAME_BYTES_PER_FILE_BYTE} times its size."
+        )

@@ -171,9 +171,11 @@ class AmdGpuElf(CodeObject, ElfFile):
         return packing.kernels_by_name(self.metadata)
 
     def metadata_node(self, name: str) -> Node | None:
-        return next(filter(None, (kernels.child(name) for kernels in self._kernel_lists)), None)
+        return self._kernel_entries.get(name)
 
     @cached_property
-    def _kernel_lists(self) -> list[Node]:
+    def _kernel_entries(self) -> dict[str, Node]:
+        """Of two of one name, the first."""
         roots = filter(None, (note.child("metadata") for note in find_all(self, notes.DocumentNote)))
-        return list(filter(None, (root.child(key) for root in roots for key in packing.KERNEL_LISTS)))
+        lists = filter(None, (root.child(key) for root in roots for key in packing.KERNEL_LISTS))
+        return {entry.name: entry for entry in reversed([entry for kernels in lists for entry in kernels.children])}

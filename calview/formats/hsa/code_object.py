@@ -25,8 +25,9 @@ class HsaCodeSection(CodeSection):
 
     def __init__(self, parent: Node, elf: "HsaCodeObject", section: Section) -> None:
         super().__init__(parent, elf, section)
+        self._descriptors = [placed for placed in elf.tables.symbols_in(section) if placed.symbol.name.endswith(".kd")]
         # Some assemblers put the descriptors among the code, and reports must not pass them over.
-        self.is_bulk = not any(placed.section.number == section.number for placed in elf.descriptors.values())
+        self.is_bulk = not self._descriptors
 
     def is_function(self, placed: Placed) -> bool:
         return super().is_function(placed) or placed.symbol.name in self.elf.descriptors
@@ -38,9 +39,7 @@ class HsaCodeSection(CodeSection):
         yield self.listing(name, placed.offset, end, name, wave32)
 
     def data_nodes(self) -> Iterable[Node]:
-        for name, placed in self.elf.descriptors.items():
-            if placed.section.number == self.section.number:
-                yield Descriptor(self, f"{name}.kd", placed.offset)
+        return (Descriptor(self, placed.symbol.name, placed.offset) for placed in self._descriptors)
 
 
 class HsaCodeObject(AmdGpuElf):

@@ -39,8 +39,7 @@ class EarlyCodeSection(CodeSection):
 
     def __init__(self, parent: Node, elf: "EarlyCodeObject", section: Section) -> None:
         super().__init__(parent, elf, section)
-        entries = (entry for entry in elf.entries if entry.placed and entry.placed.section.number == section.number)
-        self._entries = {entry.placed.offset: entry for entry in entries if entry.placed}
+        self._entries = elf.placed_entries.get(section.number, {})
         # Reports must not pass over the records that lie among the code.
         self.is_bulk = all(entry.header is None for entry in self._entries.values())
 
@@ -135,6 +134,15 @@ class EarlyCodeObject(AmdGpuElf):
                 extents = function_extents(functions, section.offset, min(section.end, self.end))
                 entries += [self._entry(*extent) for extent in extents if self.is_kernel(extent.placed)]
         return entries or [Entry(name, None, None) for name in self.kernel_metadata]
+
+    @cached_property
+    def placed_entries(self) -> dict[int, dict[int, Entry]]:
+        """By the number of their section, and then by offset."""
+        sections: dict[int, dict[int, Entry]] = {}
+        for entry in self.entries:
+            if entry.placed:
+                sections.setdefault(entry.placed.section.number, {})[entry.placed.offset] = entry
+        return sections
 
     def _entry(self, placed: Placed, end: int, limit: int) -> Entry:
         opencl = _OPENCL_SYMBOL.fullmatch(placed.symbol.name)

@@ -115,8 +115,12 @@ class Collection(Item):
             return pack(parse_value(text))
         return self.pack_pair(*split_entry(text))
 
+    @cached_property
+    def _keys(self) -> set[Any]:
+        return {slot.key for slot in self.slots() if isinstance(slot.key, str | int)}
+
     def pack_pair(self, key: Any, value: Any) -> bytes:
-        if any(slot.key == key for slot in self.slots()):
+        if key in self._keys:
             raise EditError(f"{self.label} already has the key {printable(str(key))}.")
         return pack(key) + pack(value)
 
@@ -132,9 +136,13 @@ class Collection(Item):
     def remove_item(self, item: Node) -> Sequence[Write]:
         return [self._recount(-1), Write(item, [Splice(item.offset, item.size, b"")])]
 
+    @cached_property
+    def _is_malformed(self) -> bool:
+        return any(child.error for child in self.children)
+
     def _recount(self, change: int) -> Write:
         """A note to `mend`, which adds up all the changes to the count."""
-        if any(child.error for child in self.children):
+        if self._is_malformed:
             raise EditError(f"{self.label} is malformed, so entries cannot be added or removed.")
         return Write(_Recount(self, change), [Splice(self.offset, 0, b"")])
 

@@ -12,6 +12,8 @@ from calview.core.errors import EditError
 from calview.core.text import counted, printable, shorten
 
 DEEPEST_METADATA = 64
+# The unpacker makes room for an array as soon as it reads the count, at each of up to 1,024 levels.
+_LONGEST_UNCHECKED_ARRAY = 4096
 FAILURES = (ValueError, TypeError, msgpack.UnpackException)
 KERNEL_LISTS = ("amdhsa.kernels", "Kernels", "amd.Kernels")
 """The key of the list of kernels: in MessagePack, and in the two forms of YAML."""
@@ -23,8 +25,14 @@ _ARGUMENT_KEYS = (
 _NAME_KEYS = ((".symbol", ".kd"), (".name", ""), ("SymbolName", "@kd"), ("Name", ""), ("amd.KernelName", ""))
 
 
-def unpacker_for(data: bytes) -> Any:
-    unpacker = msgpack.Unpacker(max_buffer_size=len(data) + 1, strict_map_key=False, unicode_errors="surrogateescape")
+def unpacker_for(data: bytes, longest_array: int = _LONGEST_UNCHECKED_ARRAY) -> Any:
+    """It skips arrays of any length."""
+    unpacker = msgpack.Unpacker(
+        max_buffer_size=len(data) + 1,
+        max_array_len=longest_array,
+        strict_map_key=False,
+        unicode_errors="surrogateescape",
+    )
     unpacker.feed(data)
     return unpacker
 
@@ -32,7 +40,9 @@ def unpacker_for(data: bytes) -> Any:
 def load(data: bytes) -> Any:
     """The first item as Python values, or None if it is malformed. For reports, which need no byte ranges."""
     try:
-        return unpacker_for(data).unpack()
+        # Skipping proves that the bytes back every count.
+        unpacker_for(data).skip()
+        return unpacker_for(data, len(data)).unpack()
     except FAILURES:
         return None
 

@@ -20,6 +20,7 @@ _PRIVATE = 0xE000
 _DISGUISES = {byte: _PRIVATE + byte for byte in range(256) if not 32 <= byte < 127 and chr(byte) not in "\t\n\r"}
 _DISGUISED = re.compile("[\ue000-\ue0ff]+")
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,19})|0x[0-9a-fA-F]{1,16}")
+_TOO_DEEP = f"it is nested more than {DEEPEST_METADATA} deep"
 _WORDS = {"true": True, "false": False, "": None, "~": None, "null": None}
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s*)*")
 _DASH = re.compile(r"#.*|[&!]\S*|(-)")
@@ -155,7 +156,7 @@ class _Builder:
             parent.items.append(item)
         if item.items is not None:
             if len(self.opened) >= DEEPEST_METADATA:
-                raise _MalformedError(f"it is nested more than {DEEPEST_METADATA} deep", item.start)
+                raise _MalformedError(_TOO_DEEP, item.start)
             self.opened.append(item)
 
     def _dash(self, start: int, end: int) -> int:
@@ -175,6 +176,8 @@ def read(data: bytes) -> Reading:
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         problem, offset = str(error.problem), error.problem_mark.index if error.problem_mark else 0
+        # libyaml reads ahead, so it may reach its own limit first.
+        problem = _TOO_DEEP if "nesting depth" in problem else problem
     except _MalformedError as error:
         problem, offset = error.args
     else:

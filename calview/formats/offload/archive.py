@@ -103,12 +103,16 @@ class Archive(Image):
             if not (header.endswith(b"`\n") and stated.isdigit()):
                 raise DecodeError(f"The member's header at offset 0x{at:x} has no size or no terminator.")
             name, offset, size = header[:16].rstrip(), at + _HEADER_SIZE, int(stated)
-            if (match := re.fullmatch(rb"#1/(\d+)", name)) and (length := int(match[1])) <= min(size, _LONGEST_NAME):
+            if (match := re.fullmatch(rb"#1/(\d+)", name)) and (length := int(match[1])) <= size:
                 name, offset, size = self.read(offset, length, "A name").rstrip(b"\0"), offset + length, size - length
             elif match := re.fullmatch(rb"/(\d+)", name):
-                name = re.split(rb"/?\n|\0", names[int(match[1]) : int(match[1]) + _LONGEST_NAME])[0] or name
+                name = re.split(rb"/?\n|\0", names[int(match[1]) : int(match[1]) + _LONGEST_NAME + 2])[0] or name
             elif not name.startswith(b"/"):
                 name = name.removesuffix(b"/")
+            if len(name) > _LONGEST_NAME:
+                raise DecodeError(
+                    f"The member at offset 0x{at:x} has a name beyond the limit of {_LONGEST_NAME:,} bytes."
+                )
             member = Member(decode_text(name), at, offset, size)
             if is_thin and member.is_file:
                 member = member._replace(size=0)

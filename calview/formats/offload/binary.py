@@ -14,7 +14,7 @@ from calview.core.content import Splice
 from calview.core.errors import DecodeError, EditError
 from calview.core.groups import Group
 from calview.core.leaves import Text
-from calview.core.mending import shifted
+from calview.core.mending import Shifts
 from calview.core.node import Node, Write, attempt
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import decode_text, printable
@@ -100,6 +100,8 @@ class OffloadBinary(Container):
     def _string(self, within: int) -> _String:
         offset = self.offset + within
         data, nul, _ = self.source.content.read(offset, min(LONGEST_STRING, self.end - offset)).partition(b"\0")
+        if len(data) == LONGEST_STRING:
+            raise DecodeError(f"The string at offset 0x{offset:x} has no end within the limit of {len(data):,} bytes.")
         if not nul:
             raise DecodeError(f"The string at offset 0x{offset:x} has no end within {self.name}.")
         return _String(offset, len(data) + 1, decode_text(data))
@@ -191,7 +193,8 @@ class OffloadBinary(Container):
             image_offset=moved(entry.image_offset),
             image_size=entry.image_size + moves.growth_at(start + entry.image_offset),
         )
+        shifts = Shifts.of(texts)
         for number, pair in enumerate(self._pairs):
-            key, value = (shifted(one.offset, texts) + moves.shift_at(one.offset) - start for one in pair)
+            key, value = (shifts.moved(one.offset) + moves.shift_at(one.offset) - start for one in pair)
             splices += PAIR.patch(start + entry.string_offset + number * PAIR.size, key_offset=key, value_offset=value)
         return splices

@@ -117,7 +117,8 @@ class Bundle(Container):
                 message = f"{entry.name.short} at offset 0x{entry.offset:x} overlaps {rival}."
                 yield Problem(self, message, entry.offset, entry.name.short)
             else:
-                following = starts[bisect_right(starts, entry.offset) :][:1]
+                after = bisect_right(starts, entry.offset)
+                following = starts[after : after + 1]
                 yield from attempt(self, partial(self._image, entry, min([*following, self.end])))
         if failure := self._listing[1]:
             yield Problem(self, failure, header.end)
@@ -136,16 +137,18 @@ class Bundle(Container):
             image.error = f"{name} at offset 0x{entry.offset:x} is neither a code object nor bitcode."
         yield image
 
-    def _number_of(self, part: Node) -> int | None:
-        return next((n for n, entry in enumerate(self.entries) if entry.size and entry.offset == part.offset), None)
+    @cached_property
+    def _numbers(self) -> dict[int, int]:
+        """Of the first entry at each offset."""
+        return {entry.offset: number for number, entry in reversed(list(enumerate(self.entries))) if entry.size}
 
     def entry_name(self, part: Node) -> EntryName | None:
-        number = self._number_of(part)
+        number = self._numbers.get(part.offset)
         return None if number is None else self.entries[number].name
 
     def entry_id(self, part: Node) -> EntryId | None:
         header = self.child("header")
-        row = header and header.child(f"entry{self._number_of(part)}")
+        row = header and header.child(f"entry{self._numbers.get(part.offset)}")
         found = row and row.child("id")
         return found if isinstance(found, EntryId) else None
 

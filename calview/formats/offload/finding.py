@@ -12,7 +12,7 @@ from calview.formats.offload import binary, bundle, compressed
 from calview.formats.offload.room import skip_zeros
 from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC, open_image
 
-MOST_BYTES_SEARCHED = 128 << 20
+_MOST_BYTES_SEARCHED = 128 << 20
 _MOST_FALSE_STARTS = 100
 _HIP_ALIGNMENT = 4096
 _STEP = 256 << 10
@@ -71,9 +71,9 @@ def _sound_place(holder: Node, kind: Kind | None, offset: int) -> Place | None:
     return Place(kind, offset, size) if 0 < size <= holder.end - offset else None
 
 
-def places_in_a_row(holder: Node) -> Iterator[Place]:
+def places_in_a_row(holder: Node, search: "Search") -> Iterator[Place]:
     """Containers with zeros between them. One that is damaged is taken to reach to the next."""
-    offset, search = holder.offset, Search(CONTAINERS, holder.size)
+    offset = holder.offset
     while (offset := skip_zeros(holder, offset, holder.end)) < holder.end:
         kind = container_at(holder, offset)
         place = _sound_place(holder, kind, offset)
@@ -86,14 +86,19 @@ def places_in_a_row(holder: Node) -> Iterator[Place]:
 class Search:
     """Looks for magic numbers, within one allowance of effort however many ranges it is given."""
 
-    def __init__(self, kinds: Iterable[Kind] = _EMBEDDED, most_bytes: int = MOST_BYTES_SEARCHED) -> None:
+    def __init__(self, kinds: Iterable[Kind] = _EMBEDDED, most_bytes: int = _MOST_BYTES_SEARCHED) -> None:
         self._kinds = kinds
-        self._bytes_left = most_bytes
+        self._most_bytes = self._bytes_left = most_bytes
         self._false_starts_left = _MOST_FALSE_STARTS
+        self._was_cut_short = False
 
     @property
-    def gave_up(self) -> bool:
-        return self._bytes_left < 0 or self._false_starts_left < 0
+    def shortfall(self) -> str:
+        """Why the search gave up, if it did."""
+        if not self._was_cut_short and self._false_starts_left >= 0:
+            return ""
+        limit = f"{self._most_bytes:,} bytes" if self._bytes_left <= 0 else f"{_MOST_FALSE_STARTS} false starts"
+        return f"The search for device code stopped at its limit of {limit}, so there may be more."
 
     def all(self, holder: Node) -> list[Place]:
         places, offset = [], holder.offset
@@ -121,13 +126,17 @@ class Search:
         self._false_starts_left -= 1
         return None
 
+    def _may_go_on(self) -> bool:
+        self._was_cut_short = self._bytes_left <= 0 or self._false_starts_left < 0
+        return not self._was_cut_short
+
     def _magics(self, holder: Node, start: int) -> Iterator[tuple[int, Kind]]:
         step = 1 << 12
-        while start < holder.end and not self.gave_up:
+        while start < holder.end and self._may_go_on():
             data = holder.source.content.read(start, min(step + len(BUNDLE_MAGIC), holder.end - start))
             self._bytes_left -= min(step, len(data))
             hits = {at: kind for kind in self._kinds for at in _occurrences(data, kind.magic) if at < step}
-            yield from ((start + at, hits[at]) for at in sorted(hits) if not self.gave_up)
+            yield from ((start + at, hits[at]) for at in sorted(hits) if self._false_starts_left >= 0)
             start, step = start + step, min(2 * step, _STEP)
 
 

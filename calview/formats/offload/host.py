@@ -9,7 +9,7 @@ from construct import Int32ul, Int64ul
 from calview.core.codecs import HEX, OFFSET
 from calview.core.errors import DecodeError
 from calview.core.groups import Table
-from calview.core.node import Node
+from calview.core.node import LimitReached, Node
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted, decode_text
 from calview.formats.elf import constants
@@ -17,7 +17,7 @@ from calview.formats.elf.file import ElfFile
 from calview.formats.elf.tables import Section
 from calview.formats.image import Image
 from calview.formats.offload.entries import CLANG, Container, EntryName
-from calview.formats.offload.finding import MOST_BYTES_SEARCHED, Place, Search, container_at
+from calview.formats.offload.finding import Place, Search, container_at
 from calview.formats.offload.series import Embedded, Series, count_places
 from calview.formats.registry import BUNDLE_MAGIC, open_image
 
@@ -144,8 +144,8 @@ class HostFile(ElfFile, Container):
     def _reasons(self) -> Iterable[str]:
         names = {section.name for section in self._sections}
         yield from (reason for name, reason in _SECTION_SIGNS.items() if name in names)
-        if self._search.gave_up:
-            yield f"Only part of its data was searched, at most {MOST_BYTES_SEARCHED >> 20} MiB."
+        if self._search.shortfall:
+            yield self._search.shortfall
         for section in self._sections:
             if section.name == ".dynstr":
                 strings = self.tables.read(section.offset, min(section.size, _LONGEST_STRINGS_READ))
@@ -166,6 +166,8 @@ class HostFile(ElfFile, Container):
         if places := self._unlisted:
             size = places[-1].offset + places[-1].size - places[0].offset
             yield Embedded(self, "device_code", places[0].offset, size, places)
+        if self._search.shortfall:
+            yield LimitReached(self, self._search.shortfall)
 
     def section_node(self, parent: Node, section: Section) -> Node:
         place = (parent, section.name, section.offset, section.size)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from calview.core.content import Splice
 from calview.core.errors import EditError, NoRoomError
+from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
 from calview.core.text import counted
 from calview.formats.image import CodeObject, Image
@@ -72,7 +73,7 @@ class Rearrangement:
         _require_intact(holder, [holder, *holder.children])
         self.splices = splices_of(writes)
         self._growth = {write.node.offset: write.growth for write in writes}
-        self._shifts: list[tuple[int, int]] = []
+        shifts = []
         ordered = sorted(starts)
         for write in (write for write in writes if write.growth):
             end, shift = write.node.end, write.growth
@@ -83,11 +84,12 @@ class Rearrangement:
                     padding %= alignment
                 self.splices.append(Splice(end, spare, bytes(padding)))
                 shift += padding - spare
-            self._shifts.append((end, shift))
+            shifts.append((end, shift))
+        self._shifts = Shifts(shifts)
 
     def shift_at(self, offset: int) -> int:
         """How far what starts at `offset` moves."""
-        return sum(shift for end, shift in self._shifts if end <= offset)
+        return self._shifts.at(offset)
 
     def growth_at(self, offset: int) -> int:
         """How much the part that starts at `offset` grows."""

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 from calview.core.content import Splice
-from calview.core.node import Node, Problem, Write, attempt
+from calview.core.node import LimitReached, Node, Problem, Write, attempt
 from calview.core.source import Source
 from calview.core.text import counted
 from calview.formats.image import CodeObject, Image, RawBytes
-from calview.formats.offload.finding import Place, Search, places_in_a_row
+from calview.formats.offload.finding import CONTAINERS, Place, Search, places_in_a_row
 from calview.formats.offload.room import Rearrangement, Slots, alignment_of, skip_zeros
 
 _NOUNS = {
@@ -30,8 +30,13 @@ class Series(Slots):
     """Host code holds the address of each part."""
 
     @cached_property
+    def _search(self) -> Search:
+        """For the next container after a damaged one. It may read some bytes twice."""
+        return Search(CONTAINERS, 2 * self.size)
+
+    @cached_property
     def places(self) -> list[Place]:
-        return list(places_in_a_row(self))
+        return list(places_in_a_row(self, self._search))
 
     @property
     def format(self) -> str:
@@ -49,6 +54,8 @@ class Series(Slots):
     def decode(self) -> Iterable[Node]:
         for number, place in enumerate(self.places):
             yield from attempt(self, partial(self._part, number, place))
+        if self._search.shortfall:
+            yield LimitReached(self, self._search.shortfall)
 
     def _part(self, number: int, place: Place) -> Iterable[Node]:
         kind, offset, size = place
@@ -102,5 +109,8 @@ def open_containers(parent: Node | Source, name: str, offset: int, size: int) ->
 def open_windows_program(parent: Node | Source, name: str, offset: int, size: int) -> Image:
     """Its own structure is not decoded, but its device code is found by searching."""
     raw = RawBytes(parent, name, offset, size)
-    places = Search().all(raw)
-    return Embedded(parent, name, offset, size, places) if places else raw
+    search = Search()
+    places = search.all(raw)
+    image = Embedded(parent, name, offset, size, places) if places else raw
+    image.error = search.shortfall or None
+    return image
