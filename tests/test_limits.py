@@ -12,16 +12,18 @@ from calview.cli.main import main
 from calview.core.content import Content, Splice
 from calview.core.errors import EditError, SelectorError
 from calview.core.walking import walk
+from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.metadata import packing
 from calview.formats.offload.finding import Search
 from tests import large_files as large
-from tests.formats.offload.containers import HIP, MAGIC, bundle, bytes_of, compressed, opened
+from tests.formats.offload.containers import HIP, MAGIC, bundle, compressed
+from tests.trees import bytes_of, open_data
 
 PT_DYNAMIC = 2
 
 
 def errors_of(data):
-    return [node.error for node in walk(opened(data).root) if node.error]
+    return [node.error for node in walk(open_data(data).root) if node.error]
 
 
 def nested_bundles(depth):
@@ -95,25 +97,37 @@ def test_just_within_a_limit_there_is_no_error(make):
     assert errors_of(make()) == []
 
 
+def test_overlapping_sections_beyond_the_limit_are_not_even_opened(monkeypatch):
+    opened_names, section_node = [], HsaCodeObject.section_node
+
+    def counting(elf, parent, section):
+        opened_names.append(section.name)
+        return section_node(elf, parent, section)
+
+    monkeypatch.setattr(HsaCodeObject, "section_node", counting)
+    assert len(errors_of(large.sections(100, place=(large.BODY, 4)))) == 99
+    assert opened_names == [*(f"s{number}" for number in range(17)), ".shstrtab"]
+
+
 def test_every_note_segment_is_read():
-    assert len(opened(large.note_segments(300)).root.notes) == 300
+    assert len(open_data(large.note_segments(300)).root.notes) == 300
 
 
 def test_notes_that_many_sections_claim_are_read_once():
     data = large.note(b"\x80") * 50
     rivals = [large.section("n", kind=large.NOTE, place=(large.BODY, len(data)))] * 50
-    assert len(opened(large.elf([large.section(".note", data, large.NOTE), *rivals], **large.HSA)).root.notes) == 50
+    assert len(open_data(large.elf([large.section(".note", data, large.NOTE), *rivals], **large.HSA)).root.notes) == 50
 
 
 @pytest.mark.parametrize(("size", "is_cut_short"), [(4096, False), (4097, True)])
 def test_a_search_says_when_it_leaves_bytes_unread(size, is_cut_short):
     search = Search(most_bytes=4096)
-    assert search.all(opened(bytes(size)).root) == []
+    assert search.all(open_data(bytes(size)).root) == []
     assert ("limit of 4,096 bytes" in search.shortfall) == is_cut_short
 
 
 def test_sizes_are_not_mended_where_encodings_were_left_out():
-    document = opened(large.encodings(257))
+    document = open_data(large.encodings(257))
     with pytest.raises(EditError, match="the limit is 256"):
         document.insert("encoding0/notes/PROGINFO/0x80001041", "0x80001234=1")
 
@@ -141,7 +155,7 @@ def views_of_views(depth):
 
 def test_a_selector_ends_where_views_lead_to_views():
     with pytest.raises(SelectorError, match="Nothing matches"):
-        opened(views_of_views(7)).select("/program_headers/0/contents/no_such_name")
+        open_data(views_of_views(7)).select("/program_headers/0/contents/no_such_name")
 
 
 def test_a_dump_ends_where_views_lead_to_views(tmp_path, capsys):
@@ -162,7 +176,7 @@ def test_thousands_of_edits_share_their_pieces():
 
 
 def test_hundreds_of_edits_are_undone_one_by_one():
-    document = opened(data := large.gcn_code(300))
+    document = open_data(data := large.gcn_code(300))
     for number in range(300):
         document.set(f".text/@{4 * number}:1", "c1")
     assert document.node(".text").data[:1200:4] == b"\xc1" * 300

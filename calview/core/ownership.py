@@ -9,26 +9,51 @@ from calview.core.node import Node, Problem
 _OVERLAPS_SHOWN = 16
 
 
+class Claims:
+    """The ranges that siblings have taken, first come first served."""
+
+    def __init__(self) -> None:
+        self.taken: list[tuple[int, int, str]] = []
+        self._overlaps = 0
+
+    @property
+    def are_too_many(self) -> bool:
+        """Whether a part that overlaps is no longer to be decoded."""
+        return self._overlaps > _OVERLAPS_SHOWN
+
+    def take(self, name: str, offset: int, size: int) -> str | None:
+        """Add the range, or say which sibling has part of it."""
+        if not size:
+            return None
+        at = bisect_left(self.taken, entry := (offset, offset + size, name))
+        for start, end, rival in self.taken[max(at - 1, 0) : at + 1]:
+            if start < offset + size and offset < end:
+                self._overlaps += 1
+                limit = f" The limit is {_OVERLAPS_SHOWN} overlapping parts, so it is not decoded."
+                return f"{name} at offset 0x{offset:x} overlaps {rival}.{limit * self.are_too_many}"
+        self.taken.insert(at, entry)
+        return None
+
+    def refusal(self, parent: Node, name: str, offset: int, size: int) -> Problem | None:
+        """For a decoder to ask first, where merely making a node reads its bytes."""
+        overlap = self.take(name, offset, size)
+        return Problem(parent, overlap, offset, name) if overlap and self.are_too_many else None
+
+
 def arrange(parent: Node, nodes: list[Node]) -> list[Node]:
     """Views first, then the owners in the order of the file, with gaps for what nobody claims."""
     if not nodes:
         return nodes
     views = [node for node in nodes if node.is_view]
-    claimed: list[tuple[int, int, str]] = []
+    claims = Claims()
     placed = []
-    overlaps = 0
     for node in (_confined(parent, node) for node in nodes if not node.is_view):
-        rival = _claim(claimed, node) if node.size else None
-        if rival is not None:
-            overlaps += 1
-            message = f"{node.name} at offset 0x{node.offset:x} overlaps {rival}."
-            if overlaps > _OVERLAPS_SHOWN:
-                message += f" The limit is {_OVERLAPS_SHOWN} overlapping parts, so it is not decoded."
-                node = Problem(parent, message, node.offset, node.name)
-            node.is_view, node.error = True, node.error or message
+        if overlap := claims.take(node.name, node.offset, node.size):
+            node = Problem(parent, overlap, node.offset, node.name) if claims.are_too_many else node
+            node.is_view, node.error = True, node.error or overlap
         placed.append(node)
-    starts = [parent.offset, *(end for _, end, _ in claimed)]
-    ends = [*(start for start, _, _ in claimed), parent.end]
+    starts = [parent.offset, *(end for _, end, _ in claims.taken)]
+    ends = [*(start for start, _, _ in claims.taken), parent.end]
     placed += (Gap(parent, start, end - start) for start, end in zip(starts, ends, strict=True) if start < end)
     return views + sorted(placed, key=lambda node: (node.offset, node.size > 0))
 
@@ -42,15 +67,3 @@ def _confined(parent: Node, node: Node) -> Node:
     node.size = parent.end - node.offset
     node.error = message
     return node
-
-
-def _claim(claimed: list[tuple[int, int, str]], node: Node) -> str | None:
-    """Add the node's range, or name the sibling that has part of it."""
-    entry = (node.offset, node.end, node.name)
-    at = bisect_left(claimed, entry)
-    if at and claimed[at - 1][1] > node.offset:
-        return claimed[at - 1][2]
-    if at < len(claimed) and claimed[at][0] < node.end:
-        return claimed[at][2]
-    claimed.insert(at, entry)
-    return None

@@ -42,7 +42,9 @@ class TomlFile:
         except (OSError, ValueError) as error:
             raise CalviewError(f"Cannot read {path}: {reason(error)}.") from None
         if len(data) > _LARGEST:
-            raise CalviewError(f"{path} is too large to be a TOML file of calview's.")
+            raise CalviewError(
+                f"{path} is too large to be a TOML file of calview's: the limit is {_LARGEST >> 20} MiB."
+            )
         return cls(str(path), data)
 
     def _syntax_error(self, message: str) -> CalviewError:

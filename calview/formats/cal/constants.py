@@ -1,5 +1,6 @@
 """An encoding's `.data`: the values of the literal constant registers."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -68,6 +69,10 @@ class _Registers(Table):
         return f"{super().summary}, " + (
             f"{' '.join(used[:8])}{' …' * (len(used) > 8)} not zero" if used else "all zero"
         )
+
+    def may_hold(self, word: str) -> bool:
+        """Only registers, their components and numbers lie below, and those are spelt with few letters."""
+        return not re.search("[ghj-mo-v_]", word)
 
     def row_named(self, name: str, ordinal: int) -> int | None:
         return super().row_named(name.removeprefix(self._bank.prefix), ordinal)

@@ -9,6 +9,7 @@ from calview.core.content import Splice
 from calview.core.errors import DecodeError
 from calview.core.leaves import Blob, Prose
 from calview.core.node import Node, Problem, Write, attempt
+from calview.core.ownership import Claims
 from calview.core.records import Record, RecordNode
 from calview.formats.elf import constants, resizing
 from calview.formats.elf.headers import SectionTable, SegmentTable
@@ -125,6 +126,7 @@ class ElfFile(Image):
 
     def section_nodes(self, parent: Node, sections: Iterable[Section]) -> Iterator[Node]:
         """Small sections come first, so that one whose size is damaged does not take the others' bytes."""
+        claims = Claims()
         for section in sorted(sections, key=lambda section: section.size):
             if section.header.sh_type == constants.SHT_NULL:
                 continue
@@ -132,6 +134,8 @@ class ElfFile(Image):
                 at = (section.header_offset or 0) + self.layout.section.offsets["sh_offset"]
                 complaint = f"is 0x{section.header.sh_offset:x}, but the file ends at 0x{self.size:x}"
                 yield Problem(parent, f"sh_offset of {section.name} at offset 0x{at:x} {complaint}.", name=section.name)
+            elif refusal := claims.refusal(parent, section.name, section.offset, section.size):
+                yield refusal
             elif section.size or parent.offset <= section.offset <= parent.end:
                 yield from attempt(parent, partial(self._one_section, parent, section))
 

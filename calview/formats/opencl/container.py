@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from calview.core.codecs import Enum
 from calview.core.leaves import Blob, Prose
 from calview.core.node import Node
+from calview.core.ownership import Claims
 from calview.core.records import Record, RecordNode
 from calview.core.text import counted
 from calview.formats.cal.image import CalImage
@@ -115,12 +116,15 @@ class OpenClContainer(CodeObject, ElfFile):
         return common_section(parent, section) or super().section_node(parent, section)
 
     def _parts(self, parent: SymbolSection) -> Iterable[Node]:
+        claims = Claims()
         for placed in self.tables.symbols_in(parent.section):
             name, role = _role(placed)
             place = (parent, f"{name}.{role}" if role else name, placed.offset, placed.symbol.entry.st_size)
             if not placed.symbol.entry.st_size:
                 continue
-            if role == "kernel":
+            if refusal := claims.refusal(*place):
+                yield refusal
+            elif role == "kernel":
                 image = open_image(parent, f"{name}.image", *place[2:])
                 if isinstance(image, CalImage):
                     image.kernel_name = name
