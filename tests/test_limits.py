@@ -8,10 +8,15 @@ from contextlib import contextmanager
 import msgpack
 import pytest
 
+import calview
 from calview.cli.main import main
 from calview.core.content import Content, Splice
 from calview.core.errors import EditError, SelectorError
-from calview.core.walking import walk
+from calview.core.walking import find_all, walk
+from calview.demo import demo_bytes
+from calview.formats.code.listing import Instruction
+from calview.formats.code.sections import CodeSection
+from calview.formats.elf.sections import SymbolTable
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.metadata import packing
 from calview.formats.offload.finding import Search
@@ -182,3 +187,17 @@ def test_hundreds_of_edits_are_undone_one_by_one():
     assert document.node(".text").data[:1200:4] == b"\xc1" * 300
     assert sum(1 for _ in iter(document.undo, ())) == 300
     assert bytes_of(document) == data
+
+
+@pytest.mark.parametrize("make", [lambda: demo_bytes("demo:hsa"), lambda: calview.build(large.GCN | large.WITH_IL)])
+def test_symbols_and_code_are_passed_over_only_for_words_that_they_lack(make):
+    tables = [node for node in walk(open_data(make()).root) if isinstance(node, SymbolTable | CodeSection)]
+    assert tables
+    for table in tables:
+        shown = (node for node in walk(table) if node is not table)
+        texts = (
+            text for node in shown if not node.nearest(Instruction) for text in (node.name, *node.searched_texts())
+        )
+        names = (name for node in find_all(table, Instruction) for name in (*node.aliases, *node.text.split()))
+        assert [word for word in " ".join({*texts, *names}).lower().split() if not table.may_hold(word)] == []
+        assert not table.may_hold("no_such_kernel")

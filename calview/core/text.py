@@ -1,5 +1,6 @@
 """Text that came from a file, made safe to show."""
 
+import re
 from collections.abc import Iterable
 
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -34,6 +35,11 @@ def shorten(text: str, width: int) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def may_be_spelt(word: str, vocabulary: str) -> bool:
+    """False only if `word` is in no text that is made of numbers, punctuation and the words of `vocabulary`."""
+    return all(run in vocabulary or not run.strip("abcdefx") for run in re.findall("[a-z]+", word))
 
 
 def nearest_words(word: str, known: Iterable[str], most: int = 3) -> list[str]:

@@ -7,12 +7,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from calview.core.node import Node
-from calview.core.text import counted
+from calview.core.text import counted, may_be_spelt
 from calview.formats.code import code_node
 from calview.formats.code.listing import Code
 from calview.formats.elf import constants
 from calview.formats.elf.sections import SectionNode
 from calview.formats.elf.tables import Placed
+
+_OWN_WORDS = "between bytes of code gap zero unclaimed"
 
 
 class FunctionExtent(NamedTuple):
@@ -53,6 +55,22 @@ class CodeSection(SectionNode):
     @property
     def summary(self) -> str:
         return f"{counted(self.size, 'byte')} of code"
+
+    def may_hold(self, word: str) -> bool:
+        """Spares a search the listings of a library, which has a hundred thousand."""
+        from calview.formats.code.gcn import GcnCode
+        from calview.formats.code.gcn_instructions import may_name_a_field
+        from calview.isa.gcn.spelling import may_occur
+
+        sample = code_node(self, "", self.offset, 0)
+        if not (self.is_bulk and isinstance(sample, GcnCode) and sample.instruction_set):
+            return True
+        return (
+            may_be_spelt(word, _OWN_WORDS)
+            or may_name_a_field(word)
+            or may_occur(sample.instruction_set.dialect.table, word)
+            or self.elf.tables.may_name(word)
+        )
 
     def is_function(self, placed: Placed) -> bool:
         return placed.symbol.type in (constants.STT_FUNC, constants.STT_AMDGPU_HSA_KERNEL)

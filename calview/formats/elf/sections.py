@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from calview.core.codecs import parse_integer
@@ -13,7 +13,7 @@ from calview.core.leaves import Blob, Text
 from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
 from calview.core.records import Record, RecordNode
-from calview.core.text import counted, decode_text, printable
+from calview.core.text import counted, decode_text, may_be_spelt, printable
 from calview.core.walking import locate
 from calview.formats.elf import constants
 from calview.formats.elf.tables import Section, Symbol
@@ -91,6 +91,13 @@ class SymbolEntry(RecordNode):
         return self._table.target_of(self._symbol)
 
 
+@cache
+def _symbol_words(record: Record) -> str:
+    """All that a row may show besides names from the file."""
+    meanings = (choice.name.lower() for field in record.fields for choice in field.codec.choices(16))
+    return " ".join([record.vocabulary, *meanings, "the null symbol bytes at in section entry of note bits error"])
+
+
 class SymbolTable(BulkSection, NamedTable):
     about = "The symbols: names for addresses and ranges."
     row_noun, rows_noun = "symbol", "symbols"
@@ -121,6 +128,9 @@ class SymbolTable(BulkSection, NamedTable):
         row = SymbolEntry(self, name, self.elf.tables.symbols_of(self.section)[index])
         row.ordinal = ordinal
         return row
+
+    def may_hold(self, word: str) -> bool:
+        return may_be_spelt(word, _symbol_words(self.record)) or self.elf.tables.may_name(word)
 
     def describe(self, symbol: Symbol) -> str:
         entry = symbol.entry

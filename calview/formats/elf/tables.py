@@ -179,6 +179,14 @@ class ElfTables:
                 return self.symbols_of(table)
         return []
 
+    def may_name(self, word: str) -> bool:
+        """False only if no section's or symbol's name contains the lower-case `word`. No symbol is decoded."""
+        if not word.isascii() or any(word in section.name.lower() for section in self.sections):
+            return True
+        links = {table.header.sh_link for table in self.sections_of_type(constants.SHT_SYMTAB, constants.SHT_DYNSYM)}
+        linked = filter(None, map(self.section, links))
+        return any(word.encode() in self.read(strings.offset, strings.size).lower() for strings in linked)
+
     @cached_property
     def symbols_are_offsets(self) -> bool:
         """Whether `st_value` counts from the symbol's section rather than being an address."""
