@@ -55,3 +55,15 @@ def opencl_container(*, is_gcn=True):
 def amdcl2_container(code_object):
     metadata = {"__OpenCL_&__OpenCL_fill_kernel_metadata": struct.pack("<QQ208x", 224, 224)}
     return _elf(True, 0xAF5B, {".rodata": metadata, ".text": {"text": code_object}}, flags=6)
+
+
+def words(*values):
+    return struct.pack(f"<{len(values)}I", *values)
+
+
+def gallium_container(elf, size_t=None, name=b"put"):
+    """As Clover serialises it. With a `size_t`, in the layout of Mesa 22.3."""
+    newer = words(4) + b"attr" + words(3) + struct.pack(f"<3{size_t}", 8, 4, 2) if size_t else b""
+    kernel = words(len(name)) + name + newer + words(0, 0, 2) + words(2, 8, 8, 8, 0, 0) + words(0, 4, 4, 4, 0, 1)
+    section = words(0, 2, len(elf), len(elf) + 4, len(elf)) + elf
+    return words(1) + kernel + words(1) + section + (words(0, 0) if size_t else b"")

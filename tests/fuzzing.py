@@ -31,8 +31,7 @@ from calview.reports.diff import compare
 from calview.reports.registers import register_row, register_values
 from calview.reports.targets import Inventory, surroundings
 from calview.reports.tree import describe
-from tests.containers import amdcl2_container, opencl_container
-from tests.formats.mesa.test_gallium import container as gallium_container
+from tests.containers import amdcl2_container, gallium_container, opencl_container
 from tests.recipes import NAMES, recipe
 from tests.trees import bytes_of, open_data
 

@@ -6,7 +6,9 @@ from itertools import groupby, islice
 from typing import Any
 
 from calview.cli import options
+from calview.cli.damage import tell_of_damage
 from calview.cli.output import paint, print_rows, remark
+from calview.core.errors import CalviewError
 from calview.core.text import counted
 from calview.reports.diff import Change, compare, compare_resources
 
@@ -30,8 +32,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    old, new = (options.open_document(arguments, path, read_only=True).root for path in (arguments.old, arguments.new))
+    documents = [options.open_document(arguments, path, read_only=True) for path in (arguments.old, arguments.new)]
+    old, new = (document.root for document in documents)
     only_resources = arguments.resources or arguments.fail_on_growth
+    if only_resources and any(map(tell_of_damage, documents)):
+        raise CalviewError("Resources cannot be compared while some kernels may be missing.")
     found = compare_resources(old, new) if only_resources else compare(old, new, offsets=arguments.offsets)
     count, grown = 0, set()
 

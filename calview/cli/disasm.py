@@ -5,9 +5,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
-from calview import api
 from calview.cli import options
-from calview.cli.output import paint, remark
+from calview.cli.damage import tell_how_it_was_read
+from calview.cli.output import paint
 from calview.core.text import printable
 from calview.formats.code.listing import Code, Line
 from calview.formats.image import gpu_of, kernel_name_of
@@ -26,7 +26,9 @@ Tails = dict[tuple[bytes, str, int], str]
 def configure(parser: ArgumentParser) -> None:
     options.add_file(parser)
     parser.add_argument("selector", metavar="SELECTOR", nargs="?", default="/", help="only the code in this part")
-    parser.add_argument("--kernel", metavar="NAME", help="only this kernel: its name, or a part of it")
+    parser.add_argument(
+        "--kernel", metavar="NAME", help="only this kernel: its name, a part of it, or a pattern with *"
+    )
     parser.add_argument("--target", metavar="TARGET", help="only code for this processor or target ID")
     options.add_json(parser)
 
@@ -35,7 +37,7 @@ def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
     listings = find_listings(document.select(arguments.selector), arguments.kernel, arguments.target)
     found = _print_json(listings) if arguments.json else _print_text(listings)
-    remark(api.notice_of(document) or ("" if found else f"{document.name} holds no code."))
+    tell_how_it_was_read(document, "" if found else f"No machine code or IL was found in {document.name}.")
     return 0
 
 

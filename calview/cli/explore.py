@@ -11,7 +11,7 @@ from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
-from calview.core.walking import find_places
+from calview.core.walking import find_place
 
 EXAMPLES = """
 calview --demo
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
         return options.open_document(arguments, name, read_only=arguments.read_only)
 
     document = None if path is None else open_file(path)
-    start = find_places(document.root, arguments.at)[0] if document and arguments.at is not None else None
+    start = find_place(document.root, arguments.at) if document and arguments.at is not None else None
     if document and not interactive:
         _print_summary(document, start)
         return 0

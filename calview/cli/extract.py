@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from calview import api
 from calview.cli import options
+from calview.cli.damage import tell_of_damage
 from calview.cli.output import paint, print_rows
 from calview.core.document import Document
 from calview.core.errors import CalviewError
@@ -17,6 +18,7 @@ from calview.core.node import Node
 from calview.core.saving import write_chunks
 from calview.core.storage import reason
 from calview.core.text import counted
+from calview.formats.kernel import Kernel
 from calview.gpu.targets import parse_target
 from calview.reports.extraction import FileNames, device_code, for_target
 from calview.reports.targets import Inventory, surroundings
@@ -45,6 +47,8 @@ def run(arguments: Namespace) -> int:
     # A library's code objects are written as they are found, so that they are never all unpacked at once.
     nodes = _chosen(document, arguments.selector, arguments.target)
     first = list(islice(nodes, 2)) or _refuse_nothing(document, arguments)
+    if arguments.selector is None:
+        tell_of_damage(document)
     if _is_folder(arguments.output, chain(first, nodes), several=len(first) > 1):
         rows = _write_folder(document, chain(first, nodes), Path(arguments.output))
     elif arguments.output == "-":
@@ -64,7 +68,16 @@ def _chosen(document: Document, selector: str | None, target: str | None) -> Ite
     places = [document.root] if selector is None else document.select(selector)
     if target is not None:
         return for_target(device_code(places), target)
-    return device_code(places) if selector is None else (node.owner for node in places if node.owner.size)
+    return device_code(places) if selector is None else (_bytes_of(node) for node in places if node.owner.size)
+
+
+def _bytes_of(node: Node) -> Node:
+    if isinstance(node, Kernel):
+        if image := node.child("image"):
+            return image.owner
+        parts = ", ".join(f"{node.part}/{link.name}" for link in node.children if link.owner is not link)
+        raise CalviewError(f"A kernel's parts lie apart in the file, so choose one: {parts}.")
+    return node.owner
 
 
 def _refuse_nothing(document: Document, arguments: Namespace) -> NoReturn:

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from calview.core.history import Edit
+from calview.core.codecs import parse_integer
+from calview.core.history import Edit, Effect
 from calview.core.text import printable, shorten
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
@@ -36,11 +37,17 @@ def print_rows(rows: Iterable[Any]) -> None:
     print("[]" if opening == "[\n" else "\n]")
 
 
+def _values(change: Edit | Effect) -> dict[str, Any]:
+    """What reads as a whole number is a JSON number."""
+    texts = {"old": change.old, "new": change.new}
+    return {key: (text or None) if (number := parse_integer(text)) is None else number for key, text in texts.items()}
+
+
 def print_edits(edits: Sequence[Edit], *, as_json: bool = False) -> None:
     if as_json:
         print_rows(
-            {"action": edit.action, "path": edit.path, "old": edit.old, "new": edit.new, "remark": edit.remark or None}
-            | {"copies": [effect._asdict() for effect in edit.effects]}
+            {"action": edit.action, "path": edit.path, **_values(edit), "remark": edit.remark or None}
+            | {"copies": [{"path": effect.path, **_values(effect)} for effect in edit.effects]}
             for edit in edits
         )
         return

@@ -5,9 +5,9 @@ import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
 
-from calview import api
 from calview.cli import options
-from calview.cli.output import paint, print_rows, remark
+from calview.cli.damage import tell_how_it_was_read
+from calview.cli.output import paint, print_rows
 from calview.formats.image import gpu_of, kernel_name_of
 from calview.formats.registers import RegisterValue
 from calview.reports.registers import register_row, register_values
@@ -28,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
     values = register_values(document.root)
+    if_nothing = ""
     if arguments.json:
         print_rows(map(register_row, values))
     else:
@@ -37,9 +38,8 @@ def run(arguments: Namespace) -> int:
             if heading != (heading := _heading(node)):
                 print(paint(heading, "bold"))
             _print_value(node, width)
-        if heading is None:
-            remark(f"{document.name} holds no register values.")
-    remark(api.notice_of(document))
+        if_nothing = f"No register values were found in {document.name}." * (heading is None)
+    tell_how_it_was_read(document, if_nothing)
     return 0
 
 

@@ -6,7 +6,9 @@ The code itself is not translated. A feature that TARGET leaves out becomes "any
 from argparse import ArgumentParser, Namespace
 
 from calview.cli import options
+from calview.cli.damage import tell_of_damage
 from calview.cli.output import print_edits, remark
+from calview.core.errors import CalviewError
 from calview.gpu.targets import parse_target
 from calview.reports.retarget import NOT_TRANSLATED, retarget
 
@@ -22,7 +24,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", help="a processor, a chip or a target ID such as gfx90a:xnack-")
     options.add_destination(parser)
     parser.add_argument("--from", dest="source", metavar="TARGET", help="which code to change, if there are several")
-    parser.add_argument("--force", action="store_true", help="do it even if the instruction sets differ")
+    parser.add_argument(
+        "--force", action="store_true", help="do it even if the instruction sets differ, or a part is damaged"
+    )
     options.add_json(parser)
 
 
@@ -31,6 +35,8 @@ def run(arguments: Namespace) -> int:
     target = parse_target(arguments.target)
     source = None if arguments.source is None else parse_target(arguments.source)
     document = options.open_document(arguments)
+    if tell_of_damage(document) and not arguments.force:
+        raise CalviewError("What is damaged cannot be retargeted. Give --force to retarget the rest.")
     edits = retarget(document, target, source=source, force=arguments.force)
     outcome = options.save_to_destination(document, arguments)
     print_edits(edits, as_json=arguments.json)

@@ -40,6 +40,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options.require_destination(arguments)
     document = options.open_document(arguments)
+    if arguments.all:
+        from calview.cli.damage import tell_of_damage
+
+        tell_of_damage(document)
     for expectation in arguments.expect:
         _require(document, *_split(expectation), every=arguments.all)
     edits = list(_make_edits(document, arguments))

@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 
 from calview.core.codecs import UNSIGNED, Codec
 
-Confidence = Literal["vendor", "community", "inferred", "user"]
+Confidence = Literal["vendor", "community", "inferred", "user", "standard"]
 
 _CONFIDENCE_WORDS = {
     "vendor": "from AMD",
     "community": "from the community",
     "inferred": "inferred",
     "user": "your own name",
+    "standard": "a public standard",
 }
 
 

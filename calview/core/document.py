@@ -9,7 +9,7 @@ from calview.core import saving, selectors
 from calview.core.codecs import Value
 from calview.core.content import Content, Splice
 from calview.core.differences import Differences
-from calview.core.errors import CalviewError, EditError, SaveError
+from calview.core.errors import CalviewError, EditError, SaveError, SelectorError
 from calview.core.history import Action, Edit, Effect, History, Step
 from calview.core.mending import settle
 from calview.core.node import Node, Write
@@ -20,8 +20,12 @@ from calview.core.source import Context, Source
 from calview.core.storage import LargeFile
 from calview.core.walking import follow, trail_to
 
-Target = str | Node
-"""A selector, or a node of this document."""
+Target = str | int | Node
+"""A selector, a key, or a node of this document."""
+
+
+def _selector(target: str | int) -> str:
+    return f"{target:#x}" if isinstance(target, int) else target
 
 
 class Document:
@@ -74,15 +78,19 @@ class Document:
 
     # Reading
 
-    def select(self, selector: str) -> list[Node]:
+    def select(self, selector: str | int) -> list[Node]:
         """Every node that matches. Raises SelectorError, with suggestions, if none does."""
-        return selectors.select(self.root, selector)
+        return selectors.select(self.root, _selector(selector))
 
     def node(self, target: Target) -> Node:
         """The one node that matches. A node from before an edit stands for the one that now has its path."""
         if isinstance(target, Node) and target.lineage()[0] is self.root:
             return target
-        return selectors.select_one(self.root, target.path if isinstance(target, Node) else target)
+        if not isinstance(target, Node):
+            return selectors.select_one(self.root, _selector(target))
+        if (node := selectors.resolve(self.root, target.path)) is None:
+            raise SelectorError(f"{target.path} is no longer there.")
+        return node
 
     def get(self, target: Target) -> Value:
         node = self.node(target)
@@ -111,7 +119,9 @@ class Document:
     def _targets(self, target: Target, every: bool) -> list[Node]:
         if isinstance(target, Node):
             return [self.node(target)]
-        return self.select(target) if every else [selectors.select_one(self.root, target, ", or ask for all")]
+        return (
+            self.select(target) if every else [selectors.select_one(self.root, _selector(target), ", or ask for all")]
+        )
 
     def _edit(
         self, action: Action, nodes: list[Node], text: str, plan: Callable[[Node], Sequence[Write]]

@@ -1,6 +1,7 @@
 """How a node's name is written as one part of a path."""
 
 import re
+from itertools import takewhile
 from urllib.parse import unquote_to_bytes
 
 from calview.core.text import decode_text, encode_text
@@ -25,6 +26,12 @@ def unquote(text: str) -> str:
     if text == _EMPTY_NAME:
         return ""
     return decode_text(unquote_to_bytes(encode_text(text))) if "%" in text else text
+
+
+def shared_parts(path: str, other: str) -> int:
+    """How many parts two paths start with in common."""
+    pairs = zip(path.split("/"), other.split("/"), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def split_ordinal(part: str) -> tuple[str, int | None]:

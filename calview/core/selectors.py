@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
 from calview.core.codecs import parse_integer
@@ -15,6 +15,7 @@ from calview.core.text import did_you_mean, shorten
 _KEY = re.compile(r"0x[0-9a-f]{1,16}|[0-9a-f]{4,8}")
 _BYTE_RANGE = re.compile(r"@(\w+)(?::(\w+))?")
 _MOST_LISTED = 12
+_LARGE_PART = 16 << 10
 _MOST_SUGGESTED_FROM = 20_000
 
 
@@ -93,18 +94,22 @@ def resolve(root: Node, path: str) -> Node | None:
 
 def select(root: Node, selector: str) -> list[Node]:
     """Every match, each once and in the order of the tree. No match is an error."""
+    return [found for found in select_in_steps(root, selector) if isinstance(found, Node)]
+
+
+def select_in_steps(root: Node, selector: str) -> Iterator[Node | int]:
+    """The matches come last. Until then it yields the offsets that it passes, so that a caller can stay alive."""
     selector = selector.strip()
     if not selector:
         raise SelectorError("The selector is empty.")
-    if (exact := resolve(root, selector)) is not None:
-        return [exact]
-    nodes = [root]
-    for text in filter(None, selector.split("/")):
-        found = _narrow(nodes, text)
+    exact = resolve(root, selector)
+    nodes = [exact or root]
+    for text in filter(None, selector.split("/")) if exact is None else ():
+        found = yield from _narrow(nodes, text)
         if not found:
             raise SelectorError(_nothing_matches(selector, text, nodes))
         nodes = found
-    return nodes
+    yield from nodes
 
 
 def select_one(root: Node, selector: str, advice: str = "") -> Node:
@@ -116,12 +121,17 @@ def select_one(root: Node, selector: str, advice: str = "") -> Node:
     return nodes[0]
 
 
-def _narrow(starts: list[Node], text: str) -> list[Node]:
+def _narrow(starts: list[Node], text: str) -> Generator[int, None, list[Node]]:
     if text.startswith("@"):
         return [node for start in starts if (node := _byte_range(start, text))]
     part = Part(text)
+    found: dict[str, Node] = {}
     for last_resort in (False, True):
-        found = {node.owner.path: node for start in starts for node in _search(start, part, start.is_view, last_resort)}
+        for result in (one for start in starts for one in _search(start, part, start.is_view, last_resort)):
+            if isinstance(result, Node):
+                found[result.owner.path] = result
+            else:
+                yield result
         if found:
             break
     # `vgprs` is a kernel's count. The raw field VGPRS is one copy of it, in another unit, and must not match as well.
@@ -129,10 +139,12 @@ def _narrow(starts: list[Node], text: str) -> list[Node]:
     return views if views and part.name is not None else list(found.values())
 
 
-def _search(node: Node, part: Part, through_links: bool, last_resort: bool) -> Iterator[Node]:
+def _search(node: Node, part: Part, through_links: bool, last_resort: bool) -> Iterator[Node | int]:
     """Only as a last resort does it try long names, the names of links, and the rows of bulk tables."""
     if part.clue and not (through_links and node.is_view) and not node.may_hold(part.clue):
         return
+    if node.size > _LARGE_PART and node.file_offset is not None:
+        yield node.offset
     with node.owner.visit() as children:
         named = (child for child in children if through_links or last_resort or child.owner is child)
         direct = part.among(named, last_resort)

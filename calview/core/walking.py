@@ -6,7 +6,7 @@ from typing import NamedTuple
 from calview.core.codecs import parse_integer
 from calview.core.errors import SelectorError
 from calview.core.node import Node, SomeNode
-from calview.core.selectors import select, step
+from calview.core.selectors import select_in_steps, step
 
 
 def walk(node: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
@@ -51,19 +51,23 @@ def offset_in(text: str, within: Node) -> int | None:
     return offset if offset is not None and 0 <= offset < within.size else None
 
 
-def find_places(root: Node, text: str, within: Node | None = None) -> list[Node]:
-    """Where a user means by an offset into `within`, or by a selector. In doubt it is an offset."""
+def places_in_steps(root: Node, text: str, within: Node | None = None) -> Iterator[Node | int]:
+    """As `select_in_steps`, for an offset into `within` or a selector. In doubt it is an offset."""
     within = within or root
     if (offset := offset_in(text, within)) is not None:
-        return [locate(within, offset)]
+        yield locate(within, offset)
+        return
     try:
-        return select(root, text)
+        yield from select_in_steps(root, text)
     except SelectorError:
         if parse_integer(text) is None:
             raise
-        raise SelectorError(
-            f"{text.strip()} is no key here, and the last offset is 0x{max(within.size - 1, 0):x}."
-        ) from None
+        last = max(within.size - 1, 0)
+        raise SelectorError(f"{text.strip()} is no key here, and the last offset is 0x{last:x}.") from None
+
+
+def find_place(root: Node, text: str) -> Node:
+    return next(found for found in places_in_steps(root, text) if isinstance(found, Node))
 
 
 class Waypoint(NamedTuple):

@@ -41,6 +41,17 @@ def plain_name(name: str) -> str:
     return plain
 
 
+def spellings_of(name: str) -> set[str]:
+    """The demangled name, whole and without its return type, its parameters or its template arguments."""
+    whole = demangle(name)
+    signatures = {whole, whole.removeprefix("void ")}
+    return (
+        signatures
+        | {text.rpartition("(")[0] or text for text in signatures}
+        | {text.partition("<")[0] for text in signatures}
+    )
+
+
 def name_tag(name: str) -> str:
     """Stands for a whole name where only a part of it is shown."""
     return "#" + b32encode(zlib.crc32(encode_text(name)).to_bytes(4))[:_TAG_LENGTH].decode().lower()

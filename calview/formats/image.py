@@ -113,7 +113,7 @@ class CodeObject(Image, GpuScope):
         return "" if self.gpu else f"The file does not settle the GPU, so registers have no names: {CHOOSE_A_GPU}."
 
     def mentions(self, name: str) -> bool:
-        """False only if no kernel's name contains `name`. Lets a search through a library pass this by."""
+        """False only if no kernel's name contains `name`, in any case. Lets a search through a library pass this by."""
         return True
 
     def kernels(self, parent: Node) -> Iterable["Kernel"]:

@@ -9,7 +9,7 @@ from calview.core.errors import CalviewError, EditError
 from calview.core.groups import Link
 from calview.core.node import Fact, Node, Write
 from calview.core.text import counted, printable, shorten
-from calview.formats.demangling import demangle, plain_name
+from calview.formats.demangling import demangle, plain_name, spellings_of
 from calview.formats.image import CodeObject, KernelPart
 from calview.gpu import granules
 from calview.gpu.occupancy import Occupancy, occupancy
@@ -29,6 +29,7 @@ RESOURCES: dict[Resource, Wording] = {
     "lds": Wording("bytes of LDS", "Bytes of local data share that each work-group has from the start."),
     "scratch": Wording("bytes of scratch", "Bytes of private memory that each work-item has from the start."),
 }
+_VOCABULARY = "vgprs sgprs lds scratch bytes allocated descriptor metadata header image proginfo registers code amdil"
 
 
 class Usage(NamedTuple):
@@ -81,6 +82,10 @@ class Kernel(KernelPart):
         """Every place that stores `resource`, and what it must hold for `amount`."""
         raise NotImplementedError
 
+    def add_entry(self, resource: Resource, amount: int) -> Sequence[Write]:
+        """Where a format leaves an amount of 0 out, what to write to state another."""
+        return ()
+
     def limit(self, resource: Resource) -> int:
         gpu = self.gpu
         if gpu is None or resource == "scratch":
@@ -117,14 +122,14 @@ class Kernel(KernelPart):
         words = ", ".join(f"{amount} {unit}" for amount, unit in amounts if amount)
         return words.replace("VGPRs", "GPRs") if self.gpu and self.gpu.is_terascale else words
 
+    def long_names(self) -> Iterable[str]:
+        return spellings_of(self.name)
+
     def searched_texts(self) -> Iterable[str]:
         return (demangle(self.name),)
 
     def may_hold(self, word: str) -> bool:
-        return (
-            word
-            in "vgprs sgprs lds scratch bytes allocated descriptor metadata header image proginfo registers code amdil"
-        )
+        return word in _VOCABULARY
 
     def facts(self) -> Iterable[Fact]:
         if demangle(self.name) != self.name:
@@ -196,9 +201,10 @@ class Amount(Node):
             complaint = "is not a whole number" if amount is None else "does not fit"
             raise EditError(f"'{shorten(text.strip(), 40)}' {complaint}: the range is {self.allowed}.")
         copies = [(node, value) for node, value in self.kernel.copies(self.resource, amount) if node is not None]
-        if not copies:
+        added = self.kernel.add_entry(self.resource, amount) if amount else ()
+        if not copies and not added and amount != self.value:
             raise EditError("The file has no field that stores this.")
-        return [write for node, value in copies for write in node.encode(str(value))]
+        return [*(write for node, value in copies for write in node.encode(str(value))), *added]
 
     def holds(self, text: str) -> bool:
         return UNSIGNED.parse(text, 64) == self.value

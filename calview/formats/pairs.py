@@ -38,8 +38,9 @@ class KeyCodec(Hex):
 
     def parse(self, text: str, width: int) -> int:
         word = text.strip()
-        if re.fullmatch(r"8[0-9]{7}", word):
-            raise EditError(f"Is {word} decimal? For the loader key, write 0x{word}.")
+        # Listings write keys in hexadecimal without 0x, while scripts pass them in decimal.
+        if re.fullmatch(r"[0-9]{4,8}", word) and not (self.register(int(word)) and not self.register(int(word, 16))):
+            raise EditError(f"Is the key {word} hexadecimal? Then write 0x{word}; if it is decimal, 0x{int(word):X}.")
         if parse_integer(word) is not None or not word:
             return super().parse(word, width)
         if register := self._names.find(self._gpu, word):
@@ -51,9 +52,11 @@ class KeyCodec(Hex):
 
 
 def parse_entry(place: Node, text: str, unit: int = 1) -> tuple[int, int]:
-    """The key and the value of `KEY=VALUE`."""
+    """The key and the value of `KEY=VALUE`, or of two hexadecimal numbers as listings have them."""
     key_text, equals, value_text = text.partition("=")
-    if not equals:
+    if not equals and (listed := re.fullmatch(r"\s*(?:0x)?([0-9a-f]+)[\s,]+(?:0x)?([0-9a-f]+)\s*", text.lower())):
+        key_text, value_text = f"0x{listed[1]}", f"0x{listed[2]}"
+    elif not equals:
         raise EditError(f"'{shorten(text, 60)}' is not KEY=VALUE.")
     keys = KeyCodec(place, unit)
     register = keys.register(key := keys.parse(key_text, 32))

@@ -13,7 +13,7 @@ from calview.formats.settings import settings_of
 from calview.gpu.processors import Gpu
 from calview.gpu.registers import FIRST_PAL_KEY, Register
 
-_SAME_VALUES_LISTED = 8
+_SAME_VALUES_LISTED = 5
 
 
 class RegisterValue(Number):
@@ -84,16 +84,16 @@ class KeyedValue(RegisterValue):
     def _clues(self) -> Iterator[Fact]:
         """Everything that may help to work out an entry that has no name."""
         code, key = self.code, self.key // self.key_unit
-        yield Fact("Unsigned", f"{code}, signed {SIGNED.show(code, 32)}")
-        yield Fact("Float", FLOAT.show(code, 32).replace(HEX.show(code, 32), "NaN"))
-        yield Fact("Bits set", ", ".join(str(bit) for bit in range(32) if code >> bit & 1) or "none")
-        yield Fact("Characters", "".join(chr(byte) if 32 <= byte < 127 else "·" for byte in struct.pack("<I", code)))
         same = self._same_values()
         for node in same[:_SAME_VALUES_LISTED]:
             yield Fact("Same value", "/".join(node.path.split("/")[-2:]), node.path)
         if not same or len(same) > _SAME_VALUES_LISTED:
             more = f"and {counted(len(same) - _SAME_VALUES_LISTED, 'more field')}" if same else "in no other field"
             yield Fact("Same value", more)
+        yield Fact("Unsigned", f"{code}, signed {SIGNED.show(code, 32)}")
+        yield Fact("Float", FLOAT.show(code, 32).replace(HEX.show(code, 32), "NaN"))
+        yield Fact("Bits set", ", ".join(str(bit) for bit in range(32) if code >> bit & 1) or "none")
+        yield Fact("Characters", "".join(chr(byte) if 32 <= byte < 127 else "·" for byte in struct.pack("<I", code)))
         names, gpu = settings_of(self).names, gpu_of(self)
         for families, register in names.elsewhere(gpu, key):
             yield Fact("Elsewhere", f"{register.name} on {families}")
@@ -114,4 +114,4 @@ class KeyedValue(RegisterValue):
             for node in numbers
             if node.code == code and not (node.is_filler or node.is_minor) and node.path != path
         ]
-        return sorted(same, key=lambda node: node.nearest(RegisterValue) is None)
+        return sorted(same, key=lambda node: (node.nearest(RegisterValue) is None, len(node.lineage())))

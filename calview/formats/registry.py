@@ -60,7 +60,7 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
     # lld of 2016 wrote e_machine 0 into HSA files, whose .AMDGPU.config is empty.
     (
         "hsa.early_code_object:EarlyCodeObject",
-        lambda probe: probe.machine == 0 and has_config(probe.read, or_empty=True),
+        lambda probe: probe.machine == 0 and (probe.osabi == 64 or has_config(probe.read, or_empty=True)),
     ),
     ("hsa.early_code_object:EarlyCodeObject", lambda probe: probe.machine == 224 and probe.osabi == 64),
     ("pal.code_object:PalCodeObject", lambda probe: probe.machine == 224 and probe.osabi == 65),

@@ -7,9 +7,10 @@ from calview.core.node import Node
 from calview.core.text import did_you_mean, shorten
 from calview.core.walking import find_all
 from calview.formats.code.listing import Code
-from calview.formats.demangling import demangle, plain_name
+from calview.formats.demangling import plain_name
 from calview.formats.image import CodeObject, kernel_name_of
 from calview.gpu.targets import can_load, parse_target
+from calview.reports.kernels import name_matches
 
 
 def find_listings(tops: list[Node], kernel: str | None = None, target: str | None = None) -> Iterator[Code]:
@@ -39,10 +40,9 @@ def _listings(tops: Iterable[Node], enter: Callable[[CodeObject], bool] = lambda
 
 
 def _by_name(tops: list[Node], wanted: str) -> Iterator[Code]:
-    folded = wanted.lower()
     tests: tuple[tuple[Callable[[str], bool], Callable[[CodeObject], bool]], ...] = (
         (lambda name: wanted in (name, plain_name(name)), lambda code_object: code_object.mentions(wanted)),
-        (lambda name: folded in name.lower() or folded in demangle(name).lower(), lambda _: True),
+        (lambda name: name_matches(name, wanted), lambda _: True),
     )
     names = set()
     for matches, enter in tests:

@@ -9,6 +9,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
 from calview.core.walking import walk
+from calview.formats.elf.file import ElfFile
 from calview.formats.image import CodeObject, Image
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compressed import CompressedBundle
@@ -34,6 +35,7 @@ class TargetRow(NamedTuple):
     listed_target: Target | None
     offset: int | None
     size: int
+    is_whole: bool
 
     @property
     def target_ids(self) -> list[str]:
@@ -41,8 +43,8 @@ class TargetRow(NamedTuple):
 
     def runs_on(self, device: Target) -> bool:
         """The runtime picks by the entry's ID, and then the loader checks the code object itself."""
-        if self.listed_as == _FOR_ANY_GPU:
-            return True
+        if self.listed_as == _FOR_ANY_GPU or not self.is_whole:
+            return self.is_whole
         is_picked = self.listed_target is None or can_load(self.listed_target, device)
         return is_picked and any(can_load(target, device) for target in self.targets)
 
@@ -74,12 +76,32 @@ def surroundings(root: Node) -> Iterator[Node]:
     return walk(root, enter)
 
 
+def damage_at(node: Node) -> str | None:
+    """A node's own error or, for a code object that is cut short, the first that follows from that."""
+    if node.error or not (isinstance(node, CodeObject) and isinstance(node, ElfFile)):
+        return node.error
+    with suppress(CalviewError):
+        table = node.tables.section_table
+        ends = [
+            table.offset + table.rows * node.layout.section.size,
+            *(one.offset + one.size for one in node.tables.segments),
+        ]
+        if max(ends) <= node.end and len(node.tables.segments) == node.tables.segment_table.rows:
+            return None
+    return next((part.error for part in walk(node, lambda part: not part.is_bulk) if part.error), None)
+
+
+def damage_in(root: Node) -> list[tuple[str, str]]:
+    """The path and the message of each part that may hide code."""
+    return [(node.path, error) for node in surroundings(root) if (error := damage_at(node))]
+
+
 def bundle_of(node: Node) -> Node:
     outer = node.nearest(CompressedBundle) or node.nearest(Bundle) or node.nearest(HostFile)
     return outer or node.lineage()[0]
 
 
-def target_row(image: Image) -> TargetRow:
+def target_row(image: Image, *, is_whole: bool = True) -> TargetRow:
     entry = entry_name_of(image)
     listed = entry.target if entry else None
     stated: Iterable[Target] = ()
@@ -95,6 +117,7 @@ def target_row(image: Image) -> TargetRow:
         listed,
         image.file_offset,
         image.size,
+        is_whole,
     )
 
 
@@ -113,11 +136,11 @@ class Inventory:
         for node in nodes:
             if isinstance(node, Bundle | CompressedBundle):
                 self.bundles.setdefault(bundle_of(node).path, [])
-            if node.error:
-                self.damage.append((node.path, node.error))
+            if error := damage_at(node):
+                self.damage.append((node.path, error))
                 self._damaged_bundles.add(bundle_of(node).path)
             if isinstance(node, Image) and is_device_code(node):
-                self.rows.append(row := target_row(node))
+                self.rows.append(row := target_row(node, is_whole=not error))
                 self.bundles.setdefault(row.bundle, []).append(row)
 
     @property
@@ -148,6 +171,8 @@ def _target_ids(rows: Iterable[TargetRow]) -> list[str]:
 
 def _near_miss(row: TargetRow, device: Target) -> str | None:
     for code in row.targets:
+        if can_load(code, device) and not row.is_whole:
+            return f"{code} is cut short"
         if can_load(code, device):
             return f"{code} is listed as {row.listed_as}, so the runtime would not pick it"
         if can_load(Target(code.gpu), device):

@@ -7,8 +7,9 @@ from textual import events
 
 from calview.core.document import Document
 from calview.core.text import counted
+from calview.formats.image import CodeObject
 from calview.tui.canvas import Canvas
-from calview.tui.lines import Line, Piece, cut_start, fit, line_width, spread, wrap
+from calview.tui.lines import Line, Piece, cut_start, fit, line_width, short_path, spread, wrap
 
 _MOST_MESSAGE_LINES = 4
 
@@ -17,14 +18,24 @@ class TitleBar(Canvas):
     def __init__(self, document: Document) -> None:
         super().__init__(id="title")
         self._document = document
+        self._within = ""
+        self.compared_with = ""
+
+    def show(self, code_object: CodeObject | None) -> None:
+        """Inside a library, the title says which code object the cursor is in."""
+        within = f"{code_object.target or ''} · {code_object.format}" if code_object and code_object.parent else ""
+        if within != self._within:
+            self._within = within
+            self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         document = self._document
         changes = counted(max(len(document.unsaved_edits()), 1), "change") if document.modified else ""
         state = (f" {changes or 'read-only' * document.read_only} ", "changed" if changes else "dim")
+        other = (f" ≠ {cut_start(self.compared_with, width // 5)} " * bool(self.compared_with), "accent")
         name = cut_start(document.name.rpartition("/")[2], width // 3)
         left = [(" calview  ", "accent"), (name, "bold"), (" ●" * document.modified, "changed")]
-        return [spread([*left, (f"  {document.root.summary}", "")], [state], width, "bar")]
+        return [spread([*left, (f"  {self._within or document.root.summary}", "")], [other, state], width, "bar")]
 
 
 class StatusBar(Canvas):
@@ -57,7 +68,7 @@ class StatusBar(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         tally = [(f" {self.tally} " * bool(self.tally), "accent")]
         if not self.message:
-            return [spread([(" " + cut_start(self.path, width - 2 - line_width(tally)), "dim")], tally, width)]
+            return [spread([(" " + short_path(self.path, width - 2 - line_width(tally)), "dim")], tally, width)]
         sign = " ✗ " if self._role == "error" else " "
         return [
             spread(

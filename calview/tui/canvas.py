@@ -128,14 +128,14 @@ class Pane(Canvas, can_focus=True):
         self.top = max(min(max(self.top, last - page + 1), row), 0)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        inner, count = max(width - 1 - self.divided, 1), height - self.head_rows
+        inner, count = max(width - 1 - self.divided, 1), max(height - self.head_rows, 0)
         try:
             self.prepare(inner)
             self.top = max(min(self.top, self.row_count - count), 0)
             total, title, rows = self.row_count, self.title(), self.rows(self.top, count, inner)
         except CalviewError as error:
             total, title, rows = 0, (), [fit(line, inner) for line in paragraph(str(error), inner, "error")]
-        length = max(count * count // total, 1) if total > count else 0
+        length = max(count * count // total, 1) if total > count > 0 else 0
         start = -(-(count - length) * self.top // (total - count)) if length else 0
         left: Line = (("│", "rule"),) if self.divided else ()
         blank = fit((), inner)

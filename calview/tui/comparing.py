@@ -36,6 +36,8 @@ class Comparison:
 
     def start(self, other: Document) -> None:
         self._other, self._index = other, -1
+        self._explorer.title_bar.compared_with = other.root.name
+        self._explorer.title_bar.redraw()
         self._compare(quietly=False)
 
     def renew(self) -> None:
@@ -77,7 +79,7 @@ class Comparison:
         job, marks = self._job, self._explorer.marks
         for change in job.found[self._marked :]:
             path = self._place_of(change)
-            marks.differences.setdefault(path, _describe(change))
+            marks.differences.setdefault(path, []).append(_describe(change))
             while path := path.rpartition("/")[0]:
                 marks.above_differences.add(path)
         self._marked = len(job.found)
@@ -87,21 +89,21 @@ class Comparison:
         key = self._explorer.explorer_app.keymap.key_of("next_difference")
         state = " so far; Esc stops" if job.is_running else " or more" if job.was_stopped else ""
         steps = f" Press {key} to step through them." * bool(job.found)
-        found = f"{counted(len(job.found), 'difference')} from {self._other.name}{state}.{steps}"
+        found = f"{counted(len(marks.differences), 'difference')} from {self._other.name}{state}.{steps}"
         self._explorer.say(job.failure or found, "error" if job.failure else "")
 
     def step(self, direction: int) -> None:
         if self._job is None:
             key = self._explorer.explorer_app.keymap.key_of("compare")
             raise CalviewError(f"No second file is open. Press {key} to choose one.")
-        found = self._job.found
-        if not found:
+        places = list(self._explorer.marks.differences.items())
+        if not places:
             raise CalviewError("No difference has been found.")
         self._is_quiet = True
-        self._index = (max(self._index, -(direction > 0)) + direction) % len(found)
-        change = found[self._index]
-        self._explorer.finder.jump_to_path(self._place_of(change))
-        self._explorer.say(f"≠ {self._index + 1} of {len(found):,} · {_describe(change)}")
+        self._index = (max(self._index, -(direction > 0)) + direction) % len(places)
+        path, changes = places[self._index]
+        self._explorer.finder.jump_to_path(path)
+        self._explorer.say(f"≠ {self._index + 1} of {len(places):,} · {'; '.join(changes[:8])}")
 
 
 def _describe(change: "Change") -> str:

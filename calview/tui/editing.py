@@ -57,6 +57,7 @@ class Editor:
         elif node.is_text and not node.text:
             explorer.tools.view_text()
         elif not node.editable:
+            self._require_writable()
             raise EditError(node.error or f"{node.label} has no value of its own. Unfold it and choose a field.")
         elif node.size and not node.text and isinstance(node.value, bytes):
             self._require_writable()
@@ -181,13 +182,17 @@ class Editor:
 
     def insert(self) -> None:
         node = self._entry()
+        if type(node).insert is Node.insert:
+            raise EditError("Nothing can be inserted here. Move to a pair, a metadata entry, or a note or map of them.")
 
         def changed(text: str) -> None:
             try:
                 node.insert(text)
                 self._explorer.prompt.tell(("Enter adds it", "good"))
             except EditError as error:
-                self._explorer.prompt.tell((str(error), "error") if "=" in text else ("KEY=VALUE", "dim"))
+                self._explorer.prompt.tell(
+                    (str(error), "error") if "=" in text or " " in text.strip() else ("KEY=VALUE", "dim")
+                )
 
         label = f"Insert {'after' if node.value is not None else 'at'} {node.name}:"
         self._explorer.ask(Question(label, lambda text: self._insert(node, text), "", "KEY=VALUE", changed))

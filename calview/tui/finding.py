@@ -1,14 +1,18 @@
 """Moving the cursor by search, by go-to, and along links."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from calview.core.errors import CalviewError
 from calview.core.node import Node
+from calview.core.paths import shared_parts
 from calview.core.search import Query, walk_from
 from calview.core.selectors import resolve
-from calview.core.walking import Waypoint, find_places, offset_in, walk
+from calview.core.storage import LARGE_FILE
+from calview.core.walking import Waypoint, find_all, locate, offset_in, places_in_steps, walk
+from calview.formats.image import CodeObject
 from calview.formats.registers import KeyedValue
 from calview.tui.jobs import Job
 from calview.tui.prompt import Question
@@ -48,18 +52,27 @@ class Matches:
 
     def report(self) -> None:
         job, count = self.job, len(self.job.found)
-        tally = f"{self._index + 1} of {count:,}{'+' * (job.is_running or job.was_stopped)}" if count else ""
+        is_partial = job.is_running or job.was_stopped
+        tally = f"{self._index + 1} of {count:,}{'+' * is_partial}" if count > (self.kind == "selector") else ""
         if job.is_running:
             tally += f"  searching at {100 * self.reached // max(self.content.size, 1)}%, Esc stops"
         self._explorer.show_tally(tally.strip())
 
     def step(self, direction: int) -> None:
         found = self.job.found
+        if self.job.was_stopped and direction > 0 and self._index + 1 == len(found) < _MOST_MATCHES:
+            self._origin = self._explorer.tree_pane.place
+            self.job.start(self._explorer)
+            if self._index + 1 >= len(found) or self._explorer.tree_pane.place != self._origin:
+                return
         if not found:
-            self._explorer.say("Nothing has been found yet." if self.job.is_running else self._none_found, "changed")
+            is_over = not (self.job.is_running or self.job.was_stopped)
+            self._explorer.say(
+                self.job.failure or self._none_found if is_over else "Nothing was found so far.", "changed"
+            )
             return
         self._index = (max(self._index, -(direction > 0)) + direction) % len(found)
-        self._explorer.finder.jump_to_path(found[self._index])
+        self._explorer.finder.jump_to_path(found[self._index], unfold_views=self.kind == "selector")
         self.report()
 
 
@@ -75,12 +88,12 @@ class Finder:
         self._way_back.append(tree.waypoints)
         tree.show(node, unfold=unfold, through_links=through_links)
 
-    def jump_to_path(self, path: str, *, unfold: bool = False) -> None:
+    def jump_to_path(self, path: str, *, unfold_views: bool = False) -> None:
         """Or to the nearest node above it, if an edit has taken it away."""
         root = self._explorer.document.root
         while (node := resolve(root, path)) is None or node.name.startswith("@0x"):
             path = path.rpartition("/")[0]
-        self.jump_to(node, unfold=unfold)
+        self.jump_to(node, unfold=unfold_views and node.is_view)
 
     def follow(self) -> None:
         node = self._explorer.node
@@ -111,7 +124,13 @@ class Finder:
         if self._matches and self._matches.job.is_running:
             self._matches.job.stop()
             self._matches.report()
-            self._explorer.say("The search was stopped.")
+            self._explorer.say(
+                f"The search was stopped. Press {self._explorer.explorer_app.keymap.key_of('next')} to go on."
+            )
+
+    def hide_tally(self) -> None:
+        if not (self._matches and self._matches.job.is_running):
+            self._explorer.show_tally("")
 
     def forget(self) -> None:
         self.stop()
@@ -129,7 +148,7 @@ class Finder:
         self._query, query = text, Query(text)
         self._explorer.prompt.close()
         none_found = f"Nothing matches '{query.text}'."
-        self.list_matches("search", none_found, lambda matches: self._hunt(matches, query.matches, query.may_be_in))
+        self.list_matches("search", none_found, partial(self._hunt, query.matches, query.may_be_in, query))
 
     def step(self, direction: int) -> None:
         if self._matches and self._matches.kind != "search":
@@ -142,22 +161,23 @@ class Finder:
                 self.step_through("search", direction)
 
     def step_unnamed(self, direction: int) -> None:
-        def hunt(matches: Matches) -> Iterator[str | None]:
-            return self._hunt(matches, lambda node: node.is_unnamed, _may_hold_keys)
-
+        hunt = partial(self._hunt, lambda node: node.is_unnamed, _may_hold_keys, None)
         if not self.step_through("unnamed", direction):
             self.list_matches("unnamed", "Every entry in this file has a name.", hunt)
             if direction < 0:
                 self.step_through("unnamed", direction)
 
     def _hunt(
-        self, matches: Matches, wanted: Callable[[Node], bool], enter: Callable[[Node], bool]
+        self, wanted: Callable[[Node], bool], enter: Callable[[Node], bool], query: Query | None, matches: Matches
     ) -> Iterator[str | None]:
         """From the cursor on, in a tree of its own. Within a kernel, that kernel's parts come first."""
         root = self._explorer.document.decode_afresh()
         start = resolve(root, self._explorer.node.path) or root
         seen: set[str] = set()
-        for node in chain(_through_links(start, enter), walk_from(start, enter)):
+        onward = walk_from(start, enter)
+        if query and root.size > LARGE_FILE:
+            onward = _with_kernels_early(onward, start, query)
+        for node in chain(_through_links(start, enter), onward):
             if node.source is root.source and node.size:
                 matches.reached = node.offset
             if wanted(node) and (path := node.path) not in seen:
@@ -177,14 +197,39 @@ class Finder:
     def go_to(self, text: str) -> None:
         explorer = self._explorer
         whole = explorer.hex_pane.whole if explorer.pane is explorer.hex_pane else explorer.document.root
-        nodes = find_places(explorer.document.root, text, whole)
         explorer.prompt.close()
-        if len(nodes) > 1:
-            self.list_matches("selector", "", lambda _: (node.path for node in nodes))
-            return
-        self.jump_to(nodes[0], unfold=nodes[0].is_view)
         if (offset := offset_in(text, whole)) is not None:
+            self.jump_to(locate(whole, offset))
             explorer.hex_pane.put_cursor(offset)
+        elif text.strip():
+            self.list_matches("selector", "", partial(self._selected, text))
+
+    def _selected(self, text: str, matches: Matches) -> Iterator[str | None]:
+        """Of several matches, the one nearest to the cursor comes first."""
+        here, paths = self._explorer.node.owner.path, []
+        for found in places_in_steps(self._explorer.document.decode_afresh(), text):
+            if isinstance(found, Node):
+                paths.append(found.path)
+            else:
+                matches.reached = found
+                yield None
+        nearness = [shared_parts(here, path) for path in paths]
+        first = nearness.index(max(nearness))
+        yield from paths[first:] + paths[:first]
+
+
+def _with_kernels_early(nodes: Iterator[Node], start: Node, query: Query) -> Iterator[Node]:
+    """In a library, once the code object at the cursor is done, the kernels' names come before all the rest."""
+    home = start.nearest(CodeObject)
+    for node in nodes if home else ():
+        yield node
+        if node.nearest(CodeObject) is not home:
+            break
+    for code_object in find_all(start.lineage()[0], CodeObject):
+        is_named = all(map(code_object.mentions, query.text.split()))
+        kernels = code_object.child("kernels") if is_named else None
+        yield from kernels.children if kernels else [code_object]
+    yield from nodes
 
 
 def _may_hold_keys(node: Node) -> bool:

@@ -29,6 +29,7 @@ def hints_for(explorer: "Explorer") -> list[Hint]:
         ("undo", "undo", writable),
         ("save", "save", writable),
         ("kernels", "kernels", scope is not None or not isinstance(document.root, CodeObject)),
+        ("name", "name", not node.is_unnamed and node.key is not None),
         ("next_pane", "pane", True),
         ("problems", "problems", True),
         ("next_unnamed", "unnamed", True),

@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from calview.core.codecs import Choice
+from calview.core.codecs import Choice, parse_integer
 from calview.core.document import Document
 from calview.core.node import Fact, Node
 from calview.core.numbers import Bits, Number
 from calview.core.text import counted, shorten
-from calview.formats.kernel import Kernel
+from calview.formats.kernel import Amount, Kernel, Usage, occupancy_of
 from calview.formats.registers import KeyedValue
+from calview.gpu.occupancy import Occupancy
 from calview.tui.bit_diagram import bit_diagram
 from calview.tui.lines import Line, Piece, cut, paragraph
 from calview.tui.marks import Marks, Preview
 
-_MARGIN = 12
+_MARGIN = 13
+_CHANGES_LISTED = 12
 _LONGEST_TEXT = 2000
 _TEXT_LINES = 40
 _CHOICES_LISTED = 40
@@ -43,14 +45,15 @@ def inspect(node: Node, document: Document, marks: Marks, width: int, roomy: boo
     for severity, message in [("error", node.error)] * bool(node.error) + list(marks.findings.get(node.path, ())):
         yield from map(Entry, paragraph(f"{severity.capitalize()}: {message}", width, "error"))
     if isinstance(node, Number):
-        yield from map(Entry, bit_diagram(node, width, preview.word if preview else None, ruler=roomy))
+        diagram = bit_diagram(node, width, preview.word if preview else None, ruler=roomy)
+        yield from map(Entry, diagram if len(diagram) <= (6 if roomy else 2) else ())
     if preview:
         yield from _previewed(preview, width)
     yield from map(Entry, paragraph(node.about, width) if node.about else ())
     if roomy:
         yield Entry(())
     if kernel := node.nearest(Kernel):
-        yield from map(Entry, _occupancy(kernel, width))
+        yield from map(Entry, _occupancy(_occupancy_of(kernel, preview), width))
     for label, text, path in _facts(node, document, marks):
         role = "value underline" if path else ""
         yield from (Entry(line, path) for line in paragraph(shorten(text, _LONGEST_TEXT), width, role, label, _MARGIN))
@@ -85,20 +88,20 @@ def _choices(node: Node) -> Iterator[Entry]:
 
 
 def _facts(node: Node, document: Document, marks: Marks) -> Iterator[Fact]:
-    if node.path in marks.differences:
-        yield Fact("Other file", marks.differences[node.path])
+    for change in marks.differences.get(node.path, [])[:_CHANGES_LISTED]:
+        yield Fact("Other → this", change)
     own = list(node.facts())
     if node.is_unnamed:
         yield from own[1:]
         del own[1:]
     if node.text:
         also = ""
-        if isinstance(node, Number) and node.value == node.code > 9:
+        if isinstance(node, Number) and node.value == node.code > 9 and not node.summary.startswith(str(node.code)):
             also = f" = {node.code}" if node.text.startswith("0x") else f" = 0x{node.code:X}"
         was = document.as_saved(node) if document.is_changed(node) else None
         details = [node.text + also, node.summary, f"was {was.text}" if was and was.text != node.text else ""]
         is_range = node.allowed.lstrip("-")[:1].isdigit() and " to " in node.allowed
-        yield Fact("Value", " · ".join(filter(None, details)))
+        yield Fact("Until now" if marks.preview else "Value", " · ".join(filter(None, details)))
         if node.allowed:
             yield Fact("Range" if is_range else "Takes", node.allowed)
     elif node.summary:
@@ -108,8 +111,8 @@ def _facts(node: Node, document: Document, marks: Marks) -> Iterator[Fact]:
     yield from own
     if node.origin:
         yield Fact("Named by", str(node.origin))
-    if node.aliases:
-        yield Fact("Also called", ", ".join(node.aliases))
+    if aliases := [alias for alias in dict.fromkeys(node.aliases) if alias != node.name]:
+        yield Fact("Also called", ", ".join(aliases))
     if (target := node.leads_to) and not any(fact.path for fact in own):
         yield Fact("Leads to", target.path, target.path)
     if node.size:
@@ -118,9 +121,18 @@ def _facts(node: Node, document: Document, marks: Marks) -> Iterator[Fact]:
     yield Fact("Path", node.path)
 
 
-def _occupancy(kernel: Kernel, width: int) -> Iterator[Line]:
+def _occupancy_of(kernel: Kernel, preview: Preview | None) -> Occupancy | None:
+    """While an amount is being typed, as it would be with that amount."""
+    amount = parse_integer(preview.typed) if preview and not preview.error else None
+    if amount is None or preview is None or not isinstance(preview.node, Amount):
+        return kernel.occupancy
+    names = (preview.node.resource, f"{preview.node.resource}_allocated")
+    usage = Usage._make(amount if name in names else old for name, old in kernel.usage._asdict().items())
+    return occupancy_of(kernel.gpu, usage)
+
+
+def _occupancy(result: Occupancy | None, width: int) -> Iterator[Line]:
     """A bar for the waves that each resource alone would allow."""
-    result = kernel.occupancy
     if result is None:
         return
     text = f"at most {result.waves} of {result.most} waves per SIMD" + f"; {result.next_step}" * bool(result.next_step)

@@ -25,9 +25,14 @@ class Job(Generic[Item]):
         self.failure = ""
         self._items, self._progressed = items, progressed
 
-    def start(self, owner: DOMNode) -> None:
-        """On an ordinary file the job is over when this returns, so keys typed ahead see its result."""
-        self._work(_FIRST_SLICE)
+    def start(self, owner: DOMNode, *, waited_for: bool = True) -> None:
+        """On an ordinary file the job is over when this returns, so keys typed ahead see its result.
+
+        A job that was stopped goes on where it was.
+        """
+        self.is_running, self.was_stopped = True, False
+        if waited_for:
+            self._work(_FIRST_SLICE)
         if self.is_running:
             owner.run_worker(self._continue(), group="jobs")
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from rich.cells import cached_cell_len, chop_cells, set_cell_size
 
 from calview.core.text import printable
+from calview.formats.demangling import short_name
 
 Piece = tuple[str, str]
 """Text, and the roles (see `ink.py`) that say how it looks."""
@@ -60,6 +61,15 @@ def spread(left: Iterable[Piece], right: Iterable[Piece], width: int, background
     right = tuple(right)
     room = min(line_width(right), width)
     return fit(left, width - room, background) + fit(right, room, background)
+
+
+def short_path(path: str, width: int) -> str:
+    """C++ names are shortened first, since the parts round them say which GPU and which field it is."""
+    if width_of(path) > width and "_Z" in path:
+        parts = path.split("/")
+        room = max(width - sum(len(part) + 1 for part in parts if not part.startswith("_Z")), 28)
+        path = "/".join(short_name(part.removesuffix(".kd"), room) if part.startswith("_Z") else part for part in parts)
+    return cut_start(path, width)
 
 
 @lru_cache(maxsize=256)

@@ -17,6 +17,7 @@ class Preview:
 
     node: Node
     error: str = ""
+    typed: str = ""
     splices: Sequence[Splice] = ()
     """Those that keep their size. Others are told of in `notes`."""
     word: int | None = None
@@ -54,7 +55,9 @@ class Marks:
     preview: Preview | None = None
     findings: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """From a path to the severity and the message of each finding there."""
+    damaged: set[str] = field(default_factory=set)
+    """The paths of error nodes, and of all that lies above them."""
     can_mend: bool = False
-    differences: dict[str, str] = field(default_factory=dict)
-    """From a path to what the second file has there."""
+    differences: dict[str, list[str]] = field(default_factory=dict)
+    """From a path to how it differs from the second file."""
     above_differences: set[str] = field(default_factory=set)

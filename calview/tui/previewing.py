@@ -20,7 +20,7 @@ _MOST_BYTES_SHOWN = 8
 
 
 def preview_of(node: Node, text: str, *, all_choices: bool) -> Preview:
-    preview = Preview(node, choices=_matching(node.choices, "" if all_choices else text))
+    preview = Preview(node, typed=text, choices=_matching(node.choices, "" if all_choices else text))
     try:
         writes = node.encode(text)
     except CalviewError as error:

@@ -11,6 +11,7 @@ from calview.core.text import counted
 from calview.reports.check import Finding, findings_near
 
 if TYPE_CHECKING:
+    from calview.tui.dialogs.kernels import KernelList
     from calview.tui.screen import Explorer
 
 _MOST_EDITS_CHECKED = 200
@@ -23,6 +24,7 @@ class Reports:
         self.findings: list[Finding] = []
         """About what the unsaved edits touch."""
         self._listed: list[Finding] = []
+        self._kernel_list: KernelList | None = None
 
     def check_after(self, edits: Sequence[Edit]) -> str:
         """Mark what is now inconsistent. Returns a few words on what is new, since findings never interrupt."""
@@ -76,7 +78,8 @@ class Reports:
     def show_kernels(self) -> None:
         from calview.tui.dialogs.kernels import KernelList
 
-        self._explorer.app.push_screen(KernelList(self._explorer))
+        self._kernel_list = KernelList(self._explorer, self._kernel_list)
+        self._explorer.app.push_screen(self._kernel_list)
 
     def show_targets(self) -> None:
         from calview.tui.dialogs.targets import TargetList

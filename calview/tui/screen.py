@@ -17,6 +17,7 @@ from calview.core.node import INTERNAL_ERROR, Node
 from calview.core.storage import LARGE_FILE
 from calview.core.text import counted
 from calview.core.walking import locate
+from calview.formats.image import CodeObject
 from calview.tui.bars import Hint, KeyBar, StatusBar, TitleBar
 from calview.tui.commands import COMMANDS, Command
 from calview.tui.footer import hints_for
@@ -29,6 +30,7 @@ from calview.tui.tree_pane import TreePane
 if TYPE_CHECKING:
     from calview.tui.app import ExplorerApp
     from calview.tui.comparing import Comparison
+    from calview.tui.damage import DamageWatch
     from calview.tui.editing import Editor
     from calview.tui.finding import Finder
     from calview.tui.reporting import Reports
@@ -99,6 +101,12 @@ class Explorer(Screen[None]):
         return Comparison(self)
 
     @cached_property
+    def damage(self) -> "DamageWatch":
+        from calview.tui.damage import DamageWatch
+
+        return DamageWatch(self)
+
+    @cached_property
     def tools(self) -> "Tools":
         from calview.tui.tools import Tools
 
@@ -125,6 +133,7 @@ class Explorer(Screen[None]):
             self.guarded(partial(self.comparison.start, self._against))
         if self.document.path:
             self.guarded(self.saver.offer_recovery)
+            self.damage.scan(tell=True)
         self.explorer_app.settle()
         release_keys()
 
@@ -175,6 +184,8 @@ class Explorer(Screen[None]):
             self.say("")
         if self.pane is not self.hex_pane or not self.guarded(partial(self.editor.type_digit, event.character)):
             command = self.explorer_app.keymap.command_for(event.key, event.character)
+            if self.status.tally:
+                self.finder.hide_tally()
             if command:
                 self.perform(command)
         return True
@@ -209,6 +220,7 @@ class Explorer(Screen[None]):
         self.say(message)
 
         def run() -> None:
+            self.say("")
             self.guarded(action)
             release()
 
@@ -273,6 +285,7 @@ class Explorer(Screen[None]):
         self.inspector.show(node)
         self.status.path = node.owner.path
         self.status.redraw()
+        self.title_bar.show(node.nearest(CodeObject))
         self._show_hints()
 
     def show_byte(self, offset: int) -> None:
@@ -317,3 +330,4 @@ class Explorer(Screen[None]):
             words = (f"{verb} {edit.path.rpartition('/')[2]}: {edit.describe(32)}".strip(), more, copies, edit.remark)
             self.say(" · ".join(filter(None, (*words, warning))), "changed" if warning else "good")
         self.comparison.renew()
+        self.damage.scan(tell=False)

@@ -6,12 +6,14 @@ from calview.core.document import Document
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.formats.code.listing import Instruction
+from calview.formats.demangling import short_name
 from calview.formats.pairs import Pair
 from calview.tui.lines import Line, Piece, cut, line_width, spread, width_of
 from calview.tui.marks import Marks
 from calview.tui.outline import Row
 
 _VALUE_COLUMN = 48
+_TEXT_WIDTHS = {"gcn": 44, "terascale": 76, "il": 50}
 _LABEL_MARGIN = len("label_0000: ")
 _ASSEMBLY = re.compile(
     r"(?P<value>(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?)\b)|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
@@ -39,12 +41,17 @@ def draw_row(row: Row, width: int, document: Document, marks: Marks, background:
         return spread(start + _instruction(node, room, changed, marks), signs, width, background)
     value = _value(node, changed, document, marks)
     column = min(_VALUE_COLUMN, width * 3 // 5) - line_width(start)
-    label = cut(
-        node.label + " →" * (node.owner is not node), max(column, room - min(line_width(value), room * 2 // 5)) - 2
-    )
+    label = _label(node, max(column, room - min(line_width(value), room * 2 // 5)) - 2)
     role = "error" if node.error else "dim" if node.is_filler or node.is_minor else "accent" if node.is_unnamed else ""
     padding = " " * max(column - width_of(label), 2)
     return spread([*start, (label, role), (padding, ""), *value], signs, width, background)
+
+
+def _label(node: Node, width: int) -> str:
+    """Long C++ names differ at their ends, so they are shortened rather than cut."""
+    if node.name.startswith("_Z") and node.ordinal == 1 and not node.name.endswith(".kd"):
+        return short_name(node.name, width)
+    return cut(node.label + " →" * (node.owner is not node), width)
 
 
 def _is_changed(node: Node, document: Document) -> bool:
@@ -61,9 +68,13 @@ def _old_text(node: Node, document: Document) -> str | None:
 
 
 def _signs(node: Node, changed: bool, marks: Marks) -> list[Piece]:
-    path = node.owner.path if marks.findings or marks.differences else ""
+    path = node.owner.path if marks.findings or marks.differences or marks.damaged else ""
     differs = path in marks.differences or path in marks.above_differences
-    signs = (("!", "error", node.error or path in marks.findings), ("≠", "accent", differs), ("●", "changed", changed))
+    signs = (
+        ("!", "error", node.error or path in marks.findings or path in marks.damaged),
+        ("≠", "accent", differs),
+        ("●", "changed", changed),
+    )
     return [(f" {sign}", role) for sign, role, shown in signs if shown]
 
 
@@ -86,7 +97,7 @@ def _value(node: Node, changed: bool, document: Document, marks: Marks) -> list[
 
 def _instruction(node: Instruction, room: int, changed: bool, marks: Marks) -> list[Piece]:
     """Address, words, label and text, as in a listing."""
-    shown = 2 if room >= 64 else 1 if room >= 48 else 0
+    shown = max(min((room - _TEXT_WIDTHS[node.listing.isa]) // 9, 2), 0)
     words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, min(node.size, 4 * shown), 4))
     words += "…" * (0 < 4 * shown < node.size)
     pieces = [(f"{node.address:06x} ", "dim"), (words.ljust(9 * shown + (shown > 0)), "changed" if changed else "dim")]

@@ -7,8 +7,9 @@ import pytest
 
 from calview.cli.main import main
 from tests.recipes import recipe
-from tests.reports.planting import bytes_of, opened
+from tests.reports.planting import opened
 from tests.support import system_library
+from tests.trees import bytes_of
 
 
 def rows(capsys, *arguments):

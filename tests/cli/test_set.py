@@ -25,6 +25,7 @@ def test_one_field_changes_one_byte(cli, image, tmp_path):
         (["--expect", "NUM_GPRS=4", "-i"], "but it is 3"),
         (["--remove", "e_flags", "-i"], "cannot be removed"),
         (["--insert", "0xA214", "80001234=1", "-i"], "write 0x80001234"),
+        (["--insert", "0xA214", "2256=1", "-i"], "write 0x2256"),
         (["-o", "nowhere/out"], "no such file"),
         ([], "Say where"),
     ],
@@ -38,7 +39,7 @@ def test_all_or_nothing(cli, image, arguments, cause):
 
 def test_a_dry_run_writes_nothing(cli, image):
     before = image.read_bytes()
-    assert cli("set", image, "NUM_GPRS=0b101", "--dry-run", "--json").json[0]["new"] == "5"
+    assert cli("set", image, "NUM_GPRS=0b101", "--dry-run", "--json").json[0]["new"] == 5
     assert image.read_bytes() == before
 
 

@@ -137,6 +137,16 @@ def test_an_edit_of_the_gpu_renames_the_registers():
     assert document.node("0xA211").name == "SQ_PGM_RESOURCES_PS"
 
 
+def test_a_key_or_an_earlier_node_stands_for_a_selector():
+    document = calview.open("demo:cal")
+    node = document.node(0xA215)
+    document.set(0xA215, 4)
+    assert document.get(node) == 4
+    document.remove(node)
+    with pytest.raises(calview.SelectorError, match="no longer there"):
+        document.get(node)
+
+
 def test_read_only():
     with pytest.raises(calview.EditError, match="read-only"):
         calview.open("demo:cal", read_only=True).set("NUM_GPRS", 5)

@@ -6,7 +6,8 @@ import calview
 from calview.core.paths import quote, unquote
 from calview.core.search import Query, walk_from
 from calview.core.text import decode_text
-from calview.core.walking import find_places, walk
+from calview.core.walking import find_place, walk
+from tests.recipes import recipe
 
 RESOURCES = "encoding0/notes/PROGINFO/SQ_PGM_RESOURCES_PS"
 
@@ -83,10 +84,10 @@ def test_a_range_of_bytes(cal):
 
 
 def test_a_place_is_an_offset_if_it_can_be_and_else_a_selector(cal):
-    assert find_places(cal.root, hex(cal.node("NUM_GPRS").offset))[0].name == "NUM_GPRS"
-    assert find_places(cal.root, "0xA214")[0].path == RESOURCES
+    assert find_place(cal.root, hex(cal.node("NUM_GPRS").offset)).name == "NUM_GPRS"
+    assert find_place(cal.root, "0xA214").path == RESOURCES
     with pytest.raises(calview.SelectorError, match="last offset"):
-        find_places(cal.root, "0x999999")
+        find_place(cal.root, "0x999999")
 
 
 @pytest.mark.parametrize("text", ["resources", "PGM resources", "a214", "0x72000003", "1912602627"])
@@ -102,3 +103,17 @@ def test_skipping_subtrees_loses_no_match(hsa, text):
     everywhere = {node.path for node in walk(hsa.root) if query.matches(node)} - {"/"}
     found = [node.path for node in walk_from(hsa.node("block_sum/.sgpr_count"), query.may_be_in) if query.matches(node)]
     assert sorted(found) == sorted(everywhere)
+
+
+@pytest.mark.parametrize("selector", ["vgprs", "*/vgprs", "*/VGPRS"])
+def test_a_count_is_not_matched_together_with_its_raw_field(hsa, selector):
+    assert [node.path for node in hsa.select(selector)] == ["kernels/saxpy/vgprs", "kernels/block_sum/vgprs"]
+
+
+def test_a_link_answers_to_its_name_when_nothing_else_does(cal):
+    assert cal.node("code").owner.path == "encoding0/.text"
+
+
+@pytest.mark.parametrize("name", ["third", "third(int*)", "_Z5thirdPi"])
+def test_a_kernel_answers_to_its_demangled_name(name):
+    assert calview.open(recipe("libhip.so")).node(f"gfx906/{name}").name == "_Z5thirdPi"

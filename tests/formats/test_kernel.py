@@ -4,8 +4,9 @@ import pytest
 
 from calview.core.errors import EditError
 from tests import comgr
-from tests.reports.planting import bytes_of, edited, opened
+from tests.reports.planting import edited, opened
 from tests.support import run
+from tests.trees import bytes_of
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,6 @@
 """Documents with a chosen fault or change in them."""
 
 import calview
-from calview import api
-from calview.core.content import Content
-from calview.formats.settings import Settings
 from calview.reports.check import check_document
 from tests.recipes import recipe
 
@@ -21,14 +18,6 @@ def edited(name, *assignments):
             selector, value = selector[:-1], document.get(selector[:-1]) + int(value)
         document.set(selector, value)
     return document
-
-
-def bytes_of(document):
-    return document.content.read(0, document.content.size)
-
-
-def from_bytes(data):
-    return api.open_content("file", Content(bytes(data)), Settings())
 
 
 def findings(document):

@@ -12,8 +12,9 @@ from calview.gpu.targets import parse_target
 from calview.reports import kernels
 from calview.reports.kernels import KernelRow, Query, kernel_rows, name_matches, rows_under
 from tests.recipes import recipe
-from tests.reports.planting import edited, from_bytes, opened
+from tests.reports.planting import edited, opened
 from tests.support import corpus_files, run
+from tests.trees import open_data
 
 
 def test_a_row_has_the_fields_of_usage():
@@ -86,7 +87,7 @@ def test_occupancy_of_a_compiled_file_is_what_clang_says(cpu, tmp_path):
 
 def test_each_encoding_of_a_cal_image_has_its_own_gpu():
     spec = {"version": 1, "gpu": "tahiti", "stage": "compute", "vgprs": 3, "sgprs": 9, "code": [0xBF810000]}
-    document = from_bytes(calview.build(spec | {"il": {"code": []}}))
+    document = open_data(calview.build(spec | {"il": {"code": []}}))
     document.set("dictionary/0/d_machine", "Hawaii")
     assert [(row.path, row.gpu) for row in kernel_rows(document.root)] == [
         ("kernels/kernel", "gfx701"),

@@ -4,8 +4,9 @@ import calview
 from calview.core.errors import EditError
 from calview.gpu.targets import parse_target
 from calview.reports.retarget import retarget
-from tests.reports.planting import bytes_of, findings, opened
+from tests.reports.planting import findings, opened
 from tests.support import corpus_file, run
+from tests.trees import bytes_of
 
 
 def retargeted(name, target, source=None, **options):

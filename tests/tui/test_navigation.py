@@ -164,3 +164,34 @@ def test_rows_and_places_agree_however_the_tree_is_folded(clicks):
 
 
 _ROOT = calview.open("demo:hsa").root
+
+
+async def test_a_stopped_search_goes_on_rather_than_claim_that_nothing_matches(monkeypatch):
+    monkeypatch.setattr("calview.tui.jobs._FIRST_SLICE", 0)
+    async with exploring("demo:hsa") as user:
+        user.explorer.finder.search("s_endpgm")
+        user.explorer.cancel()
+        await user.type("n")
+        assert user.explorer.node.text == "s_endpgm"
+
+
+async def test_go_to_reports_a_selector_that_matches_nothing():
+    async with exploring("demo:hsa") as user:
+        await user.type(":saxpi<enter>")
+        assert "Did you mean saxpy" in user.screen
+
+
+async def test_damage_in_a_folded_node_is_told_at_once(code_object):
+    code_object.write_bytes(code_object.read_bytes()[:900])
+    async with exploring(code_object) as user:
+        assert "Damaged in" in user.screen
+
+
+async def test_any_size_of_terminal():
+    async with exploring("demo:hsa") as user:
+        for keys in ("l", "e", "<escape>K", "<escape>?"):
+            await user.type(keys)
+            for size in ((80, 5), (10, 2), (1, 1), (300, 3), (80, 24)):
+                await user.pilot.resize_terminal(*size)
+        await user.type("<escape>")
+        assert "saxpy" in user.screen

@@ -57,11 +57,9 @@ async def test_when_a_large_file_loses_its_bytes_the_edits_can_still_be_exported
     async with exploring(large_image) as user:
         await user.type(EDIT)
         os.truncate(large_image, 10)
-        await user.type("<tab>Gg<escape>Gs<enter>")
-        assert "changed on disk" in user.screen
-        await user.type("<enter>")
+        await user.type("<tab>Gg<escape>Gs")
         assert "bytes are gone" in user.screen
-        await user.type("<ctrl+x>y")
+        await user.type("<enter><enter><ctrl+x>y")
         assert "NUM_GPRS=5" in user.app.clipboard
 
 

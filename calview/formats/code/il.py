@@ -8,7 +8,7 @@ from calview.core.leaves import Text
 from calview.core.node import Fact, Node
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
-from calview.formats.code.rows import FieldInstruction, InstructionPart, PlannedCode, Row
+from calview.formats.code.rows import FieldInstruction, InstructionPart, PlannedCode, Row, names_a_field
 from calview.isa import il
 
 _SPECIFICATION = Origin("AMD's IL specification, by way of grvk")
@@ -46,6 +46,10 @@ class IlInstruction(FieldInstruction):
 
     def may_contain(self, kind: type[Node]) -> bool:
         return issubclass(Text, kind) or super().may_contain(kind)
+
+    def may_hold(self, word: str) -> bool:
+        tokens = self._decoded.tokens
+        return any(one.kind == "TEXT" or word in one.name.lower() or names_a_field(word, one.fields) for one in tokens)
 
     def decode(self) -> Iterator[Node]:
         for token in self._decoded.tokens:

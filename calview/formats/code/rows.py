@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from calview.core.bitfields import BitField
 from calview.core.errors import EditError
 from calview.core.groups import NamedTable
 from calview.core.leaves import Gap
@@ -92,6 +93,9 @@ class InstructionPart(Number):
         for node in super().decode():
             yield _Field(self, node.layout) if isinstance(node, Bits) and not node.is_filler else node
 
+    def may_hold(self, word: str) -> bool:
+        return names_a_field(word, self.fields)
+
     def consequence(self, before: Node) -> str:
         now, was = self.nearest(FieldInstruction), before.nearest(FieldInstruction)
         if now is None or was is None:
@@ -101,7 +105,16 @@ class InstructionPart(Number):
 
 
 class _Field(InstructionPart, Bits):
-    pass
+    def searched_texts(self) -> Iterable[str]:
+        """The instruction's own text has these already, and a search should stop there once."""
+        return ()
+
+
+def names_a_field(word: str, fields: Iterable[BitField]) -> bool:
+    return word.startswith("bit") or any(
+        word in " ".join((field.name, *field.aliases, "bits_")).lower() or names_a_field(word, field.parts)
+        for field in fields
+    )
 
 
 class FieldInstruction(InstructionPart, Instruction):

@@ -10,7 +10,7 @@ from calview.core.codecs import HEX, OFFSET, SIGNED, Enum
 from calview.core.records import Field, Record
 from calview.formats.elf import constants
 
-ELF = Origin("the ELF specification")
+ELF = Origin("ELF", "standard")
 
 IDENT = (
     Field("EI_MAG", construct.Bytes(4), "Marks an ELF file: 7F, then the letters ELF."),

@@ -102,7 +102,7 @@ class AmdGpuElf(CodeObject, ElfFile):
         if self.gpu:
             yield Fact("Target", str(self.target))
             if self.gpu.aliases:
-                yield Fact("Also called", ", ".join(self.gpu.aliases))
+                yield Fact("Chips", ", ".join(self.gpu.aliases))
             if not self.tables.header.EI_ABIVERSION and self.isa_version and self.isa_version.remark:
                 yield Fact("ISA note", self.isa_version.remark)
             if self.gpu.remark:
@@ -139,7 +139,7 @@ class AmdGpuElf(CodeObject, ElfFile):
             strings = self.tables.sections_of_type(constants.SHT_STRTAB)
         except DecodeError:
             return False
-        return any(encode_text(name) in self.tables.read(table.offset, table.size) for table in strings)
+        return any(encode_text(name).lower() in self.tables.read(one.offset, one.size).lower() for one in strings)
 
     def views(self) -> Iterable[Node]:
         if self.envelope is None:

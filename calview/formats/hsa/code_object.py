@@ -55,7 +55,7 @@ class HsaCodeObject(AmdGpuElf):
         yield from super().traits()
         if self.tables.header.e_type == constants.ET_REL:
             yield "relocatable"
-        yield counted(len(self.descriptors), "kernel")
+        yield counted(len(self.kernel_names), "kernel")
 
     @property
     def notice(self) -> str:

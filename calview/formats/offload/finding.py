@@ -71,6 +71,16 @@ def _sound_place(holder: Node, kind: Kind | None, offset: int) -> Place | None:
     return Place(kind, offset, size) if 0 < size <= holder.end - offset else None
 
 
+def _cut_place(holder: Node, kind: Kind, offset: int) -> Place | None:
+    """A plain bundle with a sound table of entries, in a file that ends before they do."""
+    if kind.magic != BUNDLE_MAGIC or holder.end != holder.source.content.size:
+        return None
+    try:
+        return Place(kind, offset, min(kind.measure(holder, offset), holder.end - offset))
+    except DecodeError:
+        return None
+
+
 def places_in_a_row(holder: Node, search: "Search") -> Iterator[Place]:
     """Containers with zeros between them. One that is damaged is taken to reach to the next."""
     offset = holder.offset
@@ -119,7 +129,7 @@ class Search:
         return holder.end
 
     def _confirmed(self, holder: Node, kind: Kind, offset: int) -> Place | None:
-        place = _sound_place(holder, kind, offset)
+        place = _sound_place(holder, kind, offset) or _cut_place(holder, kind, offset)
         # Programs that read bundles hold the magic as a string, and zeros after it look like an empty bundle.
         if place and place.size > bundle.HEADER.size:
             return place

@@ -1,9 +1,10 @@
 """A hardware stage of a PAL pipeline: its metadata, its registers and its code, seen together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from calview.core.node import Node
+from calview.core.errors import EditError
+from calview.core.node import Node, Write
 from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
 from calview.formats.hsa.kernel import count_in, workgroup_size
@@ -90,6 +91,9 @@ class Shader(NamedTuple):
             wgp_mode=usage.wgp_mode or self.metadata.get(".wgp_mode") is True,
             code_size=(self.function.symbol.entry.st_size or None) if self.function else None,
         )
+        is_on = self.metadata.get(".scratch_en") or (registers and registers.field(self.stage.rsrc2, "SCRATCH_EN"))
+        if usage.scratch is None and not is_on:
+            usage = usage._replace(scratch=0)
         return _with_allocation(registers.gpu, usage) if registers and self.stage.rsrc1 not in self.values else usage
 
 
@@ -151,3 +155,15 @@ class PalKernel(Kernel):
         yield Copy(metadata and metadata.child(_KEYS[resource][0]), amount)
         if resource == "scratch":
             yield Copy(metadata and metadata.child(".scratch_en"), int(amount > 0))
+
+    def add_entry(self, resource: Resource, amount: int) -> Sequence[Write]:
+        shader = self.shader
+        if resource != "scratch" or shader.stated(resource) is not None or shader.stage.tmpring in shader.values:
+            return ()
+        if shader.place is None:
+            holder, key = self._registers, f"{pseudo_key(shader.stage, resource):#x}"
+        else:
+            holder, key = self._metadata, _KEYS[resource][0]
+        if holder is None:
+            raise EditError("The pipeline has no entry for this stage in which to state its scratch.")
+        return holder.insert(f"{key}={amount}")

@@ -59,8 +59,9 @@ def check_resources(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]
         amount = _stated_amount(kernel, resource)
         if amount is None:
             continue
-        if amount > kernel.limit(resource):
-            yield _beyond_hardware(kernel, resource, amount)
+        allocated = (kernel.usage.vgprs_allocated or 0) if resource == "vgprs" else 0
+        if max(amount, allocated) > kernel.limit(resource):
+            yield _beyond_hardware(kernel, resource, amount if amount > kernel.limit(resource) else allocated)
         else:
             yield from _disagreements(kernel, resource, amount, edited)
 

@@ -33,10 +33,15 @@ _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding
 )
 
 
-def check_document(root: Node, budget: CodeBudget | None = None) -> Iterator[Finding | None]:
-    """Every finding. None comes now and then, so that a caller can show progress or stop."""
+def check_document(
+    root: Node, budget: CodeBudget | None = None, passing: Callable[[Node], object] = id
+) -> Iterator[Finding | None]:
+    """Every finding. None comes now and then, so that a caller can stop, and `passing` is told how far it is."""
     budget = budget or CodeBudget()
-    yield from _check_tree(walk(root, structure.is_worth_entering), budget)
+    for node in walk(root, structure.is_worth_entering):
+        if isinstance(node, CodeObject):
+            passing(node)
+        yield from _check_tree([node], budget)
     yield from budget.findings()
 
 

@@ -17,9 +17,9 @@ from calview.tui.canvas import Pane
 from calview.tui.lines import Line, Piece, fit, paragraph
 
 _FAR = 1 << 62
-_BOX_WIDTH = 100
+_BOX_WIDTH = 120
 _FRAME = 2
-_FIELD_LABEL_WIDTH = 11
+_FIELD_LABEL_WIDTH = 12
 
 
 class Action(NamedTuple):

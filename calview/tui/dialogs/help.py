@@ -13,6 +13,7 @@ _NOTES = {
         ("!", "Damaged, or at odds with another copy."),
         ("≠", "Differs from the second file."),
         ("→", "A link: it shows a node that is stored elsewhere."),
+        ("#k3fq2", "Stands for what was left out of a long C++ name. The kernel list filters by it too."),
         ("[ ]", "The bytes, or the bits, of the node under the cursor."),
     ),
     "Typing": (

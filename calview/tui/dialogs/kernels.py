@@ -18,19 +18,23 @@ from calview.tui.lines import Piece, cut, width_of
 if TYPE_CHECKING:
     from calview.tui.screen import Explorer
 
-_NARROWEST_NAME = 20
+_NARROWEST_NAME = 36
 _GAP = 1
-_FIRST_TO_GO = ("wave_size", "code_size", "limited_by", "agprs", "spills", "scratch", "sgprs")
+_FIRST_TO_GO = ("wave_size", "code_size", "agprs", "scratch", "spills", "sgprs", "limited_by")
 
 
 class KernelList(Survey[KernelRow]):
     noun = "kernel"
     has_header = True
 
-    def __init__(self, explorer: "Explorer") -> None:
+    def __init__(self, explorer: "Explorer", previous: "KernelList | None") -> None:
         super().__init__("Kernels", explorer)
         self._sorted_by: Column | None = None
         self._descending = False
+        self._wanted_path = ""
+        if previous:
+            self._sorted_by, self._descending = previous._sorted_by, previous._descending
+            self._wanted_path = previous.list.current.path if previous.list.current else ""
         self._widths: dict[str, int] = {}
         """Of the columns that some row has a value in."""
 
@@ -42,6 +46,14 @@ class KernelList(Survey[KernelRow]):
                     self._measure(row)
                     yield row
             yield None
+
+    def refill(self, *, rewind: bool = False) -> None:
+        """Once all are read, the cursor returns to where it was the last time, unless it has been moved."""
+        super().refill(rewind=rewind)
+        if self._wanted_path and not self.job.is_running:
+            path, self._wanted_path = self._wanted_path, ""
+            if not self.list.cursor and not rewind:
+                self.list.move(next((index for index, row in enumerate(self.list.items) if row.path == path), 0))
 
     def _measure(self, row: KernelRow) -> None:
         for column in COLUMNS[1:]:
@@ -75,8 +87,8 @@ class KernelList(Survey[KernelRow]):
         return [(_cell(short_name(item.name, room), room, name), ""), *cells]
 
     def footnote(self, item: KernelRow) -> str:
-        waves = f"At most {item.occupancy} waves per SIMD" + f", limited by {item.limited_by}" * bool(item.limited_by)
-        advice = f"{waves}. {item.next_step or ''}\n" if item.occupancy is not None else ""
+        waves = f"at most {item.occupancy} waves per SIMD" + f", limited by {item.limited_by}" * bool(item.limited_by)
+        advice = f"{item.target}: {waves}. {item.next_step or ''}\n" if item.occupancy is not None else ""
         return advice + shorten(item.demangled, 1000)
 
     def kept(self, items: Sequence[KernelRow]) -> Sequence[KernelRow]:

@@ -11,7 +11,7 @@ from calview.tui.lines import Line, Piece, fit, paragraph
 
 Item = TypeVar("Item")
 
-_FOOTNOTE_LINES = 3
+_FOOTNOTE_LINES = 4
 
 
 class ListBody(Body, Generic[Item]):

@@ -27,7 +27,8 @@ class ProblemList(Survey[Finding]):
         known = self.explorer.reports.findings
         yield from known
         messages = {finding.message for finding in known}
-        yield from (one for one in check_document(root) if one is None or one.message not in messages)
+        for finding in check_document(root, passing=self.passing):
+            yield None if finding is None or finding.message in messages else finding
 
     def all_items(self) -> Sequence[Finding]:
         return sorted(self.job.found, key=lambda finding: list(_LOOKS).index(finding.severity))

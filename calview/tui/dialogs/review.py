@@ -7,22 +7,33 @@ from pathlib import Path
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.history import Edit
+from calview.core.paths import shared_parts
 from calview.core.saving import original_of
 from calview.core.text import counted
 from calview.reports.check import Finding
 from calview.tui.dialogs.dialog import Action, Dialog, TextBody
-from calview.tui.lines import Line, cut, cut_start, paragraph, width_of
+from calview.tui.lines import Line, paragraph, short_path, width_of
 
 _MOST_LISTED = 500
 
 
+def _change_lines(path: str, change: str, width: int, indent: str, role: str) -> Iterator[Line]:
+    """On one line if both fit, since neither may be cut: the path says where, and the change says what."""
+    path = short_path(path, max(width * 3 // 2, 160))
+    if width_of(f"{indent}{path}  {change}") <= width:
+        yield ((f"{indent}{path}  ", "dim" * bool(indent)), (change, role))
+    else:
+        yield from paragraph(path, width, "dim" * bool(indent), indent=len(indent))
+        yield from paragraph(change, width, role, indent=len(indent) + 4)
+
+
 def edit_lines(edits: Sequence[Edit], width: int) -> Iterator[Line]:
     for edit in edits[:_MOST_LISTED]:
-        change = cut(edit.describe(max(width // 4, 12)), width * 2 // 3)
-        yield ((cut_start(edit.path, width - width_of(change) - 2), ""), ("  ", ""), (change, "changed"))
+        yield from _change_lines(edit.path, edit.describe(2 * width), width, "", "changed")
         for effect in edit.effects:
-            change = cut(f"{effect.old} → {effect.new}", width // 2)
-            yield ((f"  {cut_start(effect.path, width - width_of(change) - 4)}  {change}", "dim"),)
+            # The part that a copy shares with the edit's own path has just been shown.
+            rest = "/".join(effect.path.split("/")[shared_parts(edit.path, effect.path) :])
+            yield from _change_lines(rest, f"{effect.old} → {effect.new}", width, "  ", "dim")
         if edit.remark:
             yield ((f"  {edit.remark}", "dim"),)
     if len(edits) > _MOST_LISTED:
@@ -55,6 +66,11 @@ class Review(Dialog):
         document = self._document
         if self._failure:
             yield from paragraph(f"✗ {self._failure}", width, "error")
+        if not document.is_readable:
+            text = "✗ The file was rewritten on disk and its old bytes are gone, so the edits can only be exported."
+            yield from paragraph(text, width, "error")
+            yield from edit_lines(document.unsaved_edits(), width)
+            return
         ranges = document.differences().ranges
         growth = document.content.size - document.saved.size
         size = f"; the file {'grows' if growth > 0 else 'shrinks'} by {counted(abs(growth), 'byte')}" * bool(growth)

@@ -63,7 +63,9 @@ class Survey(ListDialog[Item]):
     def when_empty(self) -> str:
         if self.job.is_running:
             return "Reading…"
+        if not self.explorer.document.is_readable:
+            return "The file was rewritten on disk while open, so it can no longer be read."
         return super().when_empty() if self.job.found else f"No {self.noun}s were found."
 
     def go_to(self, path: str) -> None:
-        self.close(partial(self.explorer.guarded, partial(self.explorer.finder.jump_to_path, path, unfold=True)))
+        self.close(partial(self.explorer.guarded, partial(self.explorer.finder.jump_to_path, path, unfold_views=True)))

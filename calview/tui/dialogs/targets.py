@@ -9,7 +9,7 @@ from calview.core.node import Node
 from calview.core.text import counted
 from calview.formats.image import Image
 from calview.gpu.targets import Target, parse_target
-from calview.reports.targets import Inventory, TargetRow, is_device_code, surroundings, target_row
+from calview.reports.targets import Inventory, TargetRow, damage_at, is_device_code, surroundings, target_row
 from calview.tui.dialogs.surveys import Survey
 from calview.tui.lines import Piece, cut_start
 
@@ -33,7 +33,9 @@ class TargetList(Survey[TargetRow]):
     def survey(self, root: Node) -> Iterator[TargetRow | None]:
         for node in surroundings(root):
             self.passing(node)
-            yield target_row(node) if isinstance(node, Image) and is_device_code(node) else None
+            if isinstance(node, Image) and is_device_code(node):
+                yield target_row(node, is_whole=not damage_at(node))
+            yield None
         self._inventory = Inventory(root.name, "", surroundings(root))
 
     def kept(self, items: Sequence[TargetRow]) -> Sequence[TargetRow]:

@@ -6,12 +6,10 @@ import struct
 from elftools.elf.elffile import ELFFile
 
 import calview
-from calview.api import open_content
-from calview.core.content import Content
 from calview.core.walking import find_all
 from calview.formats.cal.encoding import Encoding
-from calview.formats.settings import Settings
 from tests.support import corpus_files
+from tests.trees import open_data
 
 END_PROGRAM = 0xBF810000
 GCN = {"gpu": "tahiti", "stage": "compute", "vgprs": 5, "sgprs": 12, "code": [END_PROGRAM]}
@@ -25,16 +23,8 @@ AMD_FILES = corpus_files("cal-*", _AMD_CONTAINERS)
 ALL_FILES = corpus_files("cal-*", *CONTAINERS)
 
 
-def opened(data, **settings):
-    return open_content("image.elf", Content(data), Settings(**settings))
-
-
 def built(spec, **changes):
-    return opened(calview.build(spec | changes))
-
-
-def bytes_of(document):
-    return document.root.data
+    return open_data(calview.build(spec | changes))
 
 
 def encodings(document):

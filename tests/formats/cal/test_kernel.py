@@ -4,7 +4,8 @@ import calview
 from calview import EditError
 from calview.gpu.names import Names
 from calview.gpu.user_names import UserName, parse_fields
-from tests.formats.cal.images import AMD_FILES, EVERGREEN, GCN, PIXEL, built, bytes_of, opened
+from tests.formats.cal.images import AMD_FILES, EVERGREEN, GCN, PIXEL, built
+from tests.trees import bytes_of, open_data
 
 MISLEADING = parse_fields("NUM_GPRS=31 SIZE=30 LDS_SIZE=29 SCRATCH_EN=28")
 NAMINGS = {
@@ -33,7 +34,7 @@ NAMINGS = {
     ],
 )
 def test_setting_a_resource_gives_the_image_that_is_built_with_it(spec, resource, variable, amount, naming):
-    document = opened(calview.build(spec), names=NAMINGS[naming])
+    document = open_data(calview.build(spec), names=NAMINGS[naming])
     document.set(f"kernel/{resource}", amount)
     assert document.get(f"kernel/{resource}") == amount
     assert bytes_of(document) == calview.build(spec | {variable: amount})

@@ -10,8 +10,9 @@ from calview.api import notice_of
 from calview.cli.main import main
 from calview.core.walking import walk
 from calview.gpu.processors import find_gpu
-from tests.formats.cal.images import ALL_FILES, EVERGREEN, GCN, WITH_IL, built, encodings, opened
+from tests.formats.cal.images import ALL_FILES, EVERGREEN, GCN, WITH_IL, built, encodings
 from tests.support import shared_file
+from tests.trees import open_data
 
 EVERY_NOTE = EVERGREEN | {
     "inputs": [3, 1],
@@ -56,7 +57,7 @@ def test_regs_gives_every_pair_with_its_offset_and_a_name(path, capsys):
 
 @pytest.mark.parametrize("owner", [b"ATI CAL", b"AMD CAL"])
 def test_all_seventeen_notes_show_their_payloads_under_either_owner(owner):
-    document = opened(calview.build(EVERY_NOTE).replace(b"ATI CAL", owner))
+    document = open_data(calview.build(EVERY_NOTE).replace(b"ATI CAL", owner))
     assert {note.name for note in document.node("notes").children if note.payload} == set(NoteType.__members__)
     expected = {
         "PROGINFO/NUM_GPR_USED": 5,
@@ -100,8 +101,8 @@ def test_symbols_lead_to_entries_of_notes():
 
 def test_a_payload_that_ends_inside_an_entry_is_an_error_in_that_note_only():
     data = calview.build(EVERY_NOTE)
-    note = opened(data).node("notes/OUTPUTS")
-    document = opened(data[: note.offset + 8] + bytes([NoteType.UAV]) + data[note.offset + 9 :])
+    note = open_data(data).node("notes/OUTPUTS")
+    document = open_data(data[: note.offset + 8] + bytes([NoteType.UAV]) + data[note.offset + 9 :])
     (problem,) = (node for node in walk(document.root) if node.error)
     assert problem.parent.offset == note.offset and "only 4 of its 16 bytes" in problem.error
     assert document.get("kernel/vgprs") == 5
@@ -115,9 +116,9 @@ def test_each_encoding_has_its_own_sections_and_the_il_has_no_pairs():
 
 def test_an_unknown_d_machine_leaves_registers_unnamed_until_a_gpu_is_chosen():
     data = calview.build(EVERGREEN | {"machine": 17})
-    document = opened(data)
+    document = open_data(data)
     assert "does not settle the GPU" in notice_of(document)
     assert document.node("0xA235").is_unnamed and document.get("NUM_GPR_USED") == 5
-    assert opened(data, gpu=find_gpu("juniper")).node("0xA235").name == "SQ_PGM_RESOURCES_LS"
+    assert open_data(data, gpu=find_gpu("juniper")).node("0xA235").name == "SQ_PGM_RESOURCES_LS"
     document.set("d_machine", "Cypress")
     assert document.get("SQ_PGM_RESOURCES_LS/NUM_GPRS") == 5

@@ -8,12 +8,12 @@ from tests.formats.cal.images import (
     GCN,
     WITH_IL,
     built,
-    bytes_of,
     encodings,
     images_by_pyelftools,
     programs_by_pyelftools,
 )
 from tests.support import corpus_file, corpus_files, run
+from tests.trees import bytes_of
 
 NEW_PAIR, NEW_ENTRY = (0x80007777, 0xCAFEF00D), "0x80007777=0xCAFEF00D"
 

@@ -8,9 +8,10 @@ from elftools.elf.elffile import ELFFile
 
 import calview
 from tests import comgr
-from tests.formats.offload.containers import bytes_of, errors_in
+from tests.formats.offload.containers import errors_in
 from tests.recipes import recipe
 from tests.support import corpus_files, run, tool
+from tests.trees import bytes_of
 
 FILES = ["v3.hsaco", "v5.hsaco", "v5.o", "two-notes.hsaco", "build-id.hsaco", "stripped.hsaco", "v2.hsaco", "v2.o"]
 

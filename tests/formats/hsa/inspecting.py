@@ -5,16 +5,14 @@ import re
 import yaml
 
 import calview
-from calview.api import open_content
-from calview.core.content import Content
 from calview.core.numbers import Number
 from calview.core.walking import find_all, walk
 from calview.formats.hsa.notes import DocumentNote
 from calview.formats.image import CodeObject
-from calview.formats.settings import Settings
 from calview.reports.registers import register_row, register_values
 from tests.recipes import NAMES, recipe
 from tests.support import corpus_file, run
+from tests.trees import bytes_of
 
 
 def sample(name):
@@ -23,14 +21,6 @@ def sample(name):
 
 def opened(name, **options):
     return calview.open(sample(name), **options)
-
-
-def from_bytes(data, **settings):
-    return open_content("sample", Content(bytes(data)), Settings(**settings))
-
-
-def bytes_of(document):
-    return document.content.read(0, document.content.size)
 
 
 def written(document, folder):

@@ -7,7 +7,8 @@ import pytest
 from calview.core.errors import CalviewError
 from calview.core.node import INTERNAL_ERROR
 from calview.formats.code.listing import Code
-from tests.formats.hsa.inspecting import bytes_of, code_object_of, errors_in, from_bytes, opened, sample, structure
+from tests.formats.hsa.inspecting import code_object_of, errors_in, opened, sample, structure
+from tests.trees import bytes_of, open_data
 
 FILES = {
     "v2.o": ("HSA V2", "gfx803", 2),
@@ -121,12 +122,12 @@ def test_what_a_kernel_uses_can_be_set_and_reads_back(name):
 @pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_damage_gives_error_nodes_and_never_a_crash(name):
     whole, choose = sample(name).read_bytes(), random.Random(name)
-    places = [node.offset for node in structure(from_bytes(whole).root) if node.size and node.is_leaf]
+    places = [node.offset for node in structure(open_data(whole).root) if node.size and node.is_leaf]
     for attempt in range(12):
         data = bytearray(whole if attempt % 4 else whole[: choose.randrange(len(whole))])
         for place in choose.sample(places, 6):
             data[place : place + 1] = bytes([choose.choice([0, 1, 0x7F, 0xFF])]) * (place < len(data))
-        document = from_bytes(data)
+        document = open_data(data)
         for node in structure(document.root):
             assert INTERNAL_ERROR not in f"{node.error} {node.summary} {node.text}"
         assert isinstance(document.root.notice, str)

@@ -9,10 +9,8 @@ from calview.core.walking import find_all
 from calview.formats.hsa.descriptor import Descriptor
 from tests import comgr
 from tests.formats.hsa.inspecting import (
-    bytes_of,
     documents_in,
     errors_in,
-    from_bytes,
     opened,
     readelf_documents,
     sample,
@@ -21,6 +19,7 @@ from tests.formats.hsa.inspecting import (
 )
 from tests.recipes import NAMES
 from tests.support import corpus_files, run
+from tests.trees import bytes_of, open_data
 
 MADE = [name for name in NAMES if re.fullmatch(r"v[3-6].*|.*\.hsaco", name) and not name.startswith("v2")]
 REAL = [path for path in corpus_files("v[3-6]-*") if "cellfft" not in path.id]
@@ -125,7 +124,7 @@ def test_malformed_metadata_hides_no_descriptor():
 @pytest.mark.parametrize("name", ["v2.hsaco", "v3.hsaco", "v5.hsaco", "stripped.hsaco"])
 def test_a_file_cut_short_before_its_section_headers_still_shows_its_kernels(name):
     whole = opened(name)
-    document = from_bytes(bytes_of(whole)[: whole.get("header/e_shoff")])
+    document = open_data(bytes_of(whole)[: whole.get("header/e_shoff")])
     assert document.root.usages() == whole.root.usages()
     assert document.get("bump/descriptor/COMPUTE_PGM_RSRC1") == whole.get("bump/descriptor/COMPUTE_PGM_RSRC1")
     assert "e_shoff" in errors_in(document.root)[0]
@@ -133,7 +132,7 @@ def test_a_file_cut_short_before_its_section_headers_still_shows_its_kernels(nam
 
 def test_a_file_cut_short_after_its_notes_lists_the_kernels_of_its_metadata():
     whole = opened("v5.hsaco")
-    document = from_bytes(bytes_of(whole)[: whole.node("/.note").end])
+    document = open_data(bytes_of(whole)[: whole.node("/.note").end])
     assert [(usage.name, usage.lds) for usage in document.root.usages()] == [("bump", 256), ("fill", 0)]
 
 

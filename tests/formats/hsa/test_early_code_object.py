@@ -5,10 +5,8 @@ import pytest
 import calview
 from tests import comgr
 from tests.formats.hsa.inspecting import (
-    bytes_of,
     documents_in,
     errors_in,
-    from_bytes,
     opened,
     readelf_documents,
     register_rows,
@@ -17,6 +15,7 @@ from tests.formats.hsa.inspecting import (
     written,
 )
 from tests.support import run
+from tests.trees import bytes_of, open_data
 
 ASSEMBLY = """
 .hsa_code_object_version 2,1
@@ -121,7 +120,7 @@ def test_a_file_without_notes_has_its_kernels_and_their_gpu():
     document.set("e_flags", 0)
     notes, data = document.node("/.note"), bytearray(bytes_of(document))
     data[notes.offset : notes.end] = bytes(notes.size)
-    root = from_bytes(data).root
+    root = open_data(data).root
     assert (root.gpu.name, [usage.lds for usage in root.usages()]) == ("gfx803", [256, 0])
 
 

@@ -4,7 +4,8 @@ import pytest
 from calview.core.errors import EditError
 from calview.formats.metadata.packing import load, load_without_arguments
 from tests import comgr
-from tests.formats.hsa.inspecting import as_comgr_gives_it, bytes_of, documents_in, errors_in, from_bytes, opened
+from tests.formats.hsa.inspecting import as_comgr_gives_it, documents_in, errors_in, opened
+from tests.trees import bytes_of, open_data
 
 KERNELS = "metadata/amdhsa.kernels"
 
@@ -109,7 +110,7 @@ def test_what_precedes_malformed_bytes_is_shown_and_the_place_is_named():
     document = opened("v5.hsaco")
     at, data = document.node(f"{KERNELS}/fill/.sgpr_count").end - 1, bytearray(bytes_of(document))
     data[at] = 0xC1
-    damaged = from_bytes(data)
+    damaged = open_data(data)
     assert damaged.get(f"{KERNELS}/bump/.group_segment_fixed_size") == 256
     assert f".sgpr_count at offset 0x{at:x}" in errors_in(damaged.root)[0]
 

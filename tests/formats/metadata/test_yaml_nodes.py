@@ -13,7 +13,8 @@ from calview.core.walking import walk
 from calview.formats.metadata import yaml_reading
 from calview.formats.metadata.yaml_nodes import YamlCollection, YamlItem, document_nodes
 from tests import comgr
-from tests.formats.hsa.inspecting import bytes_of, documents_in, errors_in, opened, plain, readelf_documents, written
+from tests.formats.hsa.inspecting import documents_in, errors_in, opened, plain, readelf_documents, written
+from tests.trees import bytes_of
 
 BLOCK = """---
 # größe - a comment

@@ -8,23 +8,12 @@ import zlib
 
 from elftools.elf.elffile import ELFFile
 
-from calview import api
-from calview.core.content import Content
 from calview.core.walking import walk
-from calview.formats.settings import Settings
 from tests import comgr
 from tests.support import run
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 HIP = "hipv4-amdgcn-amd-amdhsa--"
-
-
-def opened(data):
-    return api.open_content("file", Content(data), Settings())
-
-
-def bytes_of(document):
-    return document.content.read(0, document.content.size)
 
 
 def errors_in(node):

@@ -4,9 +4,10 @@ import shutil
 import pytest
 
 import calview
-from tests.formats.offload.containers import bytes_of, errors_in, kernel_value, opened
+from tests.formats.offload.containers import errors_in, kernel_value
 from tests.recipes import recipe
 from tests.support import run
+from tests.trees import bytes_of, open_data
 
 LONG_NAME = "a name that is too long for a header.o"
 
@@ -68,6 +69,6 @@ def test_a_thin_archive_names_its_members_and_opens_none():
 
 
 def test_a_cut_archive_keeps_its_earlier_members():
-    document = opened(recipe("libhip.a").read_bytes()[:-5000])
+    document = open_data(recipe("libhip.a").read_bytes()[:-5000])
     assert document.node("hip-c.o").error
     assert document.get("v5.o/bump/lds") == 256

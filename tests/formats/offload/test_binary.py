@@ -2,9 +2,10 @@ import pytest
 
 import calview
 from calview.formats.offload.entries import entry_id_of
-from tests.formats.offload.containers import bytes_of, errors_in, kernel_value
+from tests.formats.offload.containers import errors_in, kernel_value
 from tests.recipes import recipe
 from tests.support import run
+from tests.trees import bytes_of
 
 
 def packaged(folder, *images):

@@ -9,9 +9,10 @@ from calview.formats.image import CodeObject
 from calview.formats.offload.entries import EntryName, entry_id_of
 from calview.gpu.targets import parse_target
 from calview.reports.targets import Inventory, surroundings
-from tests.formats.offload.containers import HIP, bundle, bytes_of, errors_in, kernel_value, opened, unbundled
+from tests.formats.offload.containers import HIP, bundle, errors_in, kernel_value, unbundled
 from tests.recipes import recipe
 from tests.support import corpus_files, run
+from tests.trees import bytes_of, open_data
 
 FIRST, SECOND = HIP + "gfx90a:xnack-", HIP + "gfx1100"
 HOST = "host-x86_64-unknown-linux-gnu-"
@@ -59,7 +60,7 @@ def test_entries_answer_to_their_target_processor_and_id():
 @pytest.mark.parametrize("alignment", [1, 4096])
 @pytest.mark.parametrize("length", [1, 40, 9000])
 def test_a_resized_entry_keeps_the_alignment(alignment, length, tmp_path):
-    document = opened(bundle(parts(), alignment))
+    document = open_data(bundle(parts(), alignment))
     document.set("gfx90a/bump/.language", "x" * length)
     data = bytes_of(document)
     edited = unbundled(data, FIRST, tmp_path)
@@ -69,7 +70,7 @@ def test_a_resized_entry_keeps_the_alignment(alignment, length, tmp_path):
 
 
 def test_several_entries_grow_in_one_step():
-    document = opened(bundle(parts(), 4096))
+    document = open_data(bundle(parts(), 4096))
     document.set("bump/.language", "x" * 5000, all=True)
     edited = {entry_id_of(image).value: image.data for image in find_all(document.root, CodeObject)}
     assert bytes_of(document) == bundle(parts() | edited, 4096)
@@ -79,7 +80,7 @@ def test_several_entries_grow_in_one_step():
 @pytest.mark.parametrize("alignment", [1, 4096])
 @pytest.mark.parametrize("target", ["gfx900", "gfx90a:sramecc+:xnack+"])
 def test_an_id_takes_any_length(alignment, target, tmp_path):
-    document = opened(bundle(parts(), alignment))
+    document = open_data(bundle(parts(), alignment))
     node = entry_id_of(document.node("gfx90a"))
     document.set(node, node.retargeted(parse_target(target)))
     assert unbundled(bytes_of(document), HIP + target, tmp_path) == parts()[FIRST]
@@ -88,7 +89,7 @@ def test_an_id_takes_any_length(alignment, target, tmp_path):
 
 def test_an_empty_entry_at_the_end_follows():
     entries = {FIRST: parts()[FIRST], HOST: b""}
-    document = opened(bundle(entries, 4096))
+    document = open_data(bundle(entries, 4096))
     document.set("bump/.language", "x" * 5000)
     assert bytes_of(document) == bundle(entries | {FIRST: document.node("gfx90a").data}, 4096)
 
@@ -108,7 +109,7 @@ def patched(data, offset, number):
 )
 def test_a_broken_entry_hides_no_other(field, value, complaint):
     data = bundle(parts(), 4096)
-    document = opened(patched(data, opened(data).node(field).offset, value))
+    document = open_data(patched(data, open_data(data).node(field).offset, value))
     assert complaint in errors_in(document.root)[0]
     assert document.get("gfx1100/bump/lds") == 256
     with pytest.raises(calview.EditError, match="damaged"):
@@ -118,7 +119,7 @@ def test_a_broken_entry_hides_no_other(field, value, complaint):
 @pytest.mark.parametrize("field", ["entry_count", "entry0/id_size"])
 def test_a_count_beyond_the_limit_is_refused(field):
     data = bundle(parts())
-    root = opened(patched(data, opened(data).node(field).offset, 1 << 62)).root
+    root = open_data(patched(data, open_data(data).node(field).offset, 1 << 62)).root
     assert "the limit is" in errors_in(root)[0]
 
 
@@ -126,7 +127,7 @@ def test_nesting_has_a_limit():
     data = parts()[SECOND]
     for _ in range(20):
         data = bundle({SECOND: data})
-    assert "nested more than" in errors_in(opened(data).root)[0]
+    assert "nested more than" in errors_in(open_data(data).root)[0]
 
 
 @pytest.mark.parametrize("name", ["plain.hipfb", "ccob1-zlib.hipfb", "ccob3.hipfb", "two.offload", "libhip-bsd.a"])
@@ -136,7 +137,7 @@ def test_damage_is_never_a_crash(name):
         data = bytearray(original[: chance.choice([len(original), chance.randrange(1, 300), len(original) // 2])])
         for _ in range(chance.randrange(3)):
             data[chance.randrange(min(len(data), 200))] = chance.choice([0, 1, 0x80, 0xFF])
-        root = opened(bytes(data)).root
+        root = open_data(bytes(data)).root
         assert root.landmark().path and root.summary
         inventory = Inventory(name, root.format, surroundings(root))
         assert not [error for _, error in inventory.damage if "bug" in error]

@@ -5,18 +5,10 @@ import pytest
 import calview
 from calview.core.walking import find_all
 from calview.formats.image import CodeObject
-from tests.formats.offload.containers import (
-    HIP,
-    bundle,
-    bytes_of,
-    compressed,
-    errors_in,
-    kernel_value,
-    opened,
-    unbundled,
-)
+from tests.formats.offload.containers import HIP, bundle, compressed, errors_in, kernel_value, unbundled
 from tests.recipes import recipe
 from tests.support import tool
+from tests.trees import bytes_of, open_data
 
 
 def variant(version, method):
@@ -35,14 +27,14 @@ def verdict(path):
 @pytest.mark.parametrize("language", ["OpenCL D", "x" * 6000])
 def test_an_edit_keeps_the_version_and_renews_the_hash(version, method, language, tmp_path):
     data = variant(version, method)
-    document = opened(data)
+    document = open_data(data)
     document.set("gfx90a/bump/.language", language)
     edited = bytes_of(document)
     assert edited[:8] == data[:8]
     assert kernel_value(unbundled(edited, HIP + "gfx90a:xnack-", tmp_path), ".language") == language
     assert unbundled(edited, HIP + "gfx1100", tmp_path) == recipe("v5.hsaco").read_bytes()
     assert "Hashes match: Yes" in verdict(tmp_path / "bundle")
-    assert opened(edited).root.hash_is_right
+    assert open_data(edited).root.hash_is_right
     document.undo()
     assert bytes_of(document) == data
 
@@ -67,7 +59,7 @@ def test_the_summary_names_the_targets():
 @pytest.mark.parametrize("alignment", [1, 4096])
 def test_bundles_of_every_kind_follow_each_other(alignment):
     parts = [variant(1, 0), variant(1, 1), recipe("plain.hipfb").read_bytes(), variant(3, 1), variant(1, 0)]
-    document = opened(b"".join(part + bytes(-len(part) % alignment) for part in parts))
+    document = open_data(b"".join(part + bytes(-len(part) % alignment) for part in parts))
     assert len(list(find_all(document.root, CodeObject))) == 10
     document.set("bundle1/gfx1100/bump/.language", "x" * 6000)
     document.set("bundle2/gfx1100/bump/.language", "x" * 6000)
@@ -94,4 +86,4 @@ def test_bundles_of_every_kind_follow_each_other(alignment):
     ],
 )
 def test_what_cannot_be_unpacked_says_why(make, complaint):
-    assert complaint in errors_in(opened(make(recipe("plain.hipfb").read_bytes())).root)[0]
+    assert complaint in errors_in(open_data(make(recipe("plain.hipfb").read_bytes())).root)[0]

@@ -6,19 +6,10 @@ import calview
 from calview.core.walking import find_all
 from calview.formats.image import CodeObject
 from calview.formats.offload.room import NoRoomError
-from tests.formats.offload.containers import (
-    HIP,
-    bytes_of,
-    errors_in,
-    host_with,
-    kernel_value,
-    noise,
-    opened,
-    section,
-    unbundled,
-)
+from tests.formats.offload.containers import HIP, errors_in, host_with, kernel_value, noise, section, unbundled
 from tests.recipes import recipe
 from tests.support import corpus_file, run, system_library
+from tests.trees import bytes_of, open_data
 
 
 def paths_in(document):
@@ -52,7 +43,7 @@ def test_a_real_library_is_as_llvm_lists_it():
 @pytest.mark.parametrize("language", ["C", noise(40)])
 def test_a_bundle_changes_size_within_its_padding(kernel, number, language, tmp_path):
     original = recipe("libhip.so").read_bytes()
-    document = opened(original)
+    document = open_data(original)
     start, end = (document.node(f"bundle{at}").offset for at in (number, number + 1))
     document.set(f"gfx906/{kernel}/.name", language)
     edited = bytes_of(document)
@@ -68,7 +59,7 @@ def test_beyond_the_padding_an_edit_is_refused_with_the_shortfall(kernel):
     code_object = document.node(f"gfx906/{kernel}").nearest(CodeObject)
     holder = code_object.lineage()[2]
     following = holder.parent.children[holder.index + 1 :][:1]
-    alone = opened(holder.data)
+    alone = open_data(holder.data)
     alone.set(f"gfx906/{kernel}/.name", noise(9000))
     with pytest.raises(NoRoomError, match="calview extract") as refusal:
         document.set(f"gfx906/{kernel}/.name", noise(9000))
@@ -80,7 +71,7 @@ def test_beyond_the_padding_an_edit_is_refused_with_the_shortfall(kernel):
 
 def test_a_bundle_with_no_padding_is_compressed_harder(tmp_path):
     document = calview.open(recipe("hip-c.o"))
-    size, alone = document.content.size, opened(document.node("bundle0").data)
+    size, alone = document.content.size, open_data(document.node("bundle0").data)
     room = alone.content.size
     for edited in (document, alone):
         edited.set("gfx906/third/.name", noise(60))
@@ -125,7 +116,7 @@ def test_device_code_is_found_among_data(tmp_path):
     decoys = '.asciz "__CLANG_OFFLOAD_BUNDLE__"\n.zero 40\n.ascii "CCOB \\177ELF"\n'
     parts = "".join(f'.incbin "{recipe(name)}"\n.zero 9001\n' for name in ("v6.hsaco", "host.o", "ccob2.hipfb"))
     path = host_with(tmp_path, f".section .rodata\n{decoys}{parts}")
-    for document in (calview.open(path), opened(b"MZ" + path.read_bytes())):
+    for document in (calview.open(path), open_data(b"MZ" + path.read_bytes())):
         found = [image.data for image in find_all(document.root, CodeObject)]
         assert found == [recipe(name).read_bytes() for name in ("v6.hsaco", "v4.hsaco", "v5.hsaco")]
         document.set("gfx1201/bump/lds", 512)
@@ -152,6 +143,12 @@ def test_a_file_with_no_device_code_says_why(lines, reason, tmp_path):
 
 def test_a_library_that_was_cut_short_keeps_its_whole_bundles():
     data = recipe("libhip.so").read_bytes()
-    document = opened(data[: opened(data).node("bundle2").offset + 100])
+    document = open_data(data[: open_data(data).node("bundle2").offset + 100])
     assert len(paths_in(document)) == 4
     assert document.select("gfx906/third") and errors_in(document.root)
+
+
+def test_a_library_cut_within_a_bundle_keeps_the_entries_before_the_cut():
+    whole = open_data(recipe("libhip.so").read_bytes())
+    cut = open_data(bytes_of(whole)[: whole.node("bundle0/gfx906").offset + 100])
+    assert cut.get("gfx1100/first/lds") == 0 and errors_in(cut.root)

@@ -3,7 +3,8 @@ import io
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from tests.formats.hsa.inspecting import bytes_of, errors_in, from_bytes, opened, register_rows
+from tests.formats.hsa.inspecting import errors_in, opened, register_rows
+from tests.trees import bytes_of, open_data
 
 OLD, NEW = "amdcl2-bonaire-64-old-layout-multikernel.bin", "amdcl2-bonaire-64-hsa-layout-multikernel.bin"
 
@@ -20,7 +21,7 @@ def around(inner, flags):
         document.set(f"section_headers/.text/{field}", value)
     document.set("e_flags", flags)
     document.set("e_machine", 0xAF5B)
-    return from_bytes(bytes_of(document) + inner)
+    return open_data(bytes_of(document) + inner)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ from elftools.elf.elffile import ELFFile
 
 import calview
 from calview.api import notice_of
-from tests.formats.cal.images import CONTAINERS, bytes_of, images_by_pyelftools
+from tests.formats.cal.images import CONTAINERS, images_by_pyelftools
 from tests.support import corpus_file, corpus_files
+from tests.trees import bytes_of
 
 
 def symbols_by_pyelftools(data):

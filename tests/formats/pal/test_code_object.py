@@ -6,7 +6,6 @@ import pytest
 from calview.core.errors import EditError
 from tests import comgr
 from tests.formats.hsa.inspecting import (
-    bytes_of,
     documents_in,
     errors_in,
     opened,
@@ -18,6 +17,7 @@ from tests.formats.hsa.inspecting import (
 )
 from tests.formats.hsa.shaders import HUNGRY, MODEST, compiled
 from tests.support import run
+from tests.trees import bytes_of
 
 PACKED = ["pal-registers.elf", "pal-3.elf", "pal-2.3-gfx1010.elf", "pal-3.6-gfx1200.elf", "pal-llpc-gfx1010.elf"]
 
@@ -168,3 +168,11 @@ def test_the_wave_size_is_the_one_that_llvm_was_asked_for(gpu, size, stage, tmp_
     document = compiled(source, "amdgcn-amd-amdpal", f"-mcpu={gpu} -mattr=+wavefrontsize{size}", tmp_path / "shader")
     assert usage_named(document, "comp").wave_size == size
     assert document.node("comp/code").owner.wave32 == (size == 32)
+
+
+@pytest.mark.parametrize("name", ["pal-kv-bonaire-2017.elf", "pal-note13-gfx909.elf", "pal-2.3-gfx1010.elf"])
+def test_scratch_that_the_file_leaves_out_can_be_set(name):
+    document = opened(name)
+    assert document.get("scratch") == 0
+    document.set("scratch", 256)
+    assert (document.get("scratch"), document.get("SCRATCH_EN"), errors_in(document.root)) == (256, 1, [])

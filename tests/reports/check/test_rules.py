@@ -9,8 +9,9 @@ from calview.core.selectors import resolve
 from calview.gpu.names import Names
 from calview.reports.check import CodeBudget, check_document, check_in_shares
 from tests.recipes import NAMES, recipe
-from tests.reports.planting import bytes_of, edited, findings, from_bytes, opened
+from tests.reports.planting import edited, findings, opened
 from tests.support import corpus_file, corpus_files, system_library
+from tests.trees import bytes_of, open_data
 
 RSRC1, RSRC2, RSRC3 = (f"saxpy/COMPUTE_PGM_RSRC{number}" for number in (1, 2, 3))
 ENTRY = "saxpy/kernel_code_entry_byte_offset"
@@ -59,6 +60,7 @@ MENDABLE = [
 ]
 BEYOND_MENDING = [
     ("demo:hsa", "saxpy/group_segment_fixed_size=65540", "hardware-limit", "error", "group_segment_fixed_size"),
+    ("v5.hsaco", "fill/COMPUTE_PGM_RSRC1/VGPRS=40", "hardware-limit", "error", "VGPRS"),
     ("demo:cal", "NUM_GPRS=200", "hardware-limit", "error", "NUM_GPRS"),
     ("demo:unknown", "0x80001041=300", "hardware-limit", "error", "AMU_ABI_SI_NUM_VGPRS"),
     ("v5.hsaco", "fill/.max_flat_workgroup_size=2048", "hardware-limit", "warning", ".max_flat_workgroup_size"),
@@ -161,7 +163,7 @@ def test_a_library_is_sound_and_its_code_is_sampled():
 def test_a_truncated_file_has_an_error(name):
     data = bytes_of(opened(name))
     for size in (70, len(data) // 2, len(data) - 1):
-        root = from_bytes(data[:size]).root
+        root = open_data(data[:size]).root
         found = list(check_in_shares(root, CodeBudget()))
         assert any(one.severity == "error" for one in found)
         assert set(found) == set(filter(None, check_document(root)))
@@ -174,6 +176,6 @@ def test_no_rule_fails_on_random_damage(name):
         damaged = bytearray(data)
         for _ in range(6):
             damaged[chance.randrange(len(data))] = chance.randrange(256)
-        document = from_bytes(damaged)
+        document = open_data(damaged)
         for finding in findings(document):
             assert finding.rule != "internal" and resolve(document.root, finding.path), finding

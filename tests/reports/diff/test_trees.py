@@ -7,8 +7,9 @@ from calview.core.selectors import resolve
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.reports.diff import compare, compare_resources
 from tests.recipes import recipe
-from tests.reports.planting import bytes_of, edited, from_bytes, opened
+from tests.reports.planting import edited, opened
 from tests.support import corpus_file, run, system_library
+from tests.trees import bytes_of, open_data
 
 
 def changes(old, new, **options):
@@ -37,7 +38,7 @@ def assembled(tmp_path, body, kernels=("one",)):
         "llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-filetype=obj", "-o", tmp_path / "k.o", input=source
     )
     run("ld.lld-22", "-shared", tmp_path / "k.o", "-o", tmp_path / "k.hsaco")
-    return from_bytes((tmp_path / "k.hsaco").read_bytes())
+    return open_data((tmp_path / "k.hsaco").read_bytes())
 
 
 def test_the_same_bytes_have_no_changes():
@@ -105,7 +106,7 @@ def test_code_objects_are_matched_by_target():
 
 def library(tmp_path, *objects):
     run("ld.lld-22", "-shared", *map(recipe, objects), "-o", tmp_path / "library")
-    return from_bytes((tmp_path / "library").read_bytes())
+    return open_data((tmp_path / "library").read_bytes())
 
 
 def test_a_kernel_is_followed_into_another_bundle(tmp_path):
@@ -155,14 +156,14 @@ def test_no_flipped_bit_goes_unreported(name):
     for offset in [*range(0, 64, 3), *chance.sample(range(len(data)), 60)]:
         flipped = bytearray(data)
         flipped[offset] ^= 1 << chance.randrange(8)
-        assert changes(old, from_bytes(flipped)), offset
+        assert changes(old, open_data(flipped)), offset
 
 
 @pytest.mark.parametrize("other", [b"", b"\0", b"text"])
 def test_anything_can_be_compared(other):
     data = bytes_of(opened("demo:hsa"))
     for old, new in ((data, other), (other, data), (data, data + (other or b"\0" * 9)), (b"tent", other)):
-        assert changes(from_bytes(old), from_bytes(new))
+        assert changes(open_data(old), open_data(new))
 
 
 def test_parts_that_are_the_same_are_not_decoded(monkeypatch):

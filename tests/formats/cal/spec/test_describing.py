@@ -14,13 +14,12 @@ from tests.formats.cal.images import (
     PIXEL,
     WITH_IL,
     built,
-    bytes_of,
     encodings,
     images_by_pyelftools,
-    opened,
     programs_by_pyelftools,
 )
 from tests.support import corpus_file, corpus_files
+from tests.trees import bytes_of, open_data
 
 
 def through_text(spec):
@@ -90,7 +89,7 @@ def test_what_has_no_spec_says_why():
     with pytest.raises(CalviewError, match="no CAL image"):
         calview.spec_of(calview.open("demo:hsa"))
     with pytest.raises(CalviewError, match="damaged"):
-        calview.spec_of(opened(calview.build(GCN)[:1000]))
+        calview.spec_of(open_data(calview.build(GCN)[:1000]))
 
 
 def test_the_command_says_when_the_image_will_differ(tmp_path, capsys):

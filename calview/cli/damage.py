@@ -1,0 +1,25 @@
+"""Telling the user that a result may be incomplete."""
+
+from calview import api
+from calview.cli.output import remark
+from calview.core.document import Document
+from calview.reports.targets import damage_in
+
+_MOST_TOLD = 5
+
+
+def tell_of_damage(document: Document) -> bool:
+    """Whether any part that might hold code could not be read."""
+    damage = damage_in(document.root)
+    for path, error in damage[:_MOST_TOLD]:
+        remark(f"calview: {document.name} is damaged, so this may be incomplete. {path}: {error}")
+    if len(damage) > _MOST_TOLD:
+        remark(f"calview: {len(damage) - _MOST_TOLD:,} more parts are damaged; 'calview check' lists them.")
+    return bool(damage)
+
+
+def tell_how_it_was_read(document: Document, if_nothing: str = "") -> None:
+    """Damage, the file's notice, or else why there is no result."""
+    if not tell_of_damage(document):
+        remark(if_nothing)
+    remark(api.notice_of(document))
