@@ -156,6 +156,12 @@ class Node:
         return printable(self.name) + (f"@{self.ordinal}" if self.ordinal > 1 else "")
 
     @property
+    def brief_path(self) -> str:
+        """Enough to tell one copy of a fact from another: the name, after its register's if it is a field."""
+        is_field = self.parent is not None and self.parent.editable and not self.parent.is_text
+        return f"{self.parent.name}/{self.name}" if self.parent and is_field else self.name
+
+    @property
     def value(self) -> Value:
         return None
 

@@ -193,7 +193,7 @@ class Amount(Node):
 
     def facts(self) -> Iterable[Fact]:
         for copy in self.copies():
-            yield Fact("Stored in", f"{'/'.join(copy.path.split('/')[-2:])} = {copy.text}", copy.path)
+            yield Fact("Stored in", f"{copy.brief_path} = {copy.text}", copy.path)
 
     def encode(self, text: str) -> Sequence[Write]:
         amount = parse_integer(text)

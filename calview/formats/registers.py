@@ -86,7 +86,7 @@ class KeyedValue(RegisterValue):
         code, key = self.code, self.key // self.key_unit
         same = self._same_values()
         for node in same[:_SAME_VALUES_LISTED]:
-            yield Fact("Same value", "/".join(node.path.split("/")[-2:]), node.path)
+            yield Fact("Same value", node.brief_path, node.path)
         if not same or len(same) > _SAME_VALUES_LISTED:
             more = f"and {counted(len(same) - _SAME_VALUES_LISTED, 'more field')}" if same else "in no other field"
             yield Fact("Same value", more)

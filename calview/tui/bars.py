@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from textual import events
 
+from calview.api import image_of
 from calview.core.document import Document
 from calview.core.text import counted
 from calview.formats.image import CodeObject
@@ -23,7 +24,8 @@ class TitleBar(Canvas):
 
     def show(self, code_object: CodeObject | None) -> None:
         """Inside a library, the title says which code object the cursor is in."""
-        within = f"{code_object.target or ''} · {code_object.format}" if code_object and code_object.parent else ""
+        is_nested = not isinstance(self._document.root, CodeObject)
+        within = f" › {code_object.target or ''} · {code_object.format}" if code_object and is_nested else ""
         if within != self._within:
             self._within = within
             self.redraw()
@@ -32,10 +34,11 @@ class TitleBar(Canvas):
         document = self._document
         changes = counted(max(len(document.unsaved_edits()), 1), "change") if document.modified else ""
         state = (f" {changes or 'read-only' * document.read_only} ", "changed" if changes else "dim")
+        about = image_of(document).format + self._within if self._within else document.root.summary
         other = (f" ≠ {cut_start(self.compared_with, width // 5)} " * bool(self.compared_with), "accent")
         name = cut_start(document.name.rpartition("/")[2], width // 3)
         left = [(" calview  ", "accent"), (name, "bold"), (" ●" * document.modified, "changed")]
-        return [spread([*left, (f"  {self._within or document.root.summary}", "")], [other, state], width, "bar")]
+        return [spread([*left, (f"  {about}", "")], [other, state], width, "bar")]
 
 
 class StatusBar(Canvas):

@@ -64,10 +64,10 @@ def spread(left: Iterable[Piece], right: Iterable[Piece], width: int, background
 
 
 def short_path(path: str, width: int) -> str:
-    """C++ names are shortened first, since the parts round them say which GPU and which field it is."""
-    if width_of(path) > width and "_Z" in path:
+    """C++ names are demangled and shortened first, since the parts round them say which GPU and which field it is."""
+    if "_Z" in path:
         parts = path.split("/")
-        room = max(width - sum(len(part) + 1 for part in parts if not part.startswith("_Z")), 28)
+        room = min(max(width - sum(len(part) + 1 for part in parts if not part.startswith("_Z")), 28), 70)
         path = "/".join(short_name(part.removesuffix(".kd"), room) if part.startswith("_Z") else part for part in parts)
     return cut_start(path, width)
 

@@ -61,7 +61,7 @@ def _notes(node: Node, writes: Sequence[Write]) -> list[str]:
     notes = []
     for write in writes if node.is_view and node.owner is node else ():
         if write.node is not node:
-            notes.append(f"Writes {'/'.join(write.node.path.split('/')[-2:])}, now {write.node.text}.")
+            notes.append(f"Writes {write.node.brief_path}, which is now {write.node.text}.")
     if growth := sum(write.growth for write in writes):
         change = f"{counted(abs(growth), 'byte')} {'longer' if growth > 0 else 'shorter'}"
         notes.append(f"This is {change}. Every size and offset round it will be mended.")

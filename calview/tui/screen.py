@@ -123,7 +123,9 @@ class Explorer(Screen[None]):
 
     def _go_to_start(self) -> None:
         self._tree_moved()
-        self.tree_pane.show(self._start or api.image_of(self.document).landmark(), unfold=True)
+        start = self._start or api.image_of(self.document).landmark()
+        # In a library, the first thing to see is which code objects there are.
+        self.tree_pane.show(start, unfold=self._start is not None or not isinstance(start, CodeObject))
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._after_first_frame, self.explorer_app.hold_keys())

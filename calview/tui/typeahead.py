@@ -23,6 +23,13 @@ class TakesKeys(Protocol):
         """Act on the key at once. False leaves it to the widget that has the focus."""
 
 
+def _without_alt(event: events.Key | events.Paste) -> list[events.Key | events.Paste]:
+    """A terminal sends Alt-Q as Escape and q. Nothing here uses Alt, so that is what the user pressed."""
+    if isinstance(event, events.Key) and event.key.startswith("alt+") and event.character and event.is_printable:
+        return [events.Key("escape", None), events.Key(event.character, event.character)]
+    return [event]
+
+
 class OrderedKeysApp(App[None]):
     def __init__(self) -> None:
         super().__init__()
@@ -35,7 +42,7 @@ class OrderedKeysApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self._typed.append(event)
+            self._typed += _without_alt(event)
             await self._deliver()
         else:
             await super().on_event(event)

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from textual import events
 
 import calview
 from calview.tui.outline import Outline
@@ -195,3 +196,11 @@ async def test_any_size_of_terminal():
                 await user.pilot.resize_terminal(*size)
         await user.type("<escape>")
         assert "saxpy" in user.screen
+
+
+async def test_escape_and_a_letter_that_arrive_together_are_two_keys():
+    async with exploring("demo:hsa") as user:
+        await user.type("?")
+        user.app.post_message(events.Key("alt+shift+k", "K"))
+        await user.wait()
+        assert "Kernels" in user.screen

@@ -116,3 +116,14 @@ async def test_broken_settings_are_told_of(text, complaint):
     settings_path().write_text(text + "\n")
     async with exploring("demo:cal", (200, 50)) as user:
         assert complaint in user.screen
+
+
+async def test_unsaved_edits_of_version_1_are_restored(tmp_path, own_home):
+    (path := tmp_path / "file").write_bytes(b"some bytes")
+    async with exploring(path) as user:
+        await user.type("<tab>00")
+    (record,) = own_home.rglob("*.json")
+    record.write_bytes((SAMPLES / "unsaved-v1.json").read_bytes())
+    async with exploring(path) as user:
+        await user.type("<enter>s<enter>")
+    assert path.read_bytes() == b"Some bytes"

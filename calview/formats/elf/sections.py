@@ -13,7 +13,7 @@ from calview.core.leaves import Blob, Text
 from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
 from calview.core.records import Record, RecordNode
-from calview.core.text import counted, decode_text, may_be_spelt, printable
+from calview.core.text import counted, may_be_spelt
 from calview.core.walking import locate
 from calview.formats.elf import constants
 from calview.formats.elf.tables import Section, Symbol
@@ -71,7 +71,7 @@ class StringTable(BulkSection):
         return Text(self, f"0x{start:x}", self.offset + start, end - start, about, ends_in_nul=True)
 
     def may_hold(self, word: str) -> bool:
-        return word in "0x" or word.startswith("0x") or word in printable(decode_text(self.data)).lower()
+        return may_be_spelt(word, "x") or not word.isascii() or "\\" in word or word.encode() in self.data.lower()
 
 
 class SymbolEntry(RecordNode):

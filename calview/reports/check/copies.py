@@ -10,7 +10,7 @@ from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.kernel import RESOURCES, Kernel, Resource
 from calview.gpu import granules
-from calview.reports.check.findings import Finding, Mend, Severity, brief, was_edited
+from calview.reports.check.findings import Finding, Mend, Severity, was_edited
 
 # These allocate in granules, and more than the count needs is only waste.
 _ALLOCATIONS = ("VGPRS", "SGPRS", "LDS_SIZE", "EXTRA_LDS_SIZE", "WAVESIZE", "SCRATCH_EN")
@@ -51,7 +51,7 @@ class _Stored(NamedTuple):
 
     def __str__(self) -> str:
         meaning = f" ({self.node.summary})" if self.node.name in _ALLOCATIONS and self.node.summary else ""
-        return f"{brief(self.node)} is {self.held}{meaning}"
+        return f"{self.node.brief_path} is {self.held}{meaning}"
 
 
 def check_resources(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:

@@ -19,12 +19,6 @@ class Finding(NamedTuple):
     rule: str = ""
 
 
-def brief(node: Node) -> str:
-    """Enough of a path to tell one copy of a fact from another."""
-    is_field = node.parent is not None and node.parent.value is not None and not node.parent.is_text
-    return f"{node.parent.name}/{node.name}" if node.parent and is_field else node.name
-
-
 def was_edited(node: Node, edited: Sequence[Node]) -> bool:
     """Whether one of the edited nodes is this one, or is a word or a run of bytes that holds it."""
     path = node.path

@@ -11,7 +11,7 @@ from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel import HsaKernel
 from calview.formats.kernel import Kernel
 from calview.gpu import granules
-from calview.reports.check.findings import Finding, Severity, brief, was_edited
+from calview.reports.check.findings import Finding, Severity, was_edited
 
 _DYNAMIC_STACK_BIT = 11
 _MOST_WORK_ITEMS = 1024
@@ -117,7 +117,7 @@ def _disagreement(kernel: Kernel, twin: _Twin, stated: Any, stored: int, edited:
     parts = kernel.parts()
     key = (parts["metadata"] and resolve(parts["metadata"], twin.key)) or kernel
     field = parts["descriptor"] and resolve(parts["descriptor"], twin.field)
-    in_descriptor = f"{brief(field)} is {field.text}" if field else "the processor has no such setting"
+    in_descriptor = f"{field.brief_path} is {field.text}" if field else "the processor has no such setting"
     waves = f" (wave{stored})" * bool(twin.codes)
     message = f"{key.name} is {shorten(key.text, 40)}, but {in_descriptor}{waves}. {twin.outcome}"
     if field and was_edited(key, edited) and isinstance(stated, int):

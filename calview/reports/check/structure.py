@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from calview.core.node import Node
+from calview.core.node import LimitReached, Node
 from calview.core.numbers import Number
 from calview.core.records import RecordNode
 from calview.core.selectors import resolve
@@ -35,7 +35,9 @@ def _is_well_formed(collection: Collection) -> bool:
 
 
 def check_damage(node: Node) -> Iterator[Finding]:
-    if node.error:
+    if isinstance(node, LimitReached) and node.error:
+        yield Finding(node.path, "warning", node.error, rule="damage")
+    elif node.error:
         yield Finding(node.path, "error", f"{node.error} A loader may refuse the file, or misread it.", rule="damage")
 
 
