@@ -140,10 +140,10 @@ _json_text = lru_cache(maxsize=4096)(json.dumps)
 
 def _as_json(listed: Iterable[_Listed]) -> str:
     """A row on each line. Filling in a template takes half the time of `json.dumps`."""
-    text = _json_text
+    text, quoted = _json_text, encode_basestring_ascii
     return ",".join(
-        f'\n{{"file": {text(file)}, "path": {encode_basestring_ascii(row.path)}, "gpu": {text(row.gpu)}, '
-        f'"target": {text(row.target)}, "name": {text(row.name)}, "demangled": {text(row.demangled)}, '
+        f'\n{{"file": {text(file)}, "path": {quoted(row.path)}, "gpu": {text(row.gpu)}, '
+        f'"target": {text(row.target)}, "name": {quoted(row.name)}, "demangled": {quoted(demangle(row.name))}, '
         f"{(_JSON_FIGURES % row[_FIGURES]).lower().replace('none', 'null')}, "
         f'"limited_by": {text(row.limited_by)}, "next_step": {text(row.next_step)}}}'
         for file, row in listed

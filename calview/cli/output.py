@@ -1,6 +1,5 @@
 """Printing. Results go to standard output and remarks to standard error, and text from a file is only ever text."""
 
-import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -30,6 +29,8 @@ def remark(text: str) -> None:
 
 def print_rows(rows: Iterable[Any]) -> None:
     """A JSON list with a row on each line, written as the rows come."""
+    import json
+
     opening = "[\n"
     for row in rows:
         sys.stdout.write(opening + json.dumps(row))

@@ -1,6 +1,5 @@
 """Undo, redo, and the list of what is not yet saved."""
 
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from calview.core.content import Content
@@ -17,8 +16,7 @@ class Effect(NamedTuple):
     new: str
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """One thing the user asked for, in terms that can be shown and repeated."""
 
     action: Action
@@ -41,8 +39,7 @@ class Edit:
         return words[self.action] + ", taken back" * self.undone
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
+class Step(NamedTuple):
     edits: tuple[Edit, ...]
     before: Content
     after: Content
@@ -75,7 +72,7 @@ class History:
         for edit in taken_back + [edit for step in self._done[shared:] for edit in step.edits]:
             last = edits[-1] if edits else None
             if last and last.action == edit.action == "set" and last.path == edit.path and not edit.effects:
-                edit = replace(edit, old=edits.pop().old)
+                edit = edit._replace(old=edits.pop().old)
                 if edit.old == edit.new and edit.old:
                     continue
             edits.append(edit)
@@ -91,6 +88,6 @@ def _move(source: list[Step], destination: list[Step]) -> Step | None:
 
 def _reversed(edit: Edit) -> Edit:
     if edit.action != "set":
-        return replace(edit, undone=True)
+        return edit._replace(undone=True)
     effects = tuple(Effect(effect.path, effect.new, effect.old) for effect in edit.effects)
     return Edit("set", edit.path, edit.new, edit.old, effects)

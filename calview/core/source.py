@@ -2,7 +2,6 @@
 
 import gc
 from collections import OrderedDict
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from calview.core.content import Content
@@ -39,16 +38,16 @@ class UnpackedCache:
         return sum({id(content.base): content.size for content in self._contents.values()}.values())
 
 
-@dataclass
 class Context:
     """What all the trees of one document share. The formats extend it with the user's choices."""
 
-    unpacked: UnpackedCache = field(default_factory=UnpackedCache)
+    def __init__(self) -> None:
+        self.unpacked = UnpackedCache()
 
 
-@dataclass(frozen=True, eq=False)
 class Source:
-    content: Content
-    context: Context
-    packed_in: "Node | None" = None
-    """The node whose bytes unpack to this content. None for the file itself."""
+    def __init__(self, content: Content, context: Context, packed_in: "Node | None" = None) -> None:
+        self.content = content
+        self.context = context
+        self.packed_in = packed_in
+        """The node whose bytes unpack to this content. None for the file itself."""

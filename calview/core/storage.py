@@ -5,7 +5,6 @@ A large file is never mapped, because a rebuild that truncates a mapped file kil
 
 import os
 import stat
-import threading
 import weakref
 from collections import OrderedDict
 from pathlib import Path
@@ -14,8 +13,8 @@ from typing import BinaryIO, NamedTuple
 from calview.core.errors import CalviewError, DecodeError
 
 LARGE_FILE = 16 << 20
-_BLOCK = 16 << 10
-_BLOCKS_KEPT = 512
+_BLOCK = 4 << 10
+_BLOCKS_KEPT = 2048
 
 
 class BytesGoneError(DecodeError):
@@ -42,20 +41,19 @@ class LargeFile:
         self.stream = stream
         self._stamp = stamp
         self._blocks: OrderedDict[int, bytes] = OrderedDict()
-        self._lock = threading.Lock()
         weakref.finalize(self, stream.close)
 
     def __len__(self) -> int:
         return self._stamp.size
 
     def __getitem__(self, span: slice) -> bytes:
-        start, stop = span.start, min(span.stop, len(self))
+        start, stop = span.start, min(span.stop, self._stamp.size)
         number, within = divmod(start, _BLOCK)
-        with self._lock:
-            if within + stop - start > _BLOCK:
-                return self._read(start, stop - start)
-            block = self._blocks.pop(number, None) or self._read(number * _BLOCK, _BLOCK)
-            self._blocks[number] = block
+        if within + stop - start > _BLOCK:
+            return self._read(start, stop - start)
+        block = self._blocks.get(number)
+        if block is None:
+            block = self._blocks[number] = self._read(number * _BLOCK, _BLOCK)
             if len(self._blocks) > _BLOCKS_KEPT:
                 self._blocks.popitem(last=False)
         return block[within : within + stop - start]

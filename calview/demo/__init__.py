@@ -1,6 +1,5 @@
-"""The built-in samples, which work wherever a file does."""
+"""The built-in samples. scripts/make_demos.py makes each from the spec or the source that lies beside it."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,32 +9,23 @@ _HERE = Path(__file__).parent
 
 
 class Demo(NamedTuple):
-    make: Callable[[], bytes]
+    file: str
     notice: str
-
-
-def _built(spec: str) -> bytes:
-    import tomllib
-
-    from calview.formats.cal.spec.building import Spec
-
-    return Spec(tomllib.loads((_HERE / spec).read_text(encoding="utf-8"))).image()
 
 
 DEMOS = {
     "demo:cal": Demo(
-        lambda: _built("pixel.toml"),
+        "pixel.elf",
         "A generated sample: these 50 pairs come from a published listing, and no real file with them is known.",
     ),
     "demo:unknown": Demo(
-        lambda: _built("practice.toml"),
-        "A practice image: the keys from 0x80002000 up are made up, for you to work out and name.",
+        "practice.elf", "A practice image: the keys from 0x80002000 up are made up, for you to work out and name."
     ),
-    "demo:hsa": Demo((_HERE / "kernels.hsaco").read_bytes, "A sample: two small kernels of calview's own, from clang."),
+    "demo:hsa": Demo("kernels.hsaco", "A sample: two small kernels of calview's own, from clang."),
 }
 
 
 def demo_bytes(name: str) -> bytes:
     if name not in DEMOS:
         raise CalviewError(f"There is no {name}. The demos are {', '.join(DEMOS)}.")
-    return DEMOS[name].make()
+    return (_HERE / DEMOS[name].file).read_bytes()

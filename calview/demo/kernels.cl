@@ -1,4 +1,4 @@
-// The source of demo:hsa. scripts/make_hsa_demo.py compiles it.
+// The source of demo:hsa. scripts/make_demos.py compiles it.
 
 static unsigned global_id(void) {
   return __builtin_amdgcn_workgroup_id_x() * 256 + __builtin_amdgcn_workitem_id_x();

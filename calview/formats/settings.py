@@ -1,18 +1,17 @@
 """The user's choices that change how bytes are named."""
 
-from dataclasses import dataclass, field
-
 from calview.core.node import Node
 from calview.core.source import Context
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu
 
 
-@dataclass
 class Settings(Context):
-    gpu: Gpu | None = None
-    """Overrides whatever the file says."""
-    names: Names = field(default_factory=Names)
+    def __init__(self, gpu: Gpu | None = None, names: Names | None = None) -> None:
+        super().__init__()
+        self.gpu = gpu
+        """Overrides whatever the file says."""
+        self.names = names or Names()
 
 
 def settings_of(node: Node) -> Settings:

@@ -31,6 +31,10 @@ class Gpu:
     generic: str = field(default="", compare=False)
     """The generic processor whose code this one also runs, if there is one."""
 
+    def __hash__(self) -> int:
+        """It is a key of the caches that a library's every kernel goes through."""
+        return hash(self.name)
+
     @property
     def is_terascale(self) -> bool:
         return self.generation == 0

@@ -81,12 +81,13 @@ def damage_at(node: Node) -> str | None:
     if node.error or not (isinstance(node, CodeObject) and isinstance(node, ElfFile)):
         return node.error
     with suppress(CalviewError):
-        table = node.tables.section_table
-        ends = [
-            table.offset + table.rows * node.layout.section.size,
-            *(one.offset + one.size for one in node.tables.segments),
-        ]
-        if max(ends) <= node.end and len(node.tables.segments) == node.tables.segment_table.rows:
+        tables = node.tables
+        table_end = tables.section_table.offset + tables.section_table.rows * node.layout.section.size
+        # Linkers put the section headers last, which spares a library the reading of all its segments.
+        if table_end == node.end:
+            return None
+        ends = [table_end, *(segment.offset + segment.size for segment in tables.segments)]
+        if max(ends) <= node.end and len(tables.segments) == tables.segment_table.rows:
             return None
     return next((part.error for part in walk(node, lambda part: not part.is_bulk) if part.error), None)
 

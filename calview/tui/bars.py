@@ -96,8 +96,10 @@ class KeyBar(Canvas):
         self._ends: list[tuple[int, Hint]] = []
 
     def show(self, hints: Sequence[Hint]) -> None:
+        is_same = [hint[:2] for hint in hints] == [hint[:2] for hint in self._hints]
         self._hints = hints
-        self.redraw()
+        if not is_same:
+            self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         hints = list(self._hints)
@@ -111,7 +113,8 @@ class KeyBar(Canvas):
         return [fit(pieces, width, "bar")]
 
     def on_click(self, event: events.Click) -> None:
-        hint = next((hint for end, hint in self._ends if event.x < end), None)
+        shown = next((hint for end, hint in self._ends if event.x < end), None)
+        hint = next((hint for hint in self._hints if shown and hint[:2] == shown[:2]), None)
         if hint and hint.run:
             hint.run()
 

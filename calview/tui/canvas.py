@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from calview.core.errors import CalviewError
-from calview.tui.ink import Ink
+from calview.tui.ink import INK_ONLY, Ink
 from calview.tui.lines import Line, Piece, cut, fit, line_width, paragraph
 
 _WHEEL_STEP = 3
@@ -30,7 +30,14 @@ def _ink_of(app: App[object]) -> Ink:
 
 @lru_cache(maxsize=2048)
 def _strip(line: Line, ink: Ink, width: int) -> Strip:
-    return Strip([Segment(text, ink.style(role)) for text, role in line], width)
+    """Plain spaces join the text before them, since every change of style is sent to the terminal."""
+    runs: list[list[str]] = []
+    for text, role in line:
+        if runs and (role == runs[-1][1] or (role in INK_ONLY and runs[-1][1] in INK_ONLY and text.isspace())):
+            runs[-1][0] += text
+        else:
+            runs.append([text, role])
+    return Strip([Segment(text, ink.style(role)) for text, role in runs], width)
 
 
 class Canvas(Widget):
@@ -56,7 +63,9 @@ class Canvas(Widget):
         if width:
             old, self._lines = self._lines, self.draw(width, height)
             changed = [y for y, (was, now) in enumerate(zip_longest(old, self._lines)) if was != now]
-            if changed:
+            if len(changed) > height // 2:
+                self.refresh(Region(0, changed[0], width, changed[-1] + 1 - changed[0]))
+            elif changed:
                 self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def render_lines(self, crop: Region) -> list[Strip]:

@@ -108,6 +108,7 @@ class Keymap:
         self._commands = {
             key if len(key) == 1 else key.lower(): command for command, keys in wanted for key in keys.split()
         }
+        self._first_keys = {name: next(iter(self.keys_of(name)), "") for name in COMMANDS}
 
     def command_for(self, key: str, character: str | None) -> Command | None:
         return self._commands.get(key) or self._commands.get(character or "")
@@ -118,4 +119,4 @@ class Keymap:
         return [_KEY_NAMES.get(key) or (key if len(key) == 1 else key.title().replace("+", "-")) for key in keys]
 
     def key_of(self, command_id: str) -> str:
-        return next(iter(self.keys_of(command_id)), "")
+        return self._first_keys[command_id]

@@ -4,6 +4,9 @@ from rich.style import Style
 from textual.color import Color
 from textual.theme import Theme
 
+INK_ONLY = frozenset(("", "dim", "rule", "value", "accent", "good", "changed", "error", "bold"))
+"""The roles that a space does not show."""
+
 
 class Ink:
     def __init__(self, theme: Theme, colors: dict[str, str]) -> None:

@@ -1,7 +1,6 @@
 """What is laid over the nodes on screen: an edit being typed, findings, and differences from a second file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from calview.core.codecs import Choice
 from calview.core.content import Splice
@@ -11,22 +10,22 @@ from calview.core.source import Source
 from calview.formats.code.listing import Instruction
 
 
-@dataclass
 class Preview:
     """What the text in the edit prompt would do."""
 
-    node: Node
-    error: str = ""
-    typed: str = ""
-    splices: Sequence[Splice] = ()
-    """Those that keep their size. Others are told of in `notes`."""
-    word: int | None = None
-    """The new value of the register, or other word, that the node is part of."""
-    holder_text: str = ""
-    """That word as text, where only decoding it can tell."""
-    notes: Sequence[str] = ()
-    choices: Sequence[Choice] = ()
-    chosen: int | None = None
+    def __init__(self, node: Node, error: str = "", *, typed: str = "", splices: Sequence[Splice] = ()) -> None:
+        self.node = node
+        self.error = error
+        self.typed = typed
+        self.splices = splices
+        """Those that keep their size. Others are told of in `notes`."""
+        self.word: int | None = None
+        """The new value of the register, or other word, that the node is part of."""
+        self.holder_text = ""
+        """That word as text, where only decoding it can tell."""
+        self.notes: Sequence[str] = ()
+        self.choices: Sequence[Choice] = ()
+        self.chosen: int | None = None
 
     def bytes_in(self, source: Source, start: int, end: int) -> dict[int, int]:
         """The bytes of one range that would change."""
@@ -50,14 +49,14 @@ class Preview:
         return node.layout.extract(self.word) if same_word and is_sure else None
 
 
-@dataclass
 class Marks:
-    preview: Preview | None = None
-    findings: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
-    """From a path to the severity and the message of each finding there."""
-    damaged: set[str] = field(default_factory=set)
-    """The paths of error nodes, and of all that lies above them."""
-    can_mend: bool = False
-    differences: dict[str, list[str]] = field(default_factory=dict)
-    """From a path to how it differs from the second file."""
-    above_differences: set[str] = field(default_factory=set)
+    def __init__(self) -> None:
+        self.preview: Preview | None = None
+        self.findings: dict[str, list[tuple[str, str]]] = {}
+        """From a path to the severity and the message of each finding there."""
+        self.can_mend = False
+        self.damaged: set[str] = set()
+        """The paths of error nodes, and of all that lies above them."""
+        self.differences: dict[str, list[str]] = {}
+        """From a path to how it differs from the second file."""
+        self.above_differences: set[str] = set()

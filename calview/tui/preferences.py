@@ -1,8 +1,9 @@
 """The settings file: the theme, which is remembered, and the user's own keys."""
 
-import tomllib
-from dataclasses import dataclass, field
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_config_path
 
@@ -17,10 +18,9 @@ def settings_path() -> Path:
     return user_config_path("calview", appauthor=False) / "settings.toml"
 
 
-@dataclass(frozen=True)
-class Preferences:
+class Preferences(NamedTuple):
     theme: str | None = None
-    keys: dict[str, str] = field(default_factory=dict)
+    keys: Mapping[str, str] = {}
 
 
 def _read(path: Path) -> str:
@@ -33,6 +33,10 @@ def _read(path: Path) -> str:
 
 
 def load_preferences(path: Path) -> Preferences:
+    if not os.path.exists(path):
+        return Preferences()
+    import tomllib
+
     try:
         table = tomllib.loads(_read(path))
     except tomllib.TOMLDecodeError as error:

@@ -20,7 +20,8 @@ _MOST_BYTES_SHOWN = 8
 
 
 def preview_of(node: Node, text: str, *, all_choices: bool) -> Preview:
-    preview = Preview(node, typed=text, choices=_matching(node.choices, "" if all_choices else text))
+    preview = Preview(node, typed=text)
+    preview.choices = _matching(node.choices, "" if all_choices else text)
     try:
         writes = node.encode(text)
     except CalviewError as error:

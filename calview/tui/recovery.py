@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,7 +59,7 @@ class Journal:
             "version": VERSION,
             "file": str(document.path),
             "fingerprint": self._fingerprint(),
-            "edits": [asdict(edit) for edit in document.unsaved_edits()],
+            "edits": [edit._asdict() for edit in document.unsaved_edits()],
             "splices": [[offset, size, base64.b64encode(data).decode()] for offset, size, data, _ in splices],
         }
         try:

@@ -1,5 +1,6 @@
 """The explorer's screen: three panes that move together."""
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
@@ -131,6 +132,10 @@ class Explorer(Screen[None]):
         self.call_after_refresh(self._after_first_frame, self.explorer_app.hold_keys())
 
     def _after_first_frame(self, release_keys: Callable[[], None]) -> None:
+        if not self.app.is_headless:
+            # What start-up made lives to the end. From here on, collections are kept too short to be felt.
+            gc.freeze()
+            gc.set_threshold(20_000)
         if self._against:
             self.guarded(partial(self.comparison.start, self._against))
         if self.document.path:

@@ -46,7 +46,7 @@ def first_frame(terminal):
 def start_up(library):
     files = {"`demo:cal`": "demo:cal", "a small HSA file": SMALL} | ({"the library": library.path} if library else {})
     empty, get, *frames = interleaved(
-        9,
+        15,
         lambda: first_frame(Terminal(*PEERS, "empty", ready=["ready"])),
         lambda: run(CALVIEW, "get", SMALL, "saxpy/.vgpr_count"),
         *(lambda file=file: first_frame(explorer(file)) for file in files.values()),
@@ -77,7 +77,7 @@ def keys(library):
 
 def libraries(library):
     ours, peer = interleaved(
-        5, lambda: run(CALVIEW, "targets", library.path), lambda: run("llvm-readelf-22", "--offloading", library.path)
+        11, lambda: run(CALVIEW, "targets", library.path), lambda: run("llvm-readelf-22", "--offloading", library.path)
     )
     report("`targets`", ours, "`llvm-readelf --offloading`", peer, 1, peer.megabytes / 10)
 
@@ -98,7 +98,7 @@ def libraries(library):
             return cost + run(*command, *files)
 
     ours, peer = interleaved(
-        1, lambda: run(CALVIEW, "kernels", "--json", library.path), lambda: with_llvm("llvm-readelf-22", "--notes")
+        3, lambda: run(CALVIEW, "kernels", "--json", library.path), lambda: with_llvm("llvm-readelf-22", "--notes")
     )
     report("`kernels --json`", ours, "LLVM: extract, read notes", peer, 1 / 3, 300)
 
@@ -108,7 +108,7 @@ def code(library):
         with library.extracted() as (cost, _):
             return cost + run("llvm-objdump-22", f"--disassemble-symbols={library.kernel}", library.holder)
 
-    ours, peer = interleaved(1, lambda: run(CALVIEW, "disasm", library.path, "--kernel", library.kernel), with_llvm)
+    ours, peer = interleaved(3, lambda: run(CALVIEW, "disasm", library.path, "--kernel", library.kernel), with_llvm)
     report("`disasm`, one kernel by name", ours, "LLVM: extract, disassemble", peer, 1)
     ours, peer = interleaved(
         3, lambda: run(CALVIEW, "disasm", library.largest), lambda: run("llvm-objdump-22", "-d", library.largest)

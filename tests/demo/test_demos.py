@@ -3,7 +3,7 @@ import pytest
 import calview
 from calview.api import notice_of
 from calview.reports.registers import register_values
-from tests.support import shared_file
+from tests.support import ROOT, shared_file
 
 
 def test_the_cal_demo_has_exactly_the_published_pairs():
@@ -30,3 +30,8 @@ def test_the_practice_keys_have_no_names_and_can_be_worked_out():
 @pytest.mark.parametrize(("name", "admission"), [("demo:cal", "no real file"), ("demo:unknown", "made up")])
 def test_the_demos_say_that_they_are_not_real(name, admission):
     assert admission in notice_of(calview.open(name))
+
+
+@pytest.mark.parametrize(("name", "spec"), [("demo:cal", "pixel.toml"), ("demo:unknown", "practice.toml")])
+def test_the_cal_demos_are_what_their_specs_build(name, spec):
+    assert calview.open(name).root.data == calview.build(ROOT / "calview" / "demo" / spec)

@@ -210,7 +210,9 @@ class ElfTables:
     @cached_property
     def placed_symbols(self) -> list[Placed]:
         """The named symbols that stand for bytes of the file, in the order of those bytes."""
-        named = (symbol for symbol in self.symbols if symbol.name and symbol.type != constants.STT_SECTION)
+        named = [
+            symbol for symbol in self.symbols if symbol.name and symbol.entry.st_info & 15 != constants.STT_SECTION
+        ]
         return sorted(filter(None, map(self.place, named)), key=itemgetter(0))
 
     def symbols_in(self, section: Section) -> list[Placed]:
@@ -224,15 +226,17 @@ class ElfTables:
         return groups
 
     def _names(self, strings: bytes, offsets: list[int]) -> list[str]:
-        strings += b"\0"
-        names = []
+        # Latin-1 keeps every offset, and for nearly all tables it is the right reading already.
+        text, allowance, names = strings.decode("latin-1") + "\0", self._allowance, []
         for offset in offsets:
-            name = strings[offset : strings.find(0, offset)] if offset < len(strings) else b""
-            self._allowance -= len(name)
-            if self._allowance < 0:
-                raise self._overspent()
-            names.append(decode_text(name))
-        return names
+            name = text[offset : text.find("\0", offset)] if offset < len(text) else ""
+            if (allowance := allowance - len(name)) < 0:
+                break
+            names.append(name)
+        self._allowance = allowance
+        if allowance < 0:
+            raise self._overspent()
+        return names if text.isascii() else [decode_text(name.encode("latin-1")) for name in names]
 
     def _read_counted(self, offset: int, size: int) -> bytes:
         if self._allowance < 0:

@@ -22,6 +22,7 @@ from calview.formats.offload.room import Rearrangement, alignment_of
 from calview.formats.registry import BUNDLE_MAGIC, open_image
 
 MOST_ENTRIES = 4096
+_USUAL_ID = 64
 HEADER = Record(
     Field("magic", Bytes(len(BUNDLE_MAGIC)), "Marks an offload bundle: the letters __CLANG_OFFLOAD_BUNDLE__."),
     Field("entry_count", Int64ul, "How many entries are listed next."),
@@ -51,14 +52,19 @@ def read_entries(holder: Node, start: int) -> Iterator[Entry]:
     if count > MOST_ENTRIES:
         where = start + HEADER.offsets["entry_count"]
         raise DecodeError(f"entry_count at offset 0x{where:x} is {count:,}; the limit is {MOST_ENTRIES:,}.")
+    # Opening a library reads the list of every bundle, so that is read at once and not field by field.
+    first = at
+    table = holder.source.content.read(first, min(count * (ENTRY.size + _USUAL_ID), holder.end - first))
     for _ in range(count):
-        offset, size, id_size = ENTRY.read(holder, at)
+        is_at_hand = at + ENTRY.size <= first + len(table)
+        offset, size, id_size = ENTRY.unpack(table, at - first) if is_at_hand else ENTRY.read(holder, at)
         if id_size > LONGEST_ID:
             where = at + ENTRY.offsets["id_size"]
             raise DecodeError(f"id_size at offset 0x{where:x} is {id_size:,}; the limit is {LONGEST_ID:,}.")
-        name = EntryName(decode_text(holder.read(at + ENTRY.size, id_size, "An entry's ID")))
-        yield Entry(name, start + offset, size, at, at + ENTRY.size + id_size)
-        at += ENTRY.size + id_size
+        row, at = at, at + ENTRY.size + id_size
+        name = table[at - id_size - first : at - first]
+        name = name if len(name) == id_size else holder.read(at - id_size, id_size, "An entry's ID")
+        yield Entry(EntryName(decode_text(name)), start + offset, size, row, at)
 
 
 def measure(holder: Node, start: int) -> int:

@@ -1,11 +1,16 @@
-"""Compile calview/demo/kernels.cl into the code object behind demo:hsa. Needs clang-22 and lld-22."""
+"""Make the files behind the demos from their specs and source in calview/demo. Needs clang-22 and lld-22."""
 
 import subprocess
 import tempfile
 from pathlib import Path
 
+import calview
+
 DEMO = Path(__file__).parent.parent / "calview" / "demo"
 FLAGS = "-x cl -cl-std=CL2.0 -cl-kernel-arg-info -w -O2 -nogpulib --target=amdgcn-amd-amdhsa -mcpu=gfx90a:xnack-"
+
+for spec in DEMO.glob("*.toml"):
+    spec.with_suffix(".elf").write_bytes(calview.build(spec))
 
 with tempfile.TemporaryDirectory() as folder:
     unlinked = Path(folder) / "kernels.o"
