@@ -54,7 +54,7 @@ def inspect(node: Node, document: Document, marks: Marks, width: int, roomy: boo
         yield Entry(())
     if kernel := node.nearest(Kernel):
         yield from map(Entry, _occupancy(_occupancy_of(kernel, preview), width))
-    for label, text, path in _facts(node, document, marks):
+    for label, text, path in _facts(node, document, marks, roomy):
         role = "value underline" if path else ""
         yield from (Entry(line, path) for line in paragraph(shorten(text, _LONGEST_TEXT), width, role, label, _MARGIN))
     if not (preview and preview.choices):
@@ -87,7 +87,7 @@ def _choices(node: Node) -> Iterator[Entry]:
             yield from (Entry(_choice_line(choice, choice.code == node.code)) for choice in choices)
 
 
-def _facts(node: Node, document: Document, marks: Marks) -> Iterator[Fact]:
+def _facts(node: Node, document: Document, marks: Marks, roomy: bool) -> Iterator[Fact]:
     for change in marks.differences.get(node.path, [])[:_CHANGES_LISTED]:
         yield Fact("Other → this", change)
     own = list(node.facts())
@@ -101,8 +101,10 @@ def _facts(node: Node, document: Document, marks: Marks) -> Iterator[Fact]:
         was = document.as_saved(node) if document.is_changed(node) else None
         details = [node.text + also, node.summary, f"was {was.text}" if was and was.text != node.text else ""]
         is_range = node.allowed.lstrip("-")[:1].isdigit() and " to " in node.allowed
+        shares_line = is_range and not roomy
+        details.append(f"range {node.allowed}" * shares_line)
         yield Fact("Until now" if marks.preview else "Value", " · ".join(filter(None, details)))
-        if node.allowed:
+        if node.allowed and not shares_line:
             yield Fact("Range" if is_range else "Takes", node.allowed)
     elif node.summary:
         yield Fact("Holds", node.summary)
