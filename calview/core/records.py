@@ -7,12 +7,11 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import construct
-
 from calview.core.bitfields import BitField, Origin
 from calview.core.codecs import UNSIGNED, Codec
 from calview.core.content import Splice
 from calview.core.errors import DecodeError, EditError
+from calview.core.field_types import FieldType
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.numbers import ByteOrder, Number
@@ -20,8 +19,7 @@ from calview.core.numbers import ByteOrder, Number
 
 class Field(NamedTuple):
     name: str
-    type: Any
-    """One of construct's integers, or its `Bytes(n)`."""
+    type: FieldType
     about: str
     codec: Codec = UNSIGNED
     bits: Sequence[BitField] = ()
@@ -29,21 +27,20 @@ class Field(NamedTuple):
 
 
 class Record:
-    """A construct `Struct` with a meaning for each field.
+    """Fields of fixed sizes, each with a meaning.
 
-    Rows are read with a `struct` format derived from it, which is sixty times faster than construct's own parser.
+    Rows are written by construct, and read by `struct`, which is sixty times faster than construct's parser.
     """
 
     def __init__(self, *fields: Field, origin: Origin | None = None) -> None:
         self.fields = fields
         self.origin = origin
-        self.struct = construct.Struct(*(field.name / field.type for field in fields))
-        offsets = list(accumulate((field.type.sizeof() for field in fields), initial=0))
+        offsets = list(accumulate((field.type.size for field in fields), initial=0))
         self.size: int = offsets[-1]
         self.offsets: dict[str, int] = {field.name: offset for field, offset in zip(fields, offsets, strict=False)}
-        formats = [getattr(field.type, "fmtstr", None) or f"={field.type.sizeof()}s" for field in fields]
-        self.byte_order: ByteOrder = "big" if any(f[0] == ">" and f[1] not in "Bb" for f in formats) else "little"
-        self._packing = struct.Struct((">" if self.byte_order == "big" else "<") + "".join(f[1:] for f in formats))
+        order = ">" if any(field.type.order == ">" for field in fields) else "<"
+        self.byte_order: ByteOrder = "big" if order == ">" else "little"
+        self._packing = struct.Struct(order + "".join(field.type.code for field in fields))
 
     @cached_property
     def _make_row(self) -> Any:
@@ -61,22 +58,26 @@ class Record:
         """The values of the record at `offset`, or an error that names the first field that is cut off."""
         if offset < within.offset or offset + self.size > within.end:
             for field in self.fields:
-                within.read(offset + self.offsets[field.name], field.type.sizeof(), field.name)
+                within.read(offset + self.offsets[field.name], field.type.size, field.name)
         return self.unpack(within.source.content.read(offset, self.size))
 
     def build(self, **values: int | bytes) -> bytes:
         """Fields that are not given are zero."""
+        from construct import Struct
+
         zeros = dict(zip(self.offsets, self._packing.unpack(bytes(self.size)), strict=True))
-        return bytes(self.struct.build(zeros | values))
+        return bytes(Struct(*(field.name / field.type.encoder for field in self.fields)).build(zeros | values))
 
     def patch(self, offset: int, /, **values: int) -> list[Splice]:
         """What to write to change some fields of the record at `offset`."""
+        from construct import ConstructError
+
         splices = []
         for field in self.fields:
             if field.name in values:
                 try:
                     data = field.type.build(values[field.name])
-                except construct.ConstructError:
+                except ConstructError:
                     raise EditError(f"{field.name} cannot hold {values[field.name]}.") from None
                 splices.append(Splice(offset + self.offsets[field.name], len(data), data, b"\xff" * len(data)))
         return splices
@@ -87,11 +88,11 @@ class Record:
 
     def nodes(self, parent: Node, offset: int) -> Iterator[Node]:
         for field in self.fields:
-            at, size = offset + self.offsets[field.name], field.type.sizeof()
+            at, size = offset + self.offsets[field.name], field.type.size
             if at + size > parent.end:
                 raise DecodeError(parent.overrun(field.name, at, size))
             node: Node
-            if hasattr(field.type, "fmtstr"):
+            if field.type.is_integer:
                 node = Number(parent, field.name, at, size, field.codec, field.about, field.bits)
                 node.byte_order = self.byte_order
             else:

@@ -2,10 +2,9 @@
 
 from enum import IntEnum
 
-from construct import Int32ul
-
 from calview.core.bitfields import Origin
 from calview.core.codecs import HEX, OFFSET, Enum
+from calview.core.field_types import Int32ul
 from calview.core.records import Field, Record
 from calview.gpu.cal_machines import D_MACHINE
 

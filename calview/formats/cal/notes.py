@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from construct import Int32ul
-
 from calview.core.bitfields import Origin, runs_of
 from calview.core.codecs import UNSIGNED, Codec, Enum, Hex
 from calview.core.errors import DecodeError
+from calview.core.field_types import Int32ul
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.records import Field, Record, RecordNode

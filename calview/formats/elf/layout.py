@@ -1,25 +1,23 @@
 """ELF's records, for each class, byte order and machine."""
 
 from functools import cached_property, lru_cache
-from typing import Any
-
-import construct
 
 from calview.core.bitfields import BitField, Origin, bits
 from calview.core.codecs import HEX, OFFSET, SIGNED, Enum
+from calview.core.field_types import Bytes, FieldType, Int8ul
 from calview.core.records import Field, Record
 from calview.formats.elf import constants
 
 ELF = Origin("ELF", "standard")
 
 IDENT = (
-    Field("EI_MAG", construct.Bytes(4), "Marks an ELF file: 7F, then the letters ELF."),
-    Field("EI_CLASS", construct.Int8ul, "Whether offsets and addresses have 32 or 64 bits.", constants.CLASS),
-    Field("EI_DATA", construct.Int8ul, "The byte order of every number that follows.", constants.DATA),
-    Field("EI_VERSION", construct.Int8ul, "The version of ELF, which is always 1."),
-    Field("EI_OSABI", construct.Int8ul, "The runtime that the file is meant for.", constants.OSABI),
-    Field("EI_ABIVERSION", construct.Int8ul, "The version of that runtime's format."),
-    Field("EI_PAD", construct.Bytes(7), "Unused, and meant to be zero."),
+    Field("EI_MAG", Bytes(4), "Marks an ELF file: 7F, then the letters ELF."),
+    Field("EI_CLASS", Int8ul, "Whether offsets and addresses have 32 or 64 bits.", constants.CLASS),
+    Field("EI_DATA", Int8ul, "The byte order of every number that follows.", constants.DATA),
+    Field("EI_VERSION", Int8ul, "The version of ELF, which is always 1."),
+    Field("EI_OSABI", Int8ul, "The runtime that the file is meant for.", constants.OSABI),
+    Field("EI_ABIVERSION", Int8ul, "The version of that runtime's format."),
+    Field("EI_PAD", Bytes(7), "Unused, and meant to be zero."),
 )
 
 
@@ -32,8 +30,8 @@ class Layout:
         self.address = self._integer("Q" if is_64 else "L")
         self.signed = self._integer("q" if is_64 else "l")
 
-    def _integer(self, code: str) -> Any:
-        return construct.FormatField(self._order, code)
+    def _integer(self, code: str) -> FieldType:
+        return FieldType(self._order, code)
 
     @cached_property
     def header(self) -> Record:
@@ -107,8 +105,8 @@ class Layout:
             Field("st_size", self.address, "The size in bytes of what it stands for, or 0 if that is not stated."),
         )
         kind = (
-            Field("st_info", construct.Int8ul, "The symbol's type and binding.", HEX, info),
-            Field("st_other", construct.Int8ul, "The symbol's visibility.", HEX, other),
+            Field("st_info", Int8ul, "The symbol's type and binding.", HEX, info),
+            Field("st_other", Int8ul, "The symbol's visibility.", HEX, other),
             Field("st_shndx", self.half, "The index of its section.", Enum(constants.SPECIAL_SECTIONS)),
         )
         name = Field("st_name", self.word, "Where the symbol's name starts in the string table.", OFFSET)

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from construct import Bytes, Int16ul, Int32ul, Int64sl
-
 from calview.core.bitfields import BitField
 from calview.core.codecs import HEX, SIGNED
+from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64sl
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.records import Field, Record, RecordNode

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from construct import Bytes, Int8ul, Int16ul, Int32sl, Int32ul, Int64sl, Int64ul
-
 from calview.core.bitfields import Origin
 from calview.core.codecs import HEX, SIGNED, Codec, Enum
+from calview.core.field_types import Bytes, Int8ul, Int16ul, Int32sl, Int32ul, Int64sl, Int64ul
 from calview.core.node import Node
 from calview.core.records import Field, Record
 from calview.formats.hsa.descriptor import WGP_MODE_BIT, KernelRecord, allocation

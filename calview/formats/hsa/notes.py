@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from construct import Int8ul, Int16ul, Int32ul
-
 from calview.core.bitfields import Origin
 from calview.core.codecs import Enum
+from calview.core.field_types import Int8ul, Int16ul, Int32ul
 from calview.core.leaves import Blob, Text
 from calview.core.node import Fact, Node, Write
 from calview.core.records import Field, Record

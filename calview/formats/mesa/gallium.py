@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
-from construct import Int32ul
-
 from calview.core.bitfields import Origin
 from calview.core.codecs import OFFSET, Enum
 from calview.core.content import Splice
 from calview.core.errors import CalviewError, DecodeError
+from calview.core.field_types import Int32ul
 from calview.core.groups import Group
 from calview.core.leaves import Blob, Text
 from calview.core.node import Node, Write, splices_of

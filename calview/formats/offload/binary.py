@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from construct import Bytes, Int16ul, Int32ul, Int64ul
-
 from calview.core.codecs import HEX, OFFSET, Enum
 from calview.core.content import Splice
 from calview.core.errors import DecodeError, EditError
+from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64ul
 from calview.core.groups import Group
 from calview.core.leaves import Text
 from calview.core.mending import Shifts

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from construct import Bytes, Int64ul
-
 from calview.core.codecs import OFFSET
 from calview.core.content import Splice
 from calview.core.errors import DecodeError
+from calview.core.field_types import Bytes, Int64ul
 from calview.core.node import Node, Problem, Write, attempt, splices_of
 from calview.core.records import Field, Record
 from calview.core.text import counted, decode_text, printable

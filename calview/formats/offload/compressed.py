@@ -1,15 +1,13 @@
 """The compressed offload bundle (CCOB): a header, then one whole plain bundle as zlib or zstd."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from construct import Bytes, Int16ul, Int32ul, Int64ul
-
 from calview.core.codecs import Enum
 from calview.core.content import Content, Splice
 from calview.core.errors import DecodeError
+from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64ul
 from calview.core.node import Node, Write, splices_of
 from calview.core.packed import Packed
 from calview.core.records import Field, Record, RecordNode
@@ -92,6 +90,8 @@ def measure(holder: Node, start: int) -> int:
 
 
 def hash_of(content: Content) -> bytes:
+    import hashlib  # Loading OpenSSL would slow the start of every library.
+
     digest = hashlib.md5(usedforsecurity=False)
     for chunk in content.chunks():
         digest.update(chunk)

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 
-from construct import Int32ul, Int64ul
-
 from calview.core.codecs import HEX, OFFSET
 from calview.core.errors import DecodeError
+from calview.core.field_types import Int32ul, Int64ul
 from calview.core.groups import Table
 from calview.core.node import LimitReached, Node
 from calview.core.records import Field, Record, RecordNode

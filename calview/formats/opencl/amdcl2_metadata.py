@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from construct import Bytes, Int8ul, Int16ul, Int32ul, Int64ul
-
 from calview.core.bitfields import Origin
 from calview.core.codecs import HEX, OFFSET, Enum
 from calview.core.errors import DecodeError
+from calview.core.field_types import Bytes, Int8ul, Int16ul, Int32ul, Int64ul
 from calview.core.leaves import Blob, Text
 from calview.core.node import Node
 from calview.core.records import Field, Record, RecordNode
@@ -38,9 +37,9 @@ def _header_record(is_64: bool) -> Record:
         unknown(3, 16 if is_64 else 12),
         Field("firstNameLength", size_t, "Bytes in the first name after the fixed part."),
         Field("secondNameLength", size_t, "Bytes in the second name after the fixed part."),
-        unknown(4, 3 * size_t.sizeof()),
+        unknown(4, 3 * size_t.size),
         Field("pipesUsage", size_t, "What the kernel needs for pipes."),
-        unknown(5, 2 * size_t.sizeof()),
+        unknown(5, 2 * size_t.size),
         Field("argsNum", Int64ul, "How many arguments there are, with the hidden ones."),
         origin=CLRX,
     )
@@ -53,7 +52,7 @@ def _argument_record(is_64: bool) -> Record:
         Field("size", size_t, "Bytes in this record."),
         Field("argNameSize", size_t, "Bytes in the argument's name."),
         Field("typeNameSize", size_t, "Bytes in the name of its type."),
-        unknown(1, 2 * size_t.sizeof()),
+        unknown(1, 2 * size_t.size),
         Field("vectorLength", Int32ul, "Elements in a vector, bytes in a structure, or the number of a resource."),
         unknown(2, 4),
         Field("argOffset", Int32ul, "Where the argument starts in the runtime's own list.", OFFSET),

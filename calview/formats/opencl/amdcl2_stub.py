@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from construct import Int32ul
-
 from calview.core.codecs import HEX, OFFSET
 from calview.core.errors import DecodeError
+from calview.core.field_types import Int32ul
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.records import Field, Record
@@ -80,7 +79,7 @@ class KernelBinary(KernelPart):
         self.kernel_name = self._name = name
 
     def decode(self) -> Iterable[Node]:
-        stub_size = Int32ul.parse(self.read(self.offset, 4, "hsaTextOffset"))
+        stub_size = int.from_bytes(self.read(self.offset, 4, "hsaTextOffset"), "little")
         if not 4 <= stub_size <= self.size - KERNEL_CODE.size:
             complaint = f"is {stub_size}, which leaves no room for amd_kernel_code_t in {self.size} bytes"
             raise DecodeError(f"hsaTextOffset at offset 0x{self.offset:x} {complaint}.")

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from construct import Int32ul
-
 from calview.core.bitfields import BitField, Origin, bits
 from calview.core.codecs import HEX
 from calview.core.errors import EditError
+from calview.core.field_types import Int32ul
 from calview.core.leaves import Prose, Text
 from calview.core.node import Node, Write
 from calview.core.records import Field, Record

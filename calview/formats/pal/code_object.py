@@ -5,9 +5,8 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-from construct import Int32ul
-
 from calview.core.bitfields import Origin
+from calview.core.field_types import Int32ul
 from calview.core.node import Node
 from calview.core.records import Field, Record
 from calview.core.selectors import resolve

@@ -35,7 +35,7 @@ def _layout(record: Record, is_descriptor: bool) -> _Layout:
     for word in record.fields:
         if word.bits or word.name in ("COMPUTE_PGM_RSRC3", "kernarg_preload"):
             usable = (field.mask for field in word.bits if not (is_descriptor and field.name in CP_FILLED))
-            masks[word.name] = ((1 << 8 * word.type.sizeof()) - 1) & ~sum(usable)
+            masks[word.name] = ((1 << 8 * word.type.size) - 1) & ~sum(usable)
     return _Layout(
         {field.name: (word.name, field) for word in record.fields for field in word.bits},
         masks,
