@@ -40,7 +40,7 @@ Made = TypeVar("Made")
 _KEYS = ("file", *KernelRow._fields, "demangled")
 _NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 30, 100, 2
 _FIRST_TO_GO = ("next_step", "wave_size", "code_size", "limited_by", "agprs", "scratch", "spills", "sgprs", "file")
-_FIGURES = slice(KernelRow._fields.index("vgprs"), KernelRow._fields.index("limited_by"))
+_FIGURES = slice(KernelRow._fields.index("vgprs"), KernelRow._fields.index("code_size"))
 _JSON_FIGURES = ", ".join(f'"{key}": %s' for key in KernelRow._fields[_FIGURES])
 _FORMULA_MARKS = ("=", "+", "-", "@")
 
@@ -140,14 +140,24 @@ _json_text = lru_cache(maxsize=4096)(json.dumps)
 
 def _as_json(listed: Iterable[_Listed]) -> str:
     """A row on each line. Filling in a template takes half the time of `json.dumps`."""
-    text, quoted = _json_text, encode_basestring_ascii
+    text = _json_text
     return ",".join(
-        f'\n{{"file": {text(file)}, "path": {quoted(row.path)}, "gpu": {text(row.gpu)}, '
-        f'"target": {text(row.target)}, "name": {quoted(row.name)}, "demangled": {quoted(demangle(row.name))}, '
-        f"{(_JSON_FIGURES % row[_FIGURES]).lower().replace('none', 'null')}, "
+        f'\n{{"file": {text(file)}, "path": {encode_basestring_ascii(row.path)}, "gpu": {text(row.gpu)}, '
+        f'"target": {text(row.target)}, {_json_names(row.name)}, {_json_figures(row[_FIGURES])}, '
+        f'"code_size": {"null" if row.code_size is None else row.code_size}, "occupancy": {text(row.occupancy)}, '
         f'"limited_by": {text(row.limited_by)}, "next_step": {text(row.next_step)}}}'
         for file, row in listed
     )
+
+
+@lru_cache(maxsize=2048)
+def _json_names(name: str) -> str:
+    return f'"name": {encode_basestring_ascii(name)}, "demangled": {encode_basestring_ascii(demangle(name))}'
+
+
+@lru_cache(maxsize=8192)
+def _json_figures(figures: tuple[object, ...]) -> str:
+    return (_JSON_FIGURES % figures).lower().replace("none", "null")
 
 
 def _as_csv(listed: Iterable[_Listed]) -> str:

@@ -210,10 +210,20 @@ class ElfTables:
     @cached_property
     def placed_symbols(self) -> list[Placed]:
         """The named symbols that stand for bytes of the file, in the order of those bytes."""
-        named = [
-            symbol for symbol in self.symbols if symbol.name and symbol.entry.st_info & 15 != constants.STT_SECTION
-        ]
-        return sorted(filter(None, map(self.place, named)), key=itemgetter(0))
+        placed = []
+        # Symbols of one listed section are all placed alike, so only the first is worked out.
+        known: dict[int, tuple[int, Section]] = {}
+        for symbol in self.symbols:
+            entry = symbol.entry
+            if not symbol.name or entry.st_info & 15 == constants.STT_SECTION:
+                continue
+            if alike := known.get(entry.st_shndx):
+                placed.append(tuple.__new__(Placed, (entry.st_value + alike[0], symbol, alike[1])))
+            elif first := self.place(symbol):
+                placed.append(first)
+                if self.sections is self.listed_sections:
+                    known[entry.st_shndx] = (first.offset - entry.st_value, first.section)
+        return sorted(placed, key=itemgetter(0))
 
     def symbols_in(self, section: Section) -> list[Placed]:
         return self._by_section.get(section.number, [])

@@ -54,23 +54,13 @@ def usage_of(name: str, gpu: Gpu | None, metadata: Mapping[Any, Any], row: Any, 
         allocated = _allocated(gpu, wave32, row.COMPUTE_PGM_RSRC1 & _GRANULE_BITS, row.COMPUTE_PGM_RSRC3 & 63)
         lds, scratch, wave_size = row.group_segment_fixed_size, row.private_segment_fixed_size, 32 if wave32 else 64
         wgp_mode = bool(row.COMPUTE_PGM_RSRC1 >> WGP_MODE_BIT & 1)
-    return Usage(
-        name,
-        vgprs=allocated.vgprs if vgprs is None else vgprs,
-        agprs=agprs,
-        sgprs=allocated.sgprs if sgprs is None else sgprs,
-        vgprs_allocated=allocated.vgprs,
-        agprs_allocated=allocated.agprs,
-        sgprs_allocated=allocated.sgprs,
-        vgpr_spills=vgpr_spills,
-        sgpr_spills=sgpr_spills,
-        lds=lds,
-        scratch=scratch,
-        wave_size=wave_size,
-        workgroup_size=workgroup_size(metadata.get(".reqd_workgroup_size"), largest_group),
-        wgp_mode=wgp_mode,
-        code_size=(function.symbol.entry.st_size or None) if function else None,
-    )
+    vgprs, sgprs = allocated.vgprs if vgprs is None else vgprs, allocated.sgprs if sgprs is None else sgprs
+    required = metadata.get(".reqd_workgroup_size")
+    group = largest_group if required is None else workgroup_size(required, largest_group)
+    code_size = (function.symbol.entry.st_size or None) if function else None
+    registers = (vgprs, agprs, sgprs, *allocated, vgpr_spills, sgpr_spills)
+    # Keyword arguments would cost a library's kernel list a tenth of its time.
+    return tuple.__new__(Usage, (name, *registers, lds, scratch, wave_size, group, wgp_mode, code_size))
 
 
 class _Allocated(NamedTuple):

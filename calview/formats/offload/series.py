@@ -47,9 +47,7 @@ class Series(Slots):
 
     def landmark(self) -> Node:
         images = [child for child in self.children if isinstance(child, Image)]
-        if not images:
-            return self
-        return images[0].landmark() if len(images) == 1 else images[0]
+        return images[0].landmark() if len(images) == 1 else self
 
     def decode(self) -> Iterable[Node]:
         for number, place in enumerate(self.places):
