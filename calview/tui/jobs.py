@@ -8,11 +8,18 @@ from typing import Generic, TypeVar
 from textual.dom import DOMNode
 
 from calview.core.errors import CalviewError
+from calview.tui.typeahead import OrderedKeysApp
 
 Item = TypeVar("Item")
 
 _SLICE = 0.025
 _FIRST_SLICE = 0.12
+_SLICES_FOR_KEYS_TYPED_AHEAD = 15
+
+
+def _has_keys_waiting(owner: DOMNode) -> bool:
+    app = owner.app
+    return isinstance(app, OrderedKeysApp) and app.has_input_waiting
 
 
 class Job(Generic[Item]):
@@ -33,6 +40,10 @@ class Job(Generic[Item]):
         self.is_running, self.was_stopped = True, False
         if waited_for:
             self._work(_FIRST_SLICE)
+            # The keys are meant for the first result, and would otherwise act on wherever the cursor is now.
+            for _ in range(_SLICES_FOR_KEYS_TYPED_AHEAD):
+                if self.is_running and not self.found and _has_keys_waiting(owner):
+                    self._work(_FIRST_SLICE)
         if self.is_running:
             owner.run_worker(self._continue(), group="jobs")
 

@@ -16,7 +16,8 @@ _VALUE_COLUMN = 48
 _TEXT_WIDTHS = {"gcn": 44, "terascale": 76, "il": 50}
 _LABEL_MARGIN = len("label_0000: ")
 _ASSEMBLY = re.compile(
-    r"(?P<value>(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?)\b)|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
+    r"(?P<value>(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[+-]\d+)?f?)\b)"
+    r"|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
     r"|(?P<bold>^[\s\d]*(?:[xyzwt]: )?[A-Za-z_.]\w*)"
 )
 

@@ -40,6 +40,10 @@ class OrderedKeysApp(App[None]):
     def is_settled(self) -> bool:
         return not self._holds and not self._typed
 
+    @property
+    def has_input_waiting(self) -> bool:
+        return bool(self._typed or self.message_queue_size)
+
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self._typed += _without_alt(event)

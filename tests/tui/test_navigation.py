@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,6 +52,15 @@ async def test_search_within_a_kernel_stays_in_it():
         await user.type(":block_sum<enter>/rsrc1<enter>")
         assert user.path == ".rodata/block_sum.kd/COMPUTE_PGM_RSRC1"
         assert user.explorer.tree_pane.waypoints[0].part == "kernels"
+
+
+async def test_keys_typed_ahead_wait_for_a_search_that_outlasts_its_first_slice(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr("calview.tui.jobs.time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    monkeypatch.setattr("calview.tui.jobs._SLICES_FOR_KEYS_TYPED_AHEAD", 10_000)
+    async with exploring("demo:cal") as user:
+        await user.type("/NUM_GPRS<enter>e5<enter>")
+        assert user.document.get("NUM_GPRS") == 5
 
 
 async def test_a_long_search_shows_progress_and_can_be_stopped(monkeypatch):

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pexpect
@@ -23,7 +24,10 @@ class Terminal:
         self.raw = b""
         self._stream = pyte.ByteStream(self.screen)
         environment = os.environ | {"TERM": "xterm-256color"} | environment
-        self.child = pexpect.spawn(str(PROGRAM), list(map(str, arguments)), dimensions=(24, 80), env=environment)
+        # Under nohup the program would inherit an ignored SIGHUP.
+        heed_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+        words = list(map(str, arguments))
+        self.child = pexpect.spawn(str(PROGRAM), words, dimensions=(24, 80), env=environment, preexec_fn=heed_hangups)
 
     def until(self, keys, words):
         self.child.send(keys)

@@ -1,7 +1,9 @@
 """Giving a key a name, a comment and bit fields."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from textual.widgets import Input
 
@@ -37,7 +39,9 @@ class NameForm(Dialog):
     def _lines(self, width: int) -> Iterator[Line]:
         code = self._node.code
         yield (("Its value here is ", "dim"), (f"0x{code:08X} = {code}", "value"))
-        yield (("Kept in ", "dim"), (cut_start(str(file_to_save_in(self._names)), width - 8), "dim"))
+        path, home = file_to_save_in(self._names), Path(os.path.expanduser("~"))
+        shown = "~" / path.relative_to(home) if path.is_relative_to(home) and home.name else path
+        yield (("Kept in ", "dim"), (cut_start(str(shown), width - 8), "dim"))
         try:
             fields = "  ".join(f"{field.name}={field.extract(code)}" for field in parse_fields(self._bits.value))
             yield from (

@@ -21,7 +21,7 @@ def test_a_library_mixes_plain_and_compressed_bundles():
     bundles = ("bundle0", "bundle1/payload/unpacked", "bundle2")
     assert paths_in(document) == [f".hip_fatbin/{one}/{gpu}" for one in bundles for gpu in ("gfx1100", "gfx906")]
     assert document.root.summary == "host library · X86_64 · 3 bundles"
-    assert document.root.landmark().path == ".hip_fatbin/bundle0"
+    assert document.root.landmark().path == ".hip_fatbin"
     assert document.node("gfx906/third/vgprs").file_offset is None
     assert not errors_in(document.root)
 
