@@ -18,6 +18,7 @@ from calview.formats.code.listing import Instruction
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf.sections import SymbolTable
 from calview.formats.hsa.code_object import HsaCodeObject
+from calview.formats.hsa.stated import stated_counts
 from calview.formats.metadata import packing
 from calview.formats.offload.finding import Search
 from tests import large_files as large
@@ -142,13 +143,13 @@ def test_counts_that_the_metadata_cannot_back_take_no_memory():
     kernels = b"\x81" + msgpack.packb("amdhsa.kernels") + b"\x91\x81\xa1k" + arrays
     with within_bytes(4 << 20):
         assert packing.load(arrays) is None
-        assert packing.load_without_arguments(kernels) is None
+        assert stated_counts([kernels]) == {}
 
 
 def test_a_long_array_that_is_really_there_is_read():
     document = {"amdhsa.kernels": [{"list": [1] * 5000}] + [{}] * 5000}
     data = msgpack.packb(document)
-    assert packing.load(data) == packing.load_without_arguments(data) == document
+    assert packing.load(data) == document
     assert errors_of(large.packed_metadata(data)) == []
 
 

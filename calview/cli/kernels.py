@@ -41,6 +41,7 @@ _KEYS = ("file", *KernelRow._fields, "demangled")
 _NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 30, 100, 2
 _FIRST_TO_GO = ("next_step", "wave_size", "code_size", "limited_by", "agprs", "scratch", "spills", "sgprs", "file")
 _FIGURES = slice(KernelRow._fields.index("vgprs"), KernelRow._fields.index("code_size"))
+_OCCUPANCY = slice(KernelRow._fields.index("occupancy"), None)
 _JSON_FIGURES = ", ".join(f'"{key}": %s' for key in KernelRow._fields[_FIGURES])
 _FORMULA_MARKS = ("=", "+", "-", "@")
 
@@ -48,6 +49,10 @@ _FORMULA_MARKS = ("=", "+", "-", "@")
 class _Listed(NamedTuple):
     file: str
     row: KernelRow
+
+
+def _listed(file: str, rows: list[KernelRow]) -> list[_Listed]:
+    return [_Listed(file, row) for row in rows]
 
 
 def _at_least(least: int) -> Callable[[str], int]:
@@ -89,7 +94,7 @@ def run(arguments: Namespace) -> int:
         batch.collect(lambda document: map(writer.write, _read(batch, document, query, form.render)))
         writer.close()
         return batch.status()
-    listed = batch.collect(lambda document: (one for part in _read(batch, document, query, list) for one in part))
+    listed = batch.collect(lambda document: (one for part in _read(batch, document, query, _listed) for one in part))
     if order:
         listed.sort(key=lambda one: order.key(one.row), reverse=order.largest_first != arguments.reverse)
         listed.sort(key=lambda one: order.text(one.row) == "-" if order.is_number else False)
@@ -99,7 +104,7 @@ def run(arguments: Namespace) -> int:
     if form:
         writer = _Writer(form)
         for one in listed:
-            writer.write(form.render([one]))
+            writer.write(form.render(one.file, [one.row]))
         writer.close()
     elif listed:
         _print_tables(listed, is_grouped=order is None, is_wide=arguments.wide)
@@ -108,10 +113,12 @@ def run(arguments: Namespace) -> int:
     return batch.status()
 
 
-def _read(batch: Batch, document: Document, query: Query, make: Callable[[Iterable[_Listed]], Made]) -> Iterator[Made]:
+def _read(
+    batch: Batch, document: Document, query: Query, make: Callable[[str, list[KernelRow]], Made]
+) -> Iterator[Made]:
     def work(share: Node) -> tuple[Made, list[str]]:
         rows, problems = kernels.rows_under(share, query)
-        return make(_Listed(document.name, row) for row in rows), problems
+        return make(document.name, rows), problems
 
     shares = shares_of(document.root)
     damage, has_rows = [], False
@@ -129,25 +136,28 @@ def _read(batch: Batch, document: Document, query: Query, make: Callable[[Iterab
 
 
 class _Form(NamedTuple):
-    render: Callable[[Iterable[_Listed]], str]
+    render: Callable[[str, list[KernelRow]], str]
     opening: str
     separator: str = ""
     closing: str = ""
 
 
-_json_text = lru_cache(maxsize=4096)(json.dumps)
-
-
-def _as_json(listed: Iterable[_Listed]) -> str:
-    """A row on each line. Filling in a template takes half the time of `json.dumps`."""
-    text = _json_text
+def _as_json(file: str, rows: Iterable[KernelRow]) -> str:
+    """A row on each line, put together from pieces that rows share. That takes a quarter of `json.dumps`'s time."""
+    start = f'\n{{"file": {encode_basestring_ascii(file)}, "path": '
     return ",".join(
-        f'\n{{"file": {text(file)}, "path": {encode_basestring_ascii(row.path)}, "gpu": {text(row.gpu)}, '
-        f'"target": {text(row.target)}, {_json_names(row.name)}, {_json_figures(row[_FIGURES])}, '
-        f'"code_size": {"null" if row.code_size is None else row.code_size}, "occupancy": {text(row.occupancy)}, '
-        f'"limited_by": {text(row.limited_by)}, "next_step": {text(row.next_step)}}}'
-        for file, row in listed
+        [
+            f"{start}{encode_basestring_ascii(row.path)}, {_json_target(row.gpu, row.target)}, "
+            f"{_json_names(row.name)}, {_json_figures(row[_FIGURES])}, "
+            f'"code_size": {"null" if row.code_size is None else row.code_size}, {_json_occupancy(row[_OCCUPANCY])}}}'
+            for row in rows
+        ]
     )
+
+
+@lru_cache(maxsize=256)
+def _json_target(gpu: str | None, target: str | None) -> str:
+    return json.dumps({"gpu": gpu, "target": target})[1:-1]
 
 
 @lru_cache(maxsize=2048)
@@ -160,9 +170,14 @@ def _json_figures(figures: tuple[object, ...]) -> str:
     return (_JSON_FIGURES % figures).lower().replace("none", "null")
 
 
-def _as_csv(listed: Iterable[_Listed]) -> str:
+@lru_cache(maxsize=4096)
+def _json_occupancy(answer: tuple[object, ...]) -> str:
+    return json.dumps(dict(zip(KernelRow._fields[_OCCUPANCY], answer, strict=True)))[1:-1]
+
+
+def _as_csv(file: str, rows: Iterable[KernelRow]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_defused, (file, *row, row.demangled)) for file, row in listed)
+    csv.writer(text, lineterminator="\n").writerows(map(_defused, (file, *row, row.demangled)) for row in rows)
     return text.getvalue()
 
 

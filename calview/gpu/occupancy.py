@@ -1,7 +1,6 @@
 """How many waves of a kernel fit on one SIMD. It is an upper bound from the tables, never a measurement."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -48,7 +47,8 @@ class _Hardware(NamedTuple):
     simds: int
     lds: int
     lds_block: int
-    sgpr_steps: tuple[str, ...]
+    sgpr_steps: tuple[tuple[int | None, int], ...]
+    """The most SGPRs, or None for any number, and the waves that they allow."""
 
 
 @cache
@@ -56,8 +56,10 @@ def _hardware() -> dict[str, _Hardware]:
     table = {}
     for names, *numbers, steps in read_rows("occupancy", 8):
         most, vgprs, vgpr_block, simds, lds, lds_block = map(int, numbers)
+        pairs = (step.rpartition(":") for step in split_list(steps))
+        sgpr_steps = tuple((int(limit) if limit else None, int(waves)) for limit, _, waves in pairs)
         for name in split_list(names):
-            table[name] = _Hardware(most, vgprs, vgpr_block, simds, lds, lds_block, split_list(steps))
+            table[name] = _Hardware(most, vgprs, vgpr_block, simds, lds, lds_block, sgpr_steps)
     return table
 
 
@@ -71,16 +73,26 @@ class _Model:
         # A work-group processor pools two CUs. gfx12.5 has no such mode, whatever the descriptor's bit says.
         self._cus = 2 if wgp_mode and "wave32" in gpu.features else 1
         self._group_waves = max(divide_up(workgroup_size, 64 // self._vgpr_scale), 1)
+        self.most = hardware.most
+        self.by_resource = {VGPRS: self.by_vgprs, SGPRS: self.by_sgprs, LDS: self.by_lds}
+        self._steps: dict[tuple[str, int], tuple[int, int]] = {}
+
+    def step_above(self, resource: str, waves: int) -> tuple[int, int]:
+        """The most of a resource that allows more than `waves`, and the waves that it allows."""
+        if (resource, waves) not in self._steps:
+            allowed = self.by_resource[resource]
+            amount = bisect_left(range(_BEYOND_ANY_LIMIT), True, key=lambda amount: allowed(amount) <= waves) - 1
+            self._steps[resource, waves] = amount, allowed(amount)
+        return self._steps[resource, waves]
 
     def by_vgprs(self, count: int) -> int:
         taken = round_up(max(count, 1), self._hardware.vgpr_block * self._vgpr_scale)
         return min(self._hardware.vgprs * self._vgpr_scale // taken, self._hardware.most)
 
     def by_sgprs(self, count: int) -> int:
-        for step in self._hardware.sgpr_steps:
-            limit, _, waves = step.rpartition(":")
-            if not limit or count <= int(limit):
-                return int(waves)
+        for limit, waves in self._hardware.sgpr_steps:
+            if limit is None or count <= limit:
+                return waves
         return self._hardware.most
 
     def by_lds(self, size: int) -> int:
@@ -99,6 +111,14 @@ class _Model:
         return min(divide_up(groups * self._group_waves, self._hardware.simds * self._cus), self._hardware.most)
 
 
+@lru_cache(maxsize=256)
+def _model_for(gpu: Gpu, workgroup_size: int, wave_size: int, wgp_mode: bool) -> _Model | None:
+    hardware = _hardware().get(gpu.name) or _hardware().get(gpu.family)
+    if hardware is None or gpu.name in _UNKNOWN_REGISTER_FILE:
+        return None
+    return _Model(gpu, hardware, workgroup_size, wave_size, wgp_mode)
+
+
 @lru_cache(maxsize=16384)
 def occupancy(
     gpu: Gpu, *, vgprs: int, sgprs: int, lds: int, workgroup_size: int, wave_size: int, wgp_mode: bool
@@ -107,38 +127,28 @@ def occupancy(
 
     `vgprs` includes AGPRs where they share the file, `sgprs` includes VCC and the like, and `lds` is bytes per group.
     """
-    hardware = _hardware().get(gpu.name) or _hardware().get(gpu.family)
-    if hardware is None or gpu.name in _UNKNOWN_REGISTER_FILE:
+    model = _model_for(gpu, workgroup_size, wave_size, wgp_mode)
+    if model is None:
         return None
-    model = _Model(gpu, hardware, workgroup_size, wave_size, wgp_mode)
-    uses = {VGPRS: _Use(vgprs, model.by_vgprs), SGPRS: _Use(sgprs, model.by_sgprs), LDS: _Use(lds, model.by_lds)}
-    allowed = {name: use.waves(use.amount) for name, use in uses.items()} | {WORKGROUP_SIZE: model.by_workgroup_size()}
-    waves = min(allowed.values())
-    limited_by = tuple(name for name, allows in allowed.items() if allows == waves < hardware.most)
-    by_vgprs, by_sgprs, by_lds, by_size = allowed.values()
-    step = _next_step(uses, allowed, limited_by) if limited_by else ""
-    return Occupancy(waves, hardware.most, limited_by, by_vgprs, by_sgprs, by_lds, by_size, step)
+    by_each = (model.by_vgprs(vgprs), model.by_sgprs(sgprs), model.by_lds(lds), model.by_workgroup_size())
+    waves = min(by_each)
+    if waves >= model.most:
+        return Occupancy(waves, model.most, (), *by_each, "")
+    allowed = dict(zip((VGPRS, SGPRS, LDS, WORKGROUP_SIZE), by_each, strict=True))
+    limited_by = tuple(name for name, allows in allowed.items() if allows == waves)
+    step = _next_step(model, {VGPRS: vgprs, SGPRS: sgprs, LDS: lds}, allowed, limited_by)
+    return Occupancy(waves, model.most, limited_by, *by_each, step)
 
 
-class _Use(NamedTuple):
-    amount: int
-    waves: Callable[[int], int]
-
-    def largest_for_more_than(self, waves: int) -> int:
-        smaller = range(min(self.amount, _BEYOND_ANY_LIMIT))
-        return bisect_left(smaller, True, key=lambda amount: self.waves(amount) <= waves) - 1
-
-
-def _next_step(uses: dict[str, _Use], allowed: dict[str, int], limited_by: tuple[str, ...]) -> str:
+def _next_step(model: _Model, uses: dict[str, int], allowed: dict[str, int], limited_by: tuple[str, ...]) -> str:
     """Every limiting resource must shrink at once, and the others may then cap the gain."""
     waves = min(allowed.values())
     if WORKGROUP_SIZE in limited_by:
         return f"this work-group size allows no more than {counted(waves, 'wave')}"
     savings, after = [], dict(allowed)
     for name in limited_by:
-        amount = uses[name].largest_for_more_than(waves)
-        after[name] = uses[name].waves(amount)
+        amount, after[name] = model.step_above(name, waves)
         one, several = _UNITS[name]
-        savings.append(counted(uses[name].amount - amount, f"fewer {one}", f"fewer {several}"))
+        savings.append(counted(uses[name] - amount, f"fewer {one}", f"fewer {several}"))
     verb = "gives" if len(savings) == 1 else "together give"
     return f"{' and '.join(savings)} {verb} {counted(min(after.values()), 'wave')}"

@@ -14,8 +14,8 @@ from calview.formats.elf.tables import Placed, Section
 from calview.formats.hsa.amdgpu_elf import METADATA, AmdGpuElf
 from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
 from calview.formats.hsa.kernel import HsaKernel, usage_of
+from calview.formats.hsa.stated import NOTHING_STATED, Stated, stated_counts
 from calview.formats.kernel import Kernel, Usage
-from calview.formats.metadata.packing import kernels_by_name, load_without_arguments
 
 _NEWEST_ABI_VERSION = 4
 
@@ -100,15 +100,16 @@ class HsaCodeObject(AmdGpuElf):
         return list(map(self.usage_of, self.kernel_names))
 
     def usage_of(self, name: str) -> Usage:
-        metadata = self._brief_metadata.get(name, {})
-        usage = usage_of(name, self.gpu, metadata, self.descriptor_row(name), self.functions.get(name))
-        # Assembly written by hand often leaves the size out of the symbol.
-        code = None if usage.code_size else self.node_in(self.functions.get(name), name)
-        return usage._replace(code_size=code.size) if code else usage
+        function = self.functions.get(name)
+        size = function.symbol.entry.st_size if function else None
+        if size == 0:
+            # Assembly written by hand often leaves the size out of the symbol.
+            size = code.size if (code := self.node_in(function, name)) else None
+        return usage_of(name, self.gpu, self._stated.get(name, NOTHING_STATED), self.descriptor_row(name), size)
 
     @cached_property
-    def _brief_metadata(self) -> dict[str, dict[Any, Any]]:
-        return kernels_by_name(map(load_without_arguments, self.payloads(METADATA)))
+    def _stated(self) -> dict[str, Stated]:
+        return stated_counts(self.payloads(METADATA))
 
     def section_node(self, parent: Node, section: Section) -> Node:
         header = section.header

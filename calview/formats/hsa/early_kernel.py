@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from calview.core.node import Node
 from calview.formats.elf.tables import Placed
-from calview.formats.hsa.kernel import count_in, workgroup_size
 from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, kernel_code_usage
+from calview.formats.hsa.stated import count_in, workgroup_size
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.gpu.processors import Gpu
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from calview.core.errors import EditError
 from calview.core.node import Node
@@ -10,6 +10,7 @@ from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
 from calview.formats.hsa.descriptor import DESCRIPTOR, WGP_MODE_BIT, allocation, is_wave32
 from calview.formats.hsa.stages import sgpr_field
+from calview.formats.hsa.stated import Stated
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
@@ -17,65 +18,35 @@ from calview.gpu.processors import Gpu
 if TYPE_CHECKING:
     from calview.formats.hsa.code_object import HsaCodeObject
 
-_GRANULE_BITS = 0x3FF
-_COUNT_KEYS = (
-    ".vgpr_count",
-    ".agpr_count",
-    ".sgpr_count",
-    ".vgpr_spill_count",
-    ".sgpr_spill_count",
-    ".group_segment_fixed_size",
-    ".private_segment_fixed_size",
-    ".wavefront_size",
-    ".max_flat_workgroup_size",
-)
 _MOST_ARCHITECTURAL_VGPRS = 256
 _SIZE_FIELDS = {"lds": "group_segment_fixed_size", "scratch": "private_segment_fixed_size"}
 
 
-def count_in(metadata: Mapping[Any, Any], key: str) -> int | None:
-    value = metadata.get(key)
-    return value if type(value) is int and value >= 0 else None
+Allocated = tuple[int | None, int | None, int | None, int | None, bool]
+"""VGPRs, AGPRs, SGPRs, the wave size, and whether a work-group may span two CUs."""
 
 
-def workgroup_size(required: Any, largest: int | None) -> int | None:
-    if isinstance(required, list) and len(required) == 3 and all(type(side) is int and side > 0 for side in required):
-        return int(required[0] * required[1] * required[2])
-    return largest
-
-
-def usage_of(name: str, gpu: Gpu | None, metadata: Mapping[Any, Any], row: Any, function: Placed | None) -> Usage:
+def usage_of(name: str, gpu: Gpu | None, stated: Stated, row: Any, code_size: int | None) -> Usage:
     """Counts come from the metadata. What is allocated, and any count that it lacks, come from the descriptor."""
-    counts = [count if type(count) is int and count >= 0 else None for count in map(metadata.get, _COUNT_KEYS)]
-    vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, largest_group = counts
-    allocated, wgp_mode = _UNKNOWN, False
+    vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, group = stated
+    vgpr_room = agpr_room = sgpr_room = None
+    wgp_mode = False
     if row is not None:
-        wave32 = is_wave32(gpu, row.kernel_code_properties)
-        allocated = _allocated(gpu, wave32, row.COMPUTE_PGM_RSRC1 & _GRANULE_BITS, row.COMPUTE_PGM_RSRC3 & 63)
-        lds, scratch, wave_size = row.group_segment_fixed_size, row.private_segment_fixed_size, 32 if wave32 else 64
-        wgp_mode = bool(row.COMPUTE_PGM_RSRC1 >> WGP_MODE_BIT & 1)
-    vgprs, sgprs = allocated.vgprs if vgprs is None else vgprs, allocated.sgprs if sgprs is None else sgprs
-    required = metadata.get(".reqd_workgroup_size")
-    group = largest_group if required is None else workgroup_size(required, largest_group)
-    code_size = (function.symbol.entry.st_size or None) if function else None
-    registers = (vgprs, agprs, sgprs, *allocated, vgpr_spills, sgpr_spills)
+        lds, scratch = row.group_segment_fixed_size, row.private_segment_fixed_size
+        vgpr_room, agpr_room, sgpr_room, wave_size, wgp_mode = _allocated(
+            gpu, row.COMPUTE_PGM_RSRC1, row.COMPUTE_PGM_RSRC3 & 63, row.kernel_code_properties
+        )
+    vgprs, sgprs = vgpr_room if vgprs is None else vgprs, sgpr_room if sgprs is None else sgprs
+    registers = (name, vgprs, agprs, sgprs, vgpr_room, agpr_room, sgpr_room, vgpr_spills, sgpr_spills)
     # Keyword arguments would cost a library's kernel list a tenth of its time.
-    return tuple.__new__(Usage, (name, *registers, lds, scratch, wave_size, group, wgp_mode, code_size))
+    return tuple.__new__(Usage, (*registers, lds, scratch, wave_size, group, wgp_mode, code_size))
 
 
-class _Allocated(NamedTuple):
-    vgprs: int | None
-    agprs: int | None
-    sgprs: int | None
-
-
-_UNKNOWN = _Allocated(None, None, None)
-
-
-@lru_cache(maxsize=4096)
-def _allocated(gpu: Gpu | None, wave32: bool, rsrc1: int, rsrc3: int) -> _Allocated:
+@lru_cache(maxsize=8192)
+def _allocated(gpu: Gpu | None, rsrc1: int, rsrc3: int, properties: int) -> Allocated:
+    wave32 = is_wave32(gpu, properties)
     vgprs, sgprs = allocation(gpu, rsrc1, wave32)
-    return _Allocated(vgprs, _agprs_allocated(gpu, vgprs, rsrc3), sgprs)
+    return vgprs, _agprs_allocated(gpu, vgprs, rsrc3), sgprs, 32 if wave32 else 64, bool(rsrc1 >> WGP_MODE_BIT & 1)
 
 
 def _agprs_allocated(gpu: Gpu | None, vgprs: int | None, rsrc3: int) -> int | None:

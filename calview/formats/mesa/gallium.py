@@ -15,7 +15,7 @@ from calview.core.numbers import Number
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted, decode_text
 from calview.formats.hsa.envelope import Envelope
-from calview.formats.hsa.kernel import workgroup_size
+from calview.formats.hsa.stated import workgroup_size
 from calview.formats.mesa.code_object import MesaCodeObject
 from calview.formats.mesa.detection import GalliumKernel, GalliumLayout, gallium_layout
 

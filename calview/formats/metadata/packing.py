@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 import msgpack
@@ -45,35 +44,6 @@ def load(data: bytes) -> Any:
         return unpacker_for(data, len(data)).unpack()
     except FAILURES:
         return None
-
-
-def load_without_arguments(data: bytes) -> Any:
-    """The list of kernels alone, without their arguments, which are most of a note."""
-    unpacker = unpacker_for(data)
-    try:
-        for _ in range(unpacker.read_map_header()):
-            if unpacker.unpack() == KERNEL_LISTS[0]:
-                return {
-                    KERNEL_LISTS[0]: [_kernel_without_arguments(unpacker) for _ in range(unpacker.read_array_header())]
-                }
-            unpacker.skip()
-    except FAILURES:
-        return load(data)
-    return {}
-
-
-def _kernel_without_arguments(unpacker: Any) -> dict[Any, Any]:
-    kernel: dict[Any, Any] = {}
-    for left in reversed(range(unpacker.read_map_header())):
-        key = unpacker.unpack()
-        if key == ".args":
-            unpacker.skip()
-            # Keys and values alternate, so the rest is paired up without a loop in Python.
-            rest = islice(unpacker, 2 * left)
-            kernel.update(zip(rest, rest, strict=False))
-            break
-        kernel[key] = unpacker.unpack()
-    return kernel
 
 
 def pack(value: Any) -> bytes:

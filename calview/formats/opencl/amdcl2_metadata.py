@@ -12,7 +12,7 @@ from calview.core.leaves import Blob, Text
 from calview.core.node import Node
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted
-from calview.formats.hsa.kernel import workgroup_size
+from calview.formats.hsa.stated import workgroup_size
 
 CLRX = Origin("CLRX", "community")
 _NO_MEANING = "No source gives these bytes a meaning."

@@ -7,8 +7,8 @@ from calview.core.errors import EditError
 from calview.core.node import Node, Write
 from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
-from calview.formats.hsa.kernel import count_in, workgroup_size
 from calview.formats.hsa.stages import STAGES, Stage, StageRegisters
+from calview.formats.hsa.stated import count_in, workgroup_size
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.formats.pal.registers import REGISTERS
 from calview.gpu import granules

@@ -2,7 +2,6 @@ import msgpack
 import pytest
 
 from calview.core.errors import EditError
-from calview.formats.metadata.packing import load, load_without_arguments
 from tests import comgr
 from tests.formats.hsa.inspecting import as_comgr_gives_it, documents_in, errors_in, opened
 from tests.trees import bytes_of, open_data
@@ -113,13 +112,3 @@ def test_what_precedes_malformed_bytes_is_shown_and_the_place_is_named():
     damaged = open_data(data)
     assert damaged.get(f"{KERNELS}/bump/.group_segment_fixed_size") == 256
     assert f".sgpr_count at offset 0x{at:x}" in errors_in(damaged.root)[0]
-
-
-def test_the_quick_reader_leaves_out_only_the_arguments():
-    kernels = [{".a": 1, ".args": [{".size": 4}], ".name": "one", ".z": [1]}, {".name": "two"}, {".args": []}]
-    data = msgpack.packb({"before": [1], "amdhsa.kernels": kernels})
-    assert load_without_arguments(data) == {
-        "amdhsa.kernels": [{".a": 1, ".name": "one", ".z": [1]}, {".name": "two"}, {}]
-    }
-    odd = msgpack.packb({"amdhsa.kernels": [7, {".name": "two"}]})
-    assert load_without_arguments(odd) == load(odd)
