@@ -10,6 +10,7 @@ from calview.reports.diff.changes import Change, Kind, Subject
 
 # What an inserted instruction changes in the text of others: branch distances, and TeraScale's numbering.
 _POSITIONS = re.compile(r"(?<=^s_branch) .*|^(s_cbranch_\w+) .*|^\s*(?:\d+ +)?|\b(?:\w+_)?ADDR\(\d+\)")
+_BRANCH = re.compile(r"s_c?branch")
 
 
 def _essence(line: Line) -> str:
@@ -39,6 +40,8 @@ class _Listings:
             if was and now:
                 if was.data != now.data:
                     yield self._changed(was, now)
+                elif self._has_shifted and _BRANCH.match(now.text):
+                    yield from self._misled(was, now)
             elif now:
                 yield Change(f"{within}/{now.path}", None, now.text.strip(), "added", "code", within=within)
             elif was:
@@ -53,14 +56,27 @@ class _Listings:
             before, after = (f"{after} [{line.data.hex(' ')}]" for line in (was, now))
         return Change(f"{self._new_path}/{now.path}", before, after, "changed", subject, within=self._new_path)
 
+    def _misled(self, was: Line, now: Line) -> Iterator[Change]:
+        """A branch that kept its distance, although instructions came or went between it and its target."""
+        before, after = self._targets(was, now)
+        if before and after and not self._is_same_place(before, after):
+            old, new = (f"{line.text} (to {target.name})" for line, target in ((was, before), (now, after)))
+            yield Change(f"{self._new_path}/{now.path}", old, new, "changed", "code", within=self._new_path)
+
     def _has_only_moved(self, was: Line, now: Line) -> bool:
-        """Whether it still leads to the same instruction, or to one that took its place."""
         if not self._has_shifted or _essence(was) != _essence(now):
             return False
-        nodes = (self._old.child_at(was.offset), self._new.child_at(now.offset))
-        before, after = (node.leads_to if node else None for node in nodes)
+        before, after = self._targets(was, now)
         if before is None or after is None:
             return before is after and was.text != now.text
+        return self._is_same_place(before, after)
+
+    def _targets(self, was: Line, now: Line) -> Iterator[Node | None]:
+        nodes = (self._old.child_at(was.offset), self._new.child_at(now.offset))
+        return (node.leads_to if node else None for node in nodes)
+
+    def _is_same_place(self, before: Node, after: Node) -> bool:
+        """Whether it is the same instruction, or one that took its place."""
         return self._moved.get(before.offset, after.offset) == after.offset or after.offset not in self._kept
 
 

@@ -140,6 +140,15 @@ def test_a_branch_that_goes_elsewhere_is_a_change(tmp_path):
     assert [one.kind for one in changes(old, new) if one.subject == "code"] == ["changed", "added"]
 
 
+def test_a_branch_that_kept_its_distance_over_an_inserted_instruction_is_a_change(tmp_path):
+    loop = "s_nop 1\ns_nop 2\n{}s_cbranch_scc1 -3\ns_branch 0\ns_nop 3"
+    old, new = assembled(tmp_path, loop.format("")), assembled(tmp_path, loop.format("s_nop 4\n"))
+    assert lines(old, new)[1:] == [
+        "0x0008 added: s_nop 4",
+        "0x000c s_cbranch_scc1 65533 (to 0x0000) → s_cbranch_scc1 65533 (to 0x0004)",
+    ]
+
+
 def test_terascale_code():
     old = opened("demo:cal")
     new = edited("demo:cal", f"{old.select('MUL*/SRC0_NEG')[0].path}=1")
