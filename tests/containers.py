@@ -40,14 +40,17 @@ def _elf(is_64, machine, parts, flags=0):
     return header + body[len(header) :] + table
 
 
-def opencl_container(*, is_gcn=True):
+def opencl_container(*, is_gcn=True, arguments=""):
     """Two kernels, `first` and `second`, each with an IL encoding and machine code."""
-    image = calview.build((GCN if is_gcn else EVERGREEN) | WITH_IL)
+    spec = (GCN if is_gcn else EVERGREEN) | WITH_IL
+    image, lds = calview.build(spec), spec.get("lds", 0)
     parts = {".source": {"source": b"kernel void first() {}\nkernel void second() {}\n"}, ".rodata": {}, ".text": {}}
     for kernel in ("__OpenCL_first", "__OpenCL_second"):
         device = "tahiti" if is_gcn else "cypress"
-        text = f";ARGSTART:{kernel}_kernel\n;device:{device}\n;memory:hwlocal:0\n;ARGEND:{kernel}_kernel\n"
-        parts[".rodata"] |= {f"{kernel}_metadata": text.encode(), f"{kernel}_header": struct.pack("<20xI8x", 1)}
+        text = (
+            f";ARGSTART:{kernel}_kernel\n;device:{device}\n;memory:hwlocal:{lds}\n{arguments};ARGEND:{kernel}_kernel\n"
+        )
+        parts[".rodata"] |= {f"{kernel}_metadata": text.encode(), f"{kernel}_header": struct.pack("<12xI4xI8x", lds, 1)}
         parts[".text"][f"{kernel}_kernel"] = image
     return _elf(is_gcn, _TAHITI if is_gcn else _CYPRESS, parts)
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from calview.core.codecs import Enum
 from calview.core.leaves import Blob, Prose
 from calview.core.node import Node
+from calview.core.numbers import Number
 from calview.core.ownership import Claims
 from calview.core.records import Record, RecordNode
 from calview.core.text import counted
@@ -18,9 +19,10 @@ from calview.formats.elf.layout import Layout
 from calview.formats.elf.sections import SymbolSection
 from calview.formats.elf.tables import Placed, Section
 from calview.formats.image import CodeObject
-from calview.formats.kernel import Kernel, Kernels, Usage
+from calview.formats.kernel import Copy, Kernel, Kernels, Resource, Usage
 from calview.formats.opencl.parts import KERNEL_HEADER, MetadataText
 from calview.formats.registry import open_image
+from calview.gpu import granules
 from calview.gpu.cal_machines import container_gpu, container_machines
 from calview.gpu.processors import Gpu
 
@@ -168,3 +170,20 @@ class ContainedKernel(CalKernel):
             "metadata": self._part(".rodata", "metadata"),
             "amdil": self._part(".amdil", "amdil"),
         }
+
+    def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
+        yield from super().copies(resource, amount)
+        if resource == "lds" and self.encoding:
+            yield from self._declared_lds(amount)
+
+    def _declared_lds(self, amount: int) -> Iterable[Copy]:
+        """What the runtime asks for at a launch (ROCclr, `initLocalPrivateRanges`). It is not rounded."""
+        header, metadata = self._part(".rodata", "header"), self._part(".rodata", "metadata")
+        if not isinstance(metadata, MetadataText) or metadata.has_local_arguments:
+            return
+        field, gpu = header and header.child("hwLocalSize"), self.require_gpu()
+        granule = 4 if gpu.is_terascale else granules.lds_granule(gpu)
+        if isinstance(field, Number) and granules.round_up(field.code, granule) == amount == self.usage.lds:
+            amount = field.code
+        yield Copy(field, amount)
+        yield Copy(metadata.child("hwlocal"), amount)

@@ -1,5 +1,6 @@
 """What an OpenCL 1.x container stores beside each kernel's image: a header, and metadata as text."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from calview.core.bitfields import BitField, Origin, bits
@@ -30,13 +31,18 @@ KERNEL_HEADER = Record(
     origin=Origin("ROCclr"),
 )
 
+_MEMORY_SIZE = re.compile(rb"(;memory:(hwlocal|hwprivate|hwregion|uavprivate)):")
 _TAGS = {
     "ARGSTART": "Opens the metadata of one function.",
     "ARGEND": "Closes the metadata of one function.",
     "version": "The version of this metadata's format.",
     "device": "The GPU that the kernel was compiled for.",
     "uniqueid": "A number that tells the program's functions apart.",
-    "memory": "How much of one kind of memory the kernel needs, or a flag about memory.",
+    "memory": "A flag about memory, or how much of one kind the kernel needs.",
+    "hwlocal": "Bytes of LDS that the kernel declares. Arguments that point to local memory come on top.",
+    "hwprivate": "Bytes of private memory in hardware.",
+    "hwregion": "Bytes of region (GDS) memory in hardware.",
+    "uavprivate": "Bytes of private memory that go through a UAV.",
     "pointer": "An argument that is a pointer: its name, its type, and where it is passed.",
     "value": "An argument that is passed by value: its name, its type, and where it is passed.",
     "image": "An argument that is an image: its name, its kind, and where it is passed.",
@@ -66,15 +72,23 @@ class MetadataText(Prose):
             yield MetadataLine(self, offset, line)
             offset += len(line)
 
+    @property
+    def has_local_arguments(self) -> bool:
+        """The compiler cannot know their sizes, so it then allocates all the LDS that there is."""
+        return any(line.name == "pointer" and line.text.split(":")[5:6] == ["hl"] for line in self.children)
+
 
 class MetadataLine(Text):
-    """Its value is what follows the tag."""
+    """Its value is what follows the tag. A line that gives the size of one kind of memory is named for that kind."""
 
     resizable = True
 
     def __init__(self, parent: Node, offset: int, line: bytes) -> None:
         tag, colon, _ = line.partition(b":")
         name = decode_text(tag[1:]) if colon and tag.startswith(b";") else ""
+        if size := _MEMORY_SIZE.match(line):
+            tag, name = size[1], decode_text(size[2])
+            self.aliases = ("memory",)
         super().__init__(parent, name or "line", offset, len(line), _TAGS.get(name, "A line of the kernel's metadata."))
         self.before = len(tag) + 1 if name else 0
         self.after = len(line) - len(line.rstrip(b"\r\n"))

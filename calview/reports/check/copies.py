@@ -16,6 +16,8 @@ from calview.reports.check.findings import Finding, Mend, Severity, was_edited
 _ALLOCATIONS = ("VGPRS", "SGPRS", "LDS_SIZE", "EXTRA_LDS_SIZE", "WAVESIZE", "SCRATCH_EN")
 # Setting the count moves this too, but it is no copy of the count, and has a rule of its own.
 _FOLLOWERS = ("ACCUM_OFFSET",)
+# The driver's back end settles the allocation after these are written, so a difference may be its own doing.
+_DECLARED_LDS = ("hwLocalSize", "hwlocal")
 _COUNTS = ("vgprs", "sgprs")
 _SGPR_BLOCK_FROM_GFX8 = 16
 _LARGEST_SCRATCH = 1 << 24
@@ -121,7 +123,8 @@ def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequ
 
 def _verdict(kernel: Kernel, resource: Resource, copy: _Stored, amount: int) -> tuple[Severity, str]:
     if copy.is_count:
-        return "warning" if resource in _COUNTS else "error", _DIFFERENT[resource]
+        is_mild = resource in _COUNTS or copy.node.name in _DECLARED_LDS
+        return "warning" if is_mild else "error", _DIFFERENT[resource]
     gpu = kernel.gpu
     if resource == "sgprs" and gpu and gpu.generation >= 8:
         given = granules.round_up(granules.sgprs_allocated(gpu, copy.held), _SGPR_BLOCK_FROM_GFX8)

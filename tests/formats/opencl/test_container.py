@@ -1,13 +1,16 @@
 import io
+import struct
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
 import calview
 from calview.api import notice_of
+from tests.containers import opencl_container
 from tests.formats.cal.images import CONTAINERS, images_by_pyelftools
+from tests.reports.planting import findings
 from tests.support import corpus_file, corpus_files
-from tests.trees import bytes_of
+from tests.trees import bytes_of, open_data
 
 
 def symbols_by_pyelftools(data):
@@ -42,3 +45,39 @@ def test_a_cpu_container_has_no_kernels():
     document = calview.open(corpus_file("ocl12-cpu-x86-vectoradd.bin"))
     assert "CPU" in notice_of(document)
     assert document.root.child("kernels") is None
+
+
+def declared_lds(document, kernel):
+    symbols = symbols_by_pyelftools(bytes_of(document))
+    line = symbols[f"__OpenCL_{kernel}_metadata"].split(b";memory:hwlocal:")[1].split()[0]
+    return struct.unpack_from("<I", symbols[f"__OpenCL_{kernel}_header"], 12)[0], int(line)
+
+
+@pytest.mark.parametrize("is_gcn", [True, False])
+def test_setting_lds_also_sets_what_the_runtime_asks_for(is_gcn):
+    document = open_data(opencl_container(is_gcn=is_gcn))
+    original, other = bytes_of(document), declared_lds(document, "second")
+    document.set("first/lds", 12345)
+    assert declared_lds(document, "first") == (12345, 12345) and declared_lds(document, "second") == other
+    assert document.get("first/lds") == (12544 if is_gcn else 12348)
+    assert findings(document) == []
+    document.undo()
+    assert bytes_of(document) == original
+
+
+def test_with_a_local_argument_the_declared_lds_is_no_copy_of_the_allocation():
+    document = open_data(opencl_container(arguments=";pointer:tile:float:1:1:0:hl:1:4:RW:0:0\n"))
+    declared = declared_lds(document, "first")
+    document.set("first/lds", 32768)
+    assert declared_lds(document, "first") == declared and findings(document) == []
+
+
+@pytest.mark.parametrize("copy", ["header/hwLocalSize", "metadata/hwlocal"])
+def test_a_declared_lds_that_differs_is_found_and_mended(copy):
+    document = open_data(opencl_container())
+    document.set(f"kernels/first/{copy}", 20000)
+    (finding,) = findings(document)
+    assert (finding.severity, finding.rule) == ("warning", "copies")
+    for path, value in finding.mend:
+        document.set(path, value)
+    assert findings(document) == []
