@@ -144,6 +144,9 @@ def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:
     first = ((rsrc3 & 63) + 1) * 4 if is_unified else 0
     if first + (usage.agprs or 0) <= usage.vgprs_allocated or (descriptor := kernel.parts()["descriptor"]) is None:
         return
+    if not usage.agprs and first <= granules.round_up(usage.vgprs or 0, 4):
+        # The allocation is what is too small, which is reported. A lower ACCUM_OFFSET would cut off VGPRs in use.
+        return
     if not usage.agprs:
         message = (
             f"ACCUM_OFFSET puts the first AGPR at {first}, beyond the {usage.vgprs_allocated} VGPRs that are "

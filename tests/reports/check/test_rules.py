@@ -179,3 +179,8 @@ def test_no_rule_fails_on_random_damage(name):
         document = open_data(damaged)
         for finding in findings(document):
             assert finding.rule != "internal" and resolve(document.root, finding.path), finding
+
+
+def test_too_small_an_allocation_is_not_blamed_on_accum_offset():
+    (finding,) = findings(edited("demo:hsa", "saxpy/vgprs=109", "saxpy/COMPUTE_PGM_RSRC1/VGPRS=4"))
+    assert (finding.rule, finding.mend[0][1]) == ("copies", "13")
