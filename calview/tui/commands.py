@@ -80,6 +80,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("compare", "=", "Compare with a second file", lambda x: x.comparison.ask()),
         Command("next_difference", "}", "Next difference", lambda x: x.comparison.step(1)),
         Command("previous_difference", "{", "Previous difference", lambda x: x.comparison.step(-1)),
+        Command("differences", "L", "List the differences", lambda x: x.comparison.show_list()),
     ),
     "File": (
         Command("save", "s ctrl+s", "Review the changes and save", lambda x: x.saver.review()),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from calview.core.document import Document
 from calview.core.errors import CalviewError
+from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.core.text import counted
 from calview.tui.jobs import Job
@@ -50,18 +51,29 @@ class Comparison:
         marks = self._explorer.marks
         marks.differences, marks.above_differences = {}, set()
         self._marked, self._is_quiet = 0, quietly
-        self._job = Job(self._changes(), self._progressed)
+        self._job = Job(self.changes(self._explorer.document.decode_afresh()), self._progressed)
         self._job.start(self._explorer)
 
-    def _changes(self) -> Iterator["Change | None"]:
+    def changes(self, root: Node) -> Iterator["Change | None"]:
+        """None stands for a pause in which nothing was found."""
         from calview.reports.diff import compare
 
-        assert self._other is not None and self._job is not None
-        for change in compare(self._other.decode_afresh(), self._explorer.document.decode_afresh()):
+        count = 0
+        for change in compare(self._require_other().decode_afresh(), root):
             yield change
-            if len(self._job.found) >= _MOST_DIFFERENCES:
-                self._job.stop()
-                return
+            if (count := count + (change is not None)) >= _MOST_DIFFERENCES:
+                raise CalviewError(f"Only the first {count:,} differences are shown: calview diff lists them all.")
+
+    def _require_other(self) -> Document:
+        if self._other is None:
+            key = self._explorer.explorer_app.keymap.key_of("compare")
+            raise CalviewError(f"No second file is open. Press {key} to choose one.")
+        return self._other
+
+    def show_list(self) -> None:
+        from calview.tui.dialogs.differences import DifferenceList
+
+        self._explorer.app.push_screen(DifferenceList(self._explorer, self._require_other().root.name))
 
     def stop(self) -> None:
         if self._job:
@@ -86,16 +98,22 @@ class Comparison:
         self._explorer.restyle()
         if self._is_quiet:
             return
-        key = self._explorer.explorer_app.keymap.key_of("next_difference")
+        key_of = self._explorer.explorer_app.keymap.key_of
         state = " so far; Esc stops" if job.is_running else " or more" if job.was_stopped else ""
-        steps = f" Press {key} to step through them." * bool(job.found)
-        found = f"{counted(len(marks.differences), 'difference')} from {self._other.name}{state}.{steps}"
+        steps = f" {key_of('next_difference')} steps through them, {key_of('differences')} lists them." * bool(
+            job.found
+        )
+        found = f"{counted(len(job.found), 'difference')} from {self._other.name}{state}.{steps}"
         self._explorer.say(job.failure or found, "error" if job.failure else "")
 
+    def stop_at(self, change: "Change") -> str:
+        """The path to go to. The next step goes on from there."""
+        path, places = self._place_of(change), list(self._explorer.marks.differences)
+        self._index = places.index(path) if path in places else self._index
+        return path
+
     def step(self, direction: int) -> None:
-        if self._job is None:
-            key = self._explorer.explorer_app.keymap.key_of("compare")
-            raise CalviewError(f"No second file is open. Press {key} to choose one.")
+        self._require_other()
         places = list(self._explorer.marks.differences.items())
         if not places:
             raise CalviewError("No difference has been found.")
@@ -103,7 +121,7 @@ class Comparison:
         self._index = (max(self._index, -(direction > 0)) + direction) % len(places)
         path, changes = places[self._index]
         self._explorer.finder.jump_to_path(path)
-        self._explorer.say(f"≠ {self._index + 1} of {len(places):,} · {'; '.join(changes[:8])}")
+        self._explorer.say(f"≠ place {self._index + 1} of {len(places):,} · {'; '.join(changes[:8])}")
 
 
 def _describe(change: "Change") -> str:

@@ -46,6 +46,20 @@ async def test_differences_from_a_second_file_are_marked_and_stepped_through(ima
         assert "NUM_GPRS 3 → 9" in seen and "SPI_INPUT_Z removed" in seen
 
 
+async def test_differences_are_listed_and_lead_to_their_places(tmp_path):
+    document = calview.open("demo:hsa")
+    document.set("saxpy/vgprs", 72)
+    async with exploring(document.save(tmp_path / "new.hsaco")) as user:
+        await user.type("L")
+        assert "No second file" in user.explorer.status.text
+        await user.type("=demo:hsa<enter>L")
+        assert "kernels/saxpy/occupancy" in user.screen and "5 → 72" in user.screen
+        await user.type("/accum<enter>")
+        assert user.path.endswith("ACCUM_OFFSET")
+        await user.type("}")
+        assert user.path.endswith("COMPUTE_PGM_RSRC1/VGPRS")
+
+
 async def test_without_a_file_one_is_picked(image, monkeypatch):
     monkeypatch.chdir(image.parent.parent)
     async with exploring(None) as user:
