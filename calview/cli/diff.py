@@ -9,7 +9,9 @@ from calview.cli import options
 from calview.cli.damage import tell_of_damage
 from calview.cli.output import paint, print_rows, remark
 from calview.core.errors import CalviewError
+from calview.core.paths import unquote
 from calview.core.text import counted
+from calview.formats.demangling import demangle, short_name
 from calview.reports.diff import Change, compare, compare_resources
 
 EXAMPLES = """
@@ -18,6 +20,7 @@ calview diff demo:hsa demo:hsa --fail-on-growth
 """
 _COLOURS = {"changed": "", "added": "green", "removed": "red"}
 _LINES_SHOWN = 20
+_NAME_WIDTH = 70
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -64,17 +67,24 @@ def _row(change: Change) -> dict[str, Any]:
     return row | {"name": change.name or None}
 
 
+def _heading(path: str) -> str:
+    """A path, which has a C++ name mangled, and then that name as it was written."""
+    name = unquote(path.rpartition("/")[2])
+    return paint(path, "bold") + (paint(f"  {short_name(name, _NAME_WIDTH)}", "dim") if demangle(name) != name else "")
+
+
 def _print_changes(changes: Iterable[Change], most: int | None) -> None:
     for within, group in groupby(changes, lambda change: change.within):
         first = next(group)
         if not within:
             for change in (first, *group):
-                print(f"{paint(change.path, 'bold')}  {paint(change.describe(), _COLOURS[change.kind])}")
+                place = _heading(change.path) if change.subject == "kernel" else paint(change.path, "bold")
+                print(f"{place}  {paint(change.describe(), _COLOURS[change.kind])}")
         elif first.subject == "resource":
             words = (paint(f"{one.name} {one.describe()}", "yellow" * one.grew) for one in (first, *group))
-            print(f"{paint(within, 'bold')}  {', '.join(words)}")
+            print(f"{_heading(within)}  {', '.join(words)}")
         else:
-            print(f"{paint(within, 'bold')}  {'text' if first.subject == 'text' else 'code'} changed")
+            print(f"{_heading(within)}  {'text' if first.subject == 'text' else 'code'} changed")
             for change in (first, *islice(group, most and most - 1)):
                 place = change.name or change.path.rpartition("/")[2]
                 print(f"  {paint(place, 'dim')}  {paint(change.describe(), _COLOURS[change.kind])}")

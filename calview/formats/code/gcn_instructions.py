@@ -10,6 +10,7 @@ from calview.core.numbers import Bits
 from calview.core.text import printable
 from calview.formats.code.gcn import GcnCode
 from calview.formats.code.listing import Code, Instruction
+from calview.formats.code.pc_relative import Addressed, addressed_by
 from calview.isa.gcn import assembler, decoder
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
@@ -60,6 +61,8 @@ class GcnInstruction(Instruction):
     @property
     def summary(self) -> str:
         target = self._target
+        if self._addressed:
+            return f"→ {self._addressed.referent}"
         if target is None or self.listing.labels.get(target):
             return ""
         return f"→ {self.listing.marks.get(target) or f'{self.listing.address + target:#x}, outside this code'}"
@@ -67,14 +70,21 @@ class GcnInstruction(Instruction):
     @property
     def leads_to(self) -> Node | None:
         if self._target is None:
-            return None
+            return self._addressed.node if self._addressed else None
         # A call or a long loop may leave this function for another in the same section.
         offset, holder = self.listing.offset + self._target, self.listing.parent
         code = self.listing if 0 <= self._target < self.listing.size else holder and holder.child_at(offset)
         return code.child_at(offset) if isinstance(code, Code) else None
 
+    @cached_property
+    def _addressed(self) -> Addressed | None:
+        return addressed_by(self) if self.decoded.text.startswith("s_add_") else None
+
     def facts(self) -> Iterable[Fact]:
-        if target := self.leads_to:
+        target = self.leads_to
+        if self._addressed:
+            yield Fact("Refers to", str(self._addressed.referent), target.path if target else None)
+        elif target:
             yield Fact("Branches to", f"{target.name}  {target.text}", target.path)
 
     @property

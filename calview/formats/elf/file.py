@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from calview.core.content import Splice
 from calview.core.errors import DecodeError
@@ -11,6 +12,7 @@ from calview.core.leaves import Blob, Prose
 from calview.core.node import Node, Problem, Write, attempt
 from calview.core.ownership import Claims
 from calview.core.records import Record, RecordNode
+from calview.core.walking import locate
 from calview.formats.elf import constants, resizing
 from calview.formats.elf.headers import SectionTable, SegmentTable
 from calview.formats.elf.layout import Layout
@@ -18,6 +20,9 @@ from calview.formats.elf.notes import GNU_NOTES, NoteArea, NoteInfo, NoteKind, N
 from calview.formats.elf.sections import DynamicTable, RelocationTable, StringTable, SymbolTable
 from calview.formats.elf.tables import ElfTables, Extent, Section
 from calview.formats.image import Image
+
+if TYPE_CHECKING:
+    from calview.formats.elf.references import References
 
 _SECTION_TYPES: dict[int, Callable[[Node, "ElfFile", Section], Node]] = {
     constants.SHT_SYMTAB: SymbolTable,
@@ -38,6 +43,12 @@ class ElfHeader(RecordNode):
 
 class ElfFile(Image):
     about = "An ELF file."
+
+    @cached_property
+    def references(self) -> "References":
+        from calview.formats.elf.references import References
+
+        return References(self.tables)
 
     @cached_property
     def tables(self) -> ElfTables:
@@ -141,6 +152,12 @@ class ElfFile(Image):
 
     def _one_section(self, parent: Node, section: Section) -> Iterable[Node]:
         yield self.section_node(parent, section)
+
+    def node_starting(self, offset: int) -> Node | None:
+        """The largest part of a section that starts there, or else the smallest that covers it."""
+        lineage = locate(self, offset).lineage()[len(self.lineage()) :]
+        whole = (node for node in lineage[1:] if node.offset == offset)
+        return next(whole, lineage[-1] if lineage else None)
 
     def node_of(self, section: Section) -> Node | None:
         node: Node = self

@@ -14,7 +14,6 @@ from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
 from calview.core.records import Record, RecordNode
 from calview.core.text import counted, may_be_spelt
-from calview.core.walking import locate
 from calview.formats.elf import constants
 from calview.formats.elf.tables import Section, Symbol
 
@@ -141,11 +140,7 @@ class SymbolTable(BulkSection, NamedTable):
 
     def target_of(self, symbol: Symbol) -> Node | None:
         placed = self.elf.tables.place(symbol)
-        if placed is None:
-            return None
-        lineage = locate(self.elf, placed.offset).lineage()[len(self.elf.lineage()) :]
-        whole = (node for node in lineage[1:] if node.offset == placed.offset)
-        return next(whole, lineage[-1] if lineage else None)
+        return self.elf.node_starting(placed.offset) if placed else None
 
 
 class RecordTable(BulkSection):
@@ -176,6 +171,9 @@ class RelocationTable(RecordTable):
     def record(self) -> Record:
         return self.elf.layout.rela if self.section.header.sh_type == constants.SHT_RELA else self.elf.layout.rel
 
+    def type_name(self, kind: int) -> str:
+        return self.elf.layout.relocation_fields[0].codec.meaning(kind) or f"type {kind}"
+
     def describe(self, row: Any) -> str:
         type_field, symbol_field = self.elf.layout.relocation_fields
         kind, number = type_field.extract(row.r_info), symbol_field.extract(row.r_info)
@@ -183,7 +181,7 @@ class RelocationTable(RecordTable):
         symbols = self.elf.tables.symbols_of(table)[number : number + 1] if table else []
         target = (symbols[0].name if symbols else "") or (f"symbol {number}" if number else "")
         addend = f"{row.r_addend:+#x}" if getattr(row, "r_addend", 0) else ""
-        return f"{type_field.codec.meaning(kind) or f'type {kind}'} at 0x{row.r_offset:X} {target}{addend}".rstrip()
+        return f"{self.type_name(kind)} at 0x{row.r_offset:X} {target}{addend}".rstrip()
 
 
 class DynamicTable(RecordTable):

@@ -160,10 +160,13 @@ class ElfTables:
     def section_named(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name), None)
 
+    def rows_of(self, table: Section, record: Record) -> list[Any]:
+        return record.unpack_all(self._read_counted(table.offset, table.size))
+
     def symbols_of(self, table: Section) -> list[Symbol]:
         if table.number not in self._symbols:
             record = self.layout.symbol
-            entries = record.unpack_all(self._read_counted(table.offset, table.size))
+            entries = self.rows_of(table, record)
             linked = self.section(table.header.sh_link)
             strings = self._read_counted(linked.offset, linked.size) if linked else b""
             names = self._names(strings, [entry[0] for entry in entries])

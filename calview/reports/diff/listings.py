@@ -5,16 +5,23 @@ from collections.abc import Iterator
 
 from calview.core.node import Node
 from calview.formats.code.listing import Code, Line
+from calview.formats.elf.references import Referent
+from calview.reports.diff.addresses import referents_in
 from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, Kind, Subject
 
 # What an inserted instruction changes in the text of others: branch distances, and TeraScale's numbering.
 _POSITIONS = re.compile(r"(?<=^s_branch) .*|^(s_cbranch_\w+) .*|^\s*(?:\d+ +)?|\b(?:\w+_)?ADDR\(\d+\)")
 _BRANCH = re.compile(r"s_c?branch")
+_HIGH_HALF = re.compile(r"s_addc_|s_add_co_ci_")
 
 
 def _essence(line: Line) -> str:
     return _POSITIONS.sub(r"\1", line.text)
+
+
+def _essences(lines: list[Line], referents: dict[int, Referent]) -> list[str]:
+    return [line.text.rpartition(",")[0] if line.offset in referents else _essence(line) for line in lines]
 
 
 def code_changes(old: Code, new: Code) -> Iterator[Change]:
@@ -26,7 +33,8 @@ class _Listings:
         self._old, self._new = old, new
         self._old_path, self._new_path = old.path, new.path
         was, now = list(old.lines()), list(new.lines())
-        indices = align(list(map(_essence, was)), list(map(_essence, now)))
+        self._old_referents, self._new_referents = referents_in(old, was), referents_in(new, now)
+        indices = align(_essences(was, self._old_referents), _essences(now, self._new_referents))
         self._pairs = [(None if i is None else was[i], None if j is None else now[j]) for i, j in indices]
         self._moved = {before.offset: after.offset for before, after in self._pairs if before and after}
         self._kept = set(self._moved.values())
@@ -38,7 +46,10 @@ class _Listings:
         within = self._new_path
         for was, now in self._pairs:
             if was and now:
-                if was.data != now.data:
+                before, after = self._old_referents.get(was.offset), self._new_referents.get(now.offset)
+                if before and after:
+                    yield from self._addressing(was, now, before, after)
+                elif was.data != now.data:
                     yield self._changed(was, now)
                 elif self._has_shifted and _BRANCH.match(now.text):
                     yield from self._misled(was, now)
@@ -55,6 +66,13 @@ class _Listings:
             # Some bits show in no listing.
             before, after = (f"{after} [{line.data.hex(' ')}]" for line in (was, now))
         return Change(f"{self._new_path}/{now.path}", before, after, "changed", subject, within=self._new_path)
+
+    def _addressing(self, was: Line, now: Line, before: Referent, after: Referent) -> Iterator[Change]:
+        is_alike = before.is_like(after) and was.data[:4] == now.data[:4]
+        if was.data != now.data or not (is_alike or _HIGH_HALF.match(now.text)):
+            old, new = f"{was.text} ({before})", f"{now.text} ({after})"
+            subject: Subject = "layout" if is_alike else "code"
+            yield Change(f"{self._new_path}/{now.path}", old, new, "changed", subject, within=self._new_path)
 
     def _misled(self, was: Line, now: Line) -> Iterator[Change]:
         """A branch that kept its distance, although instructions came or went between it and its target."""

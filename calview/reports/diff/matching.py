@@ -1,7 +1,7 @@
 """Which child of one node stands for which child of another."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from calview.core.leaves import Gap
 from calview.core.node import Node
@@ -10,9 +10,10 @@ from calview.formats.image import CodeObject, GpuScope, Image, kernel_name_of
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.series import Series
 from calview.formats.registers import KeyedValue
+from calview.reports.diff.addresses import patch_of
 
 Match = tuple[Node | None, Node | None]
-_Key = Callable[[Node], Hashable | None]
+_LARGEST_FOLLOWED_GAP = 1 << 20
 
 
 def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
@@ -29,7 +30,7 @@ def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
 
     partners: dict[int, Node] = {}
     left = list(old)
-    for key in (identity, _processor, _next_bundle, _name, _scope_kind):
+    for key in (_unnamed_data, identity, _patched, _processor, _next_bundle, _name, _scope_kind):
         waiting: defaultdict[Hashable, deque[Node]] = defaultdict(deque)
         for node in left:
             waiting[key(node)].append(node)
@@ -52,10 +53,22 @@ def _identity(node: Node) -> Hashable:
         return node.summary
     if isinstance(node, KeyedValue):
         return node.key
+    if patch := patch_of(node):
+        return patch.holder, patch.type, patch.target.holder, patch.target.content or patch.target.offset
     is_listed = node.parent is not None and isinstance(node.parent.parent, Bundle) and node.name.startswith("entry")
     if is_listed and (entry := node.child("id")):
         return (entry.value,)
     return (node.value,) if isinstance(node.parent, StringTable) else node.name
+
+
+def _unnamed_data(node: Node) -> Hashable | None:
+    """Such as a string, which has no symbol and may have moved."""
+    data = node.data.strip(b"\0") if isinstance(node, Gap) and node.size <= _LARGEST_FOLLOWED_GAP else b""
+    return data or None
+
+
+def _patched(node: Node) -> Hashable | None:
+    return patch.holder if (patch := patch_of(node)) else None
 
 
 def _is_numbered(node: Node) -> bool:

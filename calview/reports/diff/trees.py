@@ -12,6 +12,7 @@ from calview.core.walking import find_all
 from calview.formats.code.listing import Code
 from calview.formats.elf.sections import DynamicTable, StringTable, SymbolEntry
 from calview.formats.image import CodeObject, Image
+from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, patch_changes, patch_of
 from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
 from calview.reports.diff.listings import code_changes, text_changes
 from calview.reports.diff.matching import Match, match
@@ -24,11 +25,13 @@ _LAYOUT = frozenset(
         *("p_offset", "p_vaddr", "p_paddr", "p_filesz", "p_memsz"),
         *("sh_name", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info"),
         *("st_name", "st_value", "st_size", "st_shndx", "r_offset"),
-        *("descsz", "d_offset", "d_size", "kernel_code_entry_byte_offset", "marker"),
+        *("descsz", "d_offset", "d_size", "marker"),
         *(".hash", ".gnu.hash"),
     }
 )
 _CONTAINER_LAYOUT = re.compile(r"(?:^|_)(?:offset|size|count|hash)$")
+# Clang names a copy of an OpenCL kernel's body for the kernel, and a HIP symbol for a hash of its command line.
+_KERNEL_BODY, _BUILD_HASH = "__clang_ocl_kern_imp_", "__hip_cuid_"
 _SHN_ABS = 0xFFF1
 # Zeros, s_nop and s_code_end, which fill the room between functions.
 _PADDING = re.compile(rb"(?:\0\0(?:\0\0|[\x80\x9f]\xbf))*+")
@@ -130,6 +133,10 @@ class _Walk:
         if isinstance(old, Code) and isinstance(new, Code) and not (_is_layout(old) and _is_layout(new)):
             yield from code_changes(old, new)
             yield None
+        elif (was := patch_of(old)) and (now := patch_of(new)):
+            yield from patch_changes(old, new, was, now)
+        elif new.name == ENTRY_POINT:
+            yield entry_point_change(old, new)
         elif old.is_text and new.is_text and (old.is_leaf or new.is_leaf):
             yield from text_changes(old, new)
         elif old.is_leaf or new.is_leaf or _is_one_value(old, new):
@@ -154,8 +161,10 @@ class _Walk:
 
     def _subject_of_lone(self, node: Node) -> Subject:
         """A kernel that came or went is reported once, and not again for each of its parts."""
-        names = (node.name, node.name.rpartition(".")[0], node.name.removeprefix("__OpenCL_").rpartition("_")[0])
-        if _is_layout(node) or not self._kernels_come_or_gone.isdisjoint(names):
+        name = patch.holder if (patch := patch_of(node)) else node.name
+        names = (name, name.rpartition(".")[0], name.removeprefix("__OpenCL_").rpartition("_")[0])
+        is_of_kernel = not self._kernels_come_or_gone.isdisjoint((*names, name.removeprefix(_KERNEL_BODY)))
+        if _is_layout(node) or is_of_kernel or name.startswith(_BUILD_HASH):
             return "layout"
         return "bytes" if isinstance(node, Gap) else "field"
 

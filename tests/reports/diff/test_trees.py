@@ -187,3 +187,51 @@ def test_parts_that_are_the_same_are_not_decoded(monkeypatch):
 def test_real_builds_of_one_source():
     old, new = (calview.open(corpus_file(f"v4-{gpu}-binary-search.hsaco")) for gpu in ("gfx1030", "gfx90a"))
     assert {"processor 0x36 (gfx1030) → 0x3F (gfx90a)", "wave_size 32 → 64"} <= set(lines(old, new))
+
+
+CALLS = """
+#define ID __builtin_amdgcn_workitem_id_x()
+global int counter = 1;
+constant float table[4] = {1, 2, 3, 4};
+#ifdef EXTRA
+constant int more[40] = {5};
+kernel void extra(global int *p) { p[ID] = more[ID]; }
+#endif
+static __attribute__((noinline)) float square(float x) { return x * x; }
+static __attribute__((noinline)) float cube(float x) { return x * x * x; }
+kernel void both(global float *p, int i) { p[ID] = table[i] + counter + square(p[1]) + cube(p[2]) + "some text"[i]; }
+kernel void one(global float *p) { p[ID] = CALLEE(p[0]); }
+"""
+
+
+def compiled(tmp_path, gpu, is_linked, *defines):
+    flags = ("-x", "cl", "-cl-std=CL2.0", "-O2", "-nogpulib", "--target=amdgcn-amd-amdhsa", f"-mcpu={gpu}")
+    run("clang-22", *flags, *defines, *["-c"] * (not is_linked), "-", "-o", tmp_path / "out", input=CALLS)
+    return open_data((tmp_path / "out").read_bytes())
+
+
+@pytest.mark.parametrize("is_linked", [True, False], ids=["linked", "relocatable"])
+@pytest.mark.parametrize("gpu", ["gfx803", "gfx1201"])
+def test_addresses_are_compared_by_what_lies_there(gpu, is_linked, tmp_path):
+    old = compiled(tmp_path, gpu, is_linked, "-DCALLEE=cube")
+    moved = compiled(tmp_path, gpu, is_linked, "-DCALLEE=cube", "-DEXTRA")
+    assert [one.path for one in changes(old, moved)] == ["kernels/extra", ".rodata/more", ".symtab/more"]
+    assert len(changes(old, moved, offsets=True)) > len(changes(old, moved))
+    other = compiled(tmp_path, gpu, is_linked, "-DCALLEE=square", "-DEXTRA")
+    calls = [one for one in changes(old, other) if "cube" in str(one.old)]
+    assert calls and all("square" in one.new for one in calls)
+
+
+def test_an_entry_point_that_leads_elsewhere_is_not_lost_among_what_moved(tmp_path):
+    old, new = assembled(tmp_path, "s_nop 1", ("one", "two")), assembled(tmp_path, "s_nop 1", ("zero", "one", "two"))
+    assert [one.kind for one in changes(old, new)] == ["added"]
+    entry = new.node("two/kernel_code_entry_byte_offset")
+    new.set(entry, entry.value - 256)
+    assert lines(old, new)[1].endswith(f"(two) → {entry.value - 256} (one)")
+
+
+@pytest.mark.parametrize("gpu", ["gfx803", "gfx1201"])
+def test_an_address_in_code_names_its_symbol_and_leads_there(gpu, tmp_path):
+    rows = compiled(tmp_path, gpu, True, "-DCALLEE=cube").node(".text/both").children
+    places = {row.summary: row.leads_to.name for row in rows if row.summary and row.text.startswith("s_add")}
+    assert places.items() >= {"→ square": "square", "→ cube": "cube", "→ table": "table"}.items()
