@@ -1,8 +1,8 @@
 """Changing the size of notes in a linked file, where nothing else may move.
 
 The linker puts the notes at the start of the first loaded segment. A linked file keeps no relocations for the
-PC-relative references that cross them, so longer notes go to the end of the file instead. comgr finds notes by
-segment and LLVM by section, so both headers are mended.
+PC-relative references that cross them, so longer notes go to the end of the file instead or, inside a container, into
+the padding between two segments. comgr finds notes by segment and LLVM by section, so both headers are mended.
 """
 
 from collections.abc import Sequence
@@ -34,6 +34,8 @@ def move_notes(elf: "ElfFile", writes: Sequence[Write]) -> list[Splice]:
         splices += splices_of(inside)
         if end != elf.end:
             splices.append(Splice(end, max(growth, 0), bytes(max(-growth, 0))))
+    elif elf.parent and (destination := _room_between_segments(elf, len(notes))):
+        splices += Splice(start, end - start, bytes(end - start)), Splice(destination, len(notes), notes)
     else:
         destination = elf.end + -elf.size % _END_ALIGNMENT
         splices.append(Splice(start, end - start, bytes(end - start)))
@@ -70,6 +72,17 @@ def _spare_after(elf: "ElfFile", end: int) -> int:
     )
     starts = (segment.offset for segment in elf.tables.segments)
     return min([gap.end, *(limit for limit in (*limits, *starts) if limit >= end)]) - end
+
+
+def _room_between_segments(elf: "ElfFile", size: int) -> int:
+    """The offset of enough zeros that are not loaded, or 0. A host file often has no room for a longer code object."""
+    for gap in elf.children:
+        start = gap.offset + (elf.offset - gap.offset) % _END_ALIGNMENT
+        if gap.is_filler and start + size <= gap.end and not any(gap.data):
+            segments = elf.tables.segments
+            if not any(segment.offset < start + size and start < segment.offset + segment.size for segment in segments):
+                return start
+    return 0
 
 
 def _mend_section(elf: "ElfFile", section: Section, moved: int, before: int, growth: int) -> list[Splice]:

@@ -152,3 +152,12 @@ def test_a_library_cut_within_a_bundle_keeps_the_entries_before_the_cut():
     whole = open_data(recipe("libhip.so").read_bytes())
     cut = open_data(bytes_of(whole)[: whole.node("bundle0/gfx906").offset + 100])
     assert cut.get("gfx1100/first/lds") == 0 and errors_in(cut.root)
+
+
+def test_notes_that_outgrow_their_place_go_between_segments_where_there_is_room(tmp_path):
+    run("ld.lld-22", "-shared", "-z", "separate-code", recipe("v4.o"), "-o", tmp_path / "roomy")
+    document = calview.open(host_with(tmp_path, f'.section .rodata\n.incbin "{tmp_path / "roomy"}"\n'))
+    size = document.content.size
+    document.set("gfx90a/bump/.name", "x" * 300)
+    assert document.content.size == size and errors_in(document.root) == []
+    assert kernel_value(document.node("gfx90a").data, ".name") == "x" * 300
