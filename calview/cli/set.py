@@ -12,6 +12,7 @@ from calview.core.errors import CalviewError, EditError
 from calview.core.history import Edit
 from calview.core.storage import open_bytes
 from calview.core.text import shorten
+from calview.reports.check import findings_caused
 
 EXAMPLES = """
 calview set demo:cal SQ_PGM_RESOURCES_PS/NUM_GPRS=5 -o patched.elf
@@ -19,6 +20,7 @@ calview set demo:cal --expect NUM_GPRS=3 NUM_GPRS=5 Z_ORDER=LATE_Z --dry-run
 calview set demo:cal --insert 0x80000001 0x80001234=7 --remove SPI_INPUT_Z --dry-run
 calview set demo:hsa --all 'kernels/*/lds=4096' --dry-run
 """
+_MOST_FINDINGS_TOLD = 5
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -46,9 +48,15 @@ def run(arguments: Namespace) -> int:
         tell_of_damage(document)
     for expectation in arguments.expect:
         _require(document, *_split(expectation), every=arguments.all)
+    before = document.root
     edits = list(_make_edits(document, arguments))
+    findings = findings_caused(before, document.root, edits)
     outcome = options.save_to_destination(document, arguments)
     print_edits(edits, as_json=arguments.json)
+    for finding in findings[:_MOST_FINDINGS_TOLD]:
+        remark(f"calview: warning: {finding.message}")
+    if len(findings) > _MOST_FINDINGS_TOLD:
+        remark(f"calview: and {len(findings) - _MOST_FINDINGS_TOLD:,} more, which 'calview check' lists.")
     remark(outcome)
     return 0
 

@@ -12,7 +12,7 @@ from calview.core.text import counted, printable, shorten
 from calview.formats.demangling import demangle, plain_name, spellings_of
 from calview.formats.image import CodeObject, KernelPart
 from calview.gpu import granules
-from calview.gpu.occupancy import Occupancy, occupancy
+from calview.gpu.occupancy import Occupancy, Padded, occupancy
 from calview.gpu.processors import Gpu
 
 Resource = Literal["vgprs", "sgprs", "lds", "scratch"]
@@ -50,6 +50,8 @@ class Usage(NamedTuple):
     workgroup_size: int | None = None
     """The required size, or else the largest allowed."""
     wgp_mode: bool = False
+    dynamic_stack: bool = False
+    """The kernel recurses or calls through pointers, so the runtime adds a stack to `scratch`."""
     code_size: int | None = None
 
 
@@ -88,8 +90,10 @@ class Kernel(KernelPart):
 
     def limit(self, resource: Resource) -> int:
         gpu = self.gpu
-        if gpu is None or resource == "scratch":
+        if gpu is None or (resource == "scratch" and gpu.is_terascale):
             return 0xFFFFFFFF
+        if resource == "scratch":
+            return granules.max_scratch(gpu, self.usage.wave_size != 64 and gpu.generation >= 10)
         return {"vgprs": granules.max_vgprs, "sgprs": granules.max_sgprs, "lds": granules.max_lds}[resource](gpu)
 
     @property
@@ -98,7 +102,10 @@ class Kernel(KernelPart):
 
     def require_gpu(self) -> Gpu:
         if self.gpu is None:
-            raise EditError("The units of this depend on the GPU, which the file does not settle. Choose one.")
+            raise EditError(
+                "The units of this depend on the GPU, which the file does not settle. "
+                "Give it with --gpu, or choose it in the explorer."
+            )
         return self.gpu
 
     @cached_property
@@ -183,7 +190,7 @@ class Amount(Node):
     @property
     def summary(self) -> str:
         if self.resource in ("lds", "scratch"):
-            return "bytes"
+            return "bytes" + ", and a dynamic stack" * (self.resource == "scratch" and self.kernel.usage.dynamic_stack)
         allocated = getattr(self.kernel.usage, f"{self.resource}_allocated")
         return f"{allocated} allocated" if allocated not in (None, self.value) else ""
 
@@ -215,7 +222,7 @@ class Amount(Node):
         if old is None or new is None:
             return ""
         change = f"stays {new.waves}" if old.waves == new.waves else f"{old.waves} → {new.waves}"
-        return f"occupancy {change} waves per SIMD"
+        return f"occupancy {change} {'wave' if new.waves == 1 else 'waves'} per SIMD"
 
 
 def occupancy_of(
@@ -224,20 +231,24 @@ def occupancy_of(
     """An upper bound, by what is allocated. None for TeraScale, and where the file says too little."""
     if gpu is None or usage.vgprs_allocated is None or usage.wave_size is None:
         return None
-    vgprs, wave_size, lds = usage.vgprs_allocated, usage.wave_size, (usage.lds or 0) + dynamic_lds
-    size = workgroup_size or usage.workgroup_size or wave_size
+    wave_size, sgprs = usage.wave_size, usage.sgprs_allocated or usage.sgprs or 0
+    return occupancy(
+        gpu,
+        vgprs=_need(usage.vgprs, usage.vgprs_allocated, granules.vgpr_granule(gpu, wave_size == 32)),
+        sgprs=_need(usage.sgprs, sgprs, granules.sgpr_granule(gpu)) if granules.has_sgpr_field(gpu) else sgprs,
+        lds=(usage.lds or 0) + dynamic_lds,
+        workgroup_size=workgroup_size or usage.workgroup_size or wave_size,
+        wave_size=wave_size,
+        wgp_mode=usage.wgp_mode,
+    )
 
-    def given(sgprs: int) -> Occupancy | None:
-        return occupancy(
-            gpu, vgprs=vgprs, sgprs=sgprs, lds=lds, workgroup_size=size, wave_size=wave_size, wgp_mode=usage.wgp_mode
-        )
 
-    allocated = usage.sgprs_allocated or usage.sgprs or 0
-    fit = given(allocated)
-    if fit is None or fit.by_sgprs == fit.most or usage.sgprs is None:
-        return fit
-    # One of the limits lies within a granule, so it matters where in its last granule the count is.
-    return given(min(max(usage.sgprs, allocated - granules.sgpr_granule(gpu) + 1), allocated))
+def _need(count: int | None, allocated: int, granule: int) -> int | Padded:
+    """It matters where in its last granule a count is: for the next step, and for one limit on SGPRs."""
+    least = allocated - granule + 1
+    if count is None or count >= allocated:
+        return allocated
+    return count if count >= least else Padded(least, allocated)
 
 
 class Kernels(Node):

@@ -85,3 +85,9 @@ def lds_field(gpu: Gpu, size: int) -> int:
 def max_lds(gpu: Gpu) -> int:
     """Bytes for one work-group."""
     return _MAX_LDS.get(gpu.name) or _MAX_LDS.get(gpu.family, 64 * 1024)
+
+
+def max_scratch(gpu: Gpu, wave32: bool) -> int:
+    """Bytes for each work-item: the most that COMPUTE_TMPRING_SIZE's WAVESIZE can give a wave."""
+    bits, unit = (18, 256) if gpu.generation >= 12 else (15, 256) if gpu.generation == 11 else (13, 1024)
+    return ((1 << bits) - 1) * unit // (32 if wave32 else 64)

@@ -38,6 +38,14 @@ class Occupancy(NamedTuple):
         return {VGPRS: self.by_vgprs, SGPRS: self.by_sgprs, LDS: self.by_lds, WORKGROUP_SIZE: self.by_workgroup_size}
 
 
+class Padded(NamedTuple):
+    """Registers that are allocated far beyond the count, so that using fewer would not help."""
+
+    least: int
+    """The smallest count that takes as many."""
+    allocated: int
+
+
 class _Hardware(NamedTuple):
     """A row of `data/occupancy.tsv`."""
 
@@ -107,6 +115,9 @@ class _Model:
         groups = self._hardware.most * self._hardware.simds * self._cus // self._group_waves
         return self._waves_of(min(groups, _BARRIERS_PER_CU * self._cus) if self._group_waves > 1 else groups)
 
+    def fits_a_group(self, waves: int) -> bool:
+        return waves * self._hardware.simds * self._cus >= self._group_waves
+
     def _waves_of(self, groups: int) -> int:
         return min(divide_up(groups * self._group_waves, self._hardware.simds * self._cus), self._hardware.most)
 
@@ -121,7 +132,7 @@ def _model_for(gpu: Gpu, workgroup_size: int, wave_size: int, wgp_mode: bool) ->
 
 @lru_cache(maxsize=16384)
 def occupancy(
-    gpu: Gpu, *, vgprs: int, sgprs: int, lds: int, workgroup_size: int, wave_size: int, wgp_mode: bool
+    gpu: Gpu, *, vgprs: int | Padded, sgprs: int | Padded, lds: int, workgroup_size: int, wave_size: int, wgp_mode: bool
 ) -> Occupancy | None:
     """None for TeraScale, and for GPUs whose limits are not known.
 
@@ -130,17 +141,30 @@ def occupancy(
     model = _model_for(gpu, workgroup_size, wave_size, wgp_mode)
     if model is None:
         return None
-    by_each = (model.by_vgprs(vgprs), model.by_sgprs(sgprs), model.by_lds(lds), model.by_workgroup_size())
+    by_each = (
+        model.by_vgprs(_least(vgprs)),
+        model.by_sgprs(_least(sgprs)),
+        model.by_lds(lds),
+        model.by_workgroup_size(),
+    )
     waves = min(by_each)
     if waves >= model.most:
         return Occupancy(waves, model.most, (), *by_each, "")
     allowed = dict(zip((VGPRS, SGPRS, LDS, WORKGROUP_SIZE), by_each, strict=True))
     limited_by = tuple(name for name, allows in allowed.items() if allows == waves)
     step = _next_step(model, {VGPRS: vgprs, SGPRS: sgprs, LDS: lds}, allowed, limited_by)
+    if waves and not model.fits_a_group(waves):
+        step = f"no work-group of {workgroup_size} fits; {step}"
     return Occupancy(waves, model.most, limited_by, *by_each, step)
 
 
-def _next_step(model: _Model, uses: dict[str, int], allowed: dict[str, int], limited_by: tuple[str, ...]) -> str:
+def _least(use: int | Padded) -> int:
+    return use.least if isinstance(use, Padded) else use
+
+
+def _next_step(
+    model: _Model, uses: dict[str, int | Padded], allowed: dict[str, int], limited_by: tuple[str, ...]
+) -> str:
     """Every limiting resource must shrink at once, and the others may then cap the gain."""
     waves = min(allowed.values())
     if WORKGROUP_SIZE in limited_by:
@@ -149,6 +173,8 @@ def _next_step(model: _Model, uses: dict[str, int], allowed: dict[str, int], lim
     for name in limited_by:
         amount, after[name] = model.step_above(name, waves)
         one, several = _UNITS[name]
-        savings.append(counted(uses[name] - amount, f"fewer {one}", f"fewer {several}"))
+        use = uses[name]
+        present, fewer = (use.allocated, "fewer allocated") if isinstance(use, Padded) else (use, "fewer")
+        savings.append(counted(present - amount, f"{fewer} {one}", f"{fewer} {several}"))
     verb = "gives" if len(savings) == 1 else "together give"
     return f"{' and '.join(savings)} {verb} {counted(min(after.values()), 'wave')}"

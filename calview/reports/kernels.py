@@ -19,11 +19,14 @@ from calview.gpu.occupancy import Occupancy
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target, can_load
 from calview.reports.parallel import may_hold_code_objects
+from calview.reports.targets import damage_at
 
 NAME_WIDTH = 60
 # A library has the same long names once for each target.
 _quoted = lru_cache(maxsize=2048)(quote)
-_NEEDS = attrgetter("vgprs_allocated", "sgprs", "sgprs_allocated", "lds", "wave_size", "workgroup_size", "wgp_mode")
+_NEEDS = attrgetter(
+    "vgprs", "vgprs_allocated", "sgprs", "sgprs_allocated", "lds", "wave_size", "workgroup_size", "wgp_mode"
+)
 _Answer = tuple[int | None, str | None, str | None]
 
 
@@ -47,6 +50,7 @@ class KernelRow(NamedTuple):
     wave_size: int | None
     workgroup_size: int | None
     wgp_mode: bool
+    dynamic_stack: bool
     code_size: int | None
     occupancy: int | None
     """An upper bound on the waves per SIMD."""
@@ -107,7 +111,7 @@ def rows_under(top: Node, query: Query) -> tuple[list[KernelRow], list[str]]:
     rows: list[KernelRow] = []
     problems = []
     for node in walk(top, may_hold_code_objects):
-        error = node.error
+        error = damage_at(node)
         try:
             if isinstance(node, CodeObject):
                 rows += _wanted_rows(node, query)
@@ -196,7 +200,7 @@ COLUMNS = (
     _registers("sgprs", "SGPRs"),
     _number("spills", "Spills"),
     _number("lds", "LDS"),
-    _number("scratch", "Scratch"),
+    _number("scratch", "Scratch")._replace(text=lambda row: _shown(row.scratch) + "+" * row.dynamic_stack),
     _number("wave_size", "Wave"),
     _number("code_size", "Code"),
     _number("occupancy", "Occ≤", largest_first=False),

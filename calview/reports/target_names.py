@@ -10,6 +10,7 @@ from calview.core.leaves import Text
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
+from calview.core.text import printable, shorten
 from calview.core.walking import find_all, locate
 from calview.formats.cal.image import CalImage
 from calview.formats.hsa import flags
@@ -28,6 +29,7 @@ Assignments = list[tuple[Node, str]]
 
 _ISA_VERSION_NOTE, _ISA_NAME_NOTE = 3, 11
 _VERSION_IN_NOTE, _VERSION_IN_HEADER = (4, struct.Struct("<3I")), (10, struct.Struct("<3H"))
+_HSA_TRIPLE = "amdgcn-amd-amdhsa--"
 _PROCESSOR = re.compile(r"gfx(\d+)(\d)([0-9a-f])")
 
 
@@ -42,15 +44,30 @@ class Mention(NamedTuple):
     is_decisive: bool = True
     """A runtime goes by it, or the file is inconsistent beyond doubt if it differs."""
 
+    @property
+    def is_known(self) -> bool:
+        return bool(self.target.gpu.family)
+
+
+def _unknown(name: str) -> Target:
+    """A stand-in for a processor that is newer than calview, or misspelt."""
+    return Target(Gpu(printable(shorten(name, 60)), "", -1))
+
+
+def _named(name: EntryName) -> Target | None:
+    """None for a known processor with a feature that is not."""
+    return name.target or (None if name.has_known_processor else _unknown(name.target_id or name.text))
+
 
 def mentions_of(code_object: CodeObject) -> list[Mention]:
-    """The one that counts most comes first. A name that calview does not know is left out."""
+    """The one that counts most comes first, and those of a processor that calview does not know last."""
     if isinstance(code_object, OpenClContainer):
         return list(_in_container(code_object))
     if isinstance(code_object, CalImage):
         return list(_in_image(code_object))
     if isinstance(code_object, AmdGpuElf):
-        return [*_in_flags(code_object), *_in_notes(code_object), *_in_headers(code_object), *_in_bundle(code_object)]
+        places = (_in_flags, _in_notes, _in_headers, _in_bundle)
+        return sorted((one for place in places for one in place(code_object)), key=lambda one: not one.is_known)
     return []
 
 
@@ -60,9 +77,10 @@ def _has_features(elf: AmdGpuElf) -> bool:
 
 def _in_flags(elf: AmdGpuElf) -> Iterator[Mention]:
     header, word = elf.tables.header, resolve(elf, "header/e_flags")
-    gpu = flags.stated_processor(header)
-    if gpu is None or word is None:
+    number = 0 if flags.is_before_2018(header) else header.e_flags & 0xFF
+    if not number or word is None:
         return
+    gpu = flags.stated_processor(header) or _unknown(f"processor 0x{number:x}").gpu
 
     def rewrite(target: Target) -> Assignments:
         is_generic = target.gpu.name.endswith("-generic")
@@ -96,9 +114,9 @@ def _in_notes(elf: AmdGpuElf) -> Iterator[Mention]:
 
 def _in_text(node: Node | None, what: str, has_features: bool) -> Iterator[Mention]:
     name = EntryName(node.value if isinstance(node, Text) else "")
-    if node is None or name.target is None:
+    if node is None or not name.text or (stated := _named(name)) is None:
         return
-    prefix = name.text.removesuffix(name.target_id)
+    prefix = name.text.removesuffix(name.target_id) if name.target_id else _HSA_TRIPLE
 
     def rewrite(target: Target) -> Assignments:
         if has_features or ":" in name.target_id:
@@ -108,7 +126,7 @@ def _in_text(node: Node | None, what: str, has_features: bool) -> Iterator[Menti
         on = (word for word, setting in words if setting == "on" or (setting == "any" and word in name.target_id))
         return [(node, prefix + target.gpu.name + "".join(on))]
 
-    yield Mention(node, what, name.target, rewrite, has_features)
+    yield Mention(node, what, stated, rewrite, has_features)
 
 
 def _in_headers(elf: AmdGpuElf) -> Iterator[Mention]:
@@ -155,8 +173,8 @@ def _in_bundle(elf: AmdGpuElf) -> Iterator[Mention]:
             raise EditError("The target is also in the name of a section, which calview cannot change.")
         return [(node, node.retargeted(target))]
 
-    if name and name.target:
-        yield Mention(node or elf, "the bundle entry's ID", name.target, rewrite, _has_features(elf))
+    if name and name.target_id and (stated := _named(name)):
+        yield Mention(node or elf, "the bundle entry's ID", stated, rewrite, _has_features(elf))
 
 
 def _in_image(image: CalImage) -> Iterator[Mention]:

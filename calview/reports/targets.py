@@ -13,7 +13,7 @@ from calview.formats.elf.file import ElfFile
 from calview.formats.image import CodeObject, Image
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compressed import CompressedBundle
-from calview.formats.offload.entries import entry_name_of
+from calview.formats.offload.entries import EntryName, entry_name_of
 from calview.formats.offload.host import HostFile
 from calview.formats.offload.intermediate import Intermediate
 from calview.gpu.targets import Target, can_load, same_instruction_set
@@ -45,7 +45,10 @@ class TargetRow(NamedTuple):
         """The runtime picks by the entry's ID, and then the loader checks the code object itself."""
         if self.listed_as == _FOR_ANY_GPU or not self.is_whole:
             return self.is_whole
-        is_picked = self.listed_target is None or can_load(self.listed_target, device)
+        if self.listed_target:
+            is_picked = can_load(self.listed_target, device)
+        else:
+            is_picked = not self.listed_as or EntryName(self.listed_as).has_known_processor
         return is_picked and any(can_load(target, device) for target in self.targets)
 
     def as_json(self) -> dict[str, Any]:

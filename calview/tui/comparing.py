@@ -9,6 +9,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.core.text import counted
+from calview.formats.image import CodeObject, kernel_name_of
 from calview.tui.jobs import Job
 
 if TYPE_CHECKING:
@@ -86,14 +87,24 @@ class Comparison:
             path = path.rpartition("/")[0]
         return path
 
+    def _kernel_around(self, path: str) -> str:
+        """A kernel's parts lie elsewhere in the tree, and its own row must show that one of them differs."""
+        node = resolve(self._explorer.document.root, path)
+        name, holder = node and kernel_name_of(node), node and node.nearest(CodeObject)
+        kernels = holder.child("kernels") if holder else None
+        kernel = kernels.child(name) if kernels and name else None
+        return kernel.path if kernel else ""
+
     def _progressed(self) -> None:
         assert self._job is not None and self._other is not None
         job, marks = self._job, self._explorer.marks
         for change in job.found[self._marked :]:
             path = self._place_of(change)
             marks.differences.setdefault(path, []).append(_describe(change))
-            while path := path.rpartition("/")[0]:
-                marks.above_differences.add(path)
+            for above in (path.rpartition("/")[0], self._kernel_around(change.within or path)):
+                while above:
+                    marks.above_differences.add(above)
+                    above = above.rpartition("/")[0]
         self._marked = len(job.found)
         self._explorer.restyle()
         if self._is_quiet:

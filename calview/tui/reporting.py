@@ -5,16 +5,12 @@ from typing import TYPE_CHECKING
 
 from calview.core.errors import CalviewError
 from calview.core.history import Edit
-from calview.core.node import Node
-from calview.core.selectors import resolve
 from calview.core.text import counted
-from calview.reports.check import Finding, findings_near
+from calview.reports.check import Finding, edited_nodes, findings_near
 
 if TYPE_CHECKING:
     from calview.tui.dialogs.kernels import KernelList
     from calview.tui.screen import Explorer
-
-_MOST_EDITS_CHECKED = 200
 
 
 class Reports:
@@ -30,10 +26,12 @@ class Reports:
         """Mark what is now inconsistent. Returns a few words on what is new, since findings never interrupt."""
         known = {(finding.path, finding.message) for finding in self.findings}
         # The latest edit comes first, so that a mend makes the other copies follow that one.
-        latest = findings_near(self._nodes_of(edits)) if self._document.modified else []
-        earlier = [edit for edit in self._document.unsaved_edits() if edit not in edits][-_MOST_EDITS_CHECKED:]
+        latest = findings_near(edited_nodes(self._document.root, edits)) if self._document.modified else []
+        earlier = [edit for edit in self._document.unsaved_edits() if edit not in edits]
         seen = {finding.message for finding in latest}
-        self.findings = latest + [one for one in findings_near(self._nodes_of(earlier)) if one.message not in seen]
+        self.findings = latest + [
+            one for one in findings_near(edited_nodes(self._document.root, earlier)) if one.message not in seen
+        ]
         self.findings = [one for one in self.findings if one.severity != "note" or one.mend]
         self.mark([])
         fresh = [finding for finding in self.findings if (finding.path, finding.message) not in known]
@@ -41,15 +39,6 @@ class Reports:
             return ""
         offer = f" Press {self._explorer.explorer_app.keymap.key_of('mend')} to mend it." * bool(fresh[0].mend)
         return f"! {fresh[0].message}{offer}" + f" ({counted(len(fresh) - 1, 'more finding')})" * (len(fresh) > 1)
-
-    def _nodes_of(self, edits: Sequence[Edit]) -> list[Node]:
-        nodes = []
-        for edit in edits:
-            path = edit.path
-            while (node := resolve(self._document.root, path)) is None:
-                path = path.rpartition("/")[0]
-            nodes.append(node)
-        return nodes
 
     def mark(self, listed: Sequence[Finding]) -> None:
         """`listed` are those of a check of the whole file, which hold until the next edit."""

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import calview
 from calview.cli.main import main
 from tests.recipes import recipe
 from tests.reports.planting import opened
@@ -95,3 +96,35 @@ def test_bad_usage(capsys, options):
     assert main(["kernels", "demo:hsa", *options.split()]) == 2
     out, err = capsys.readouterr()
     assert not out and err.count("\n") == 1
+
+
+def test_a_code_object_that_is_cut_short_is_listed_with_a_warning(cli, tmp_path):
+    data = calview.open("demo:hsa").root.data
+    (tmp_path / "cut").write_bytes(data[:-200])
+    outcome = cli("kernels", tmp_path / "cut")
+    assert "saxpy" in outcome.out and "the file ends" in outcome.err
+
+
+def test_the_next_step_counts_from_the_registers_in_use(cli, tmp_path):
+    cli("set", "demo:hsa", "saxpy/vgprs=65", "-o", tmp_path / "k")
+    assert (
+        cli("kernels", tmp_path / "k", "--name", "saxpy", "--json").json[0]["next_step"] == "1 fewer VGPR gives 8 waves"
+    )
+
+
+def test_a_work_group_that_cannot_fit_is_pointed_out(cli, tmp_path):
+    cli("set", "demo:hsa", "saxpy/vgprs=256", "-o", tmp_path / "k")
+    assert "no work-group of 1024 fits" in cli("kernels", tmp_path / "k", "--workgroup-size", 1024).out
+
+
+def test_a_dynamic_stack_is_marked(cli, tmp_path):
+    cli("set", "demo:hsa", "saxpy/scratch=32", "saxpy/USES_DYNAMIC_STACK=1", "-o", tmp_path / "k")
+    assert " 32+ " in cli("kernels", tmp_path / "k").out
+    rows = cli("kernels", tmp_path / "k", "--json").json
+    assert [row["name"] for row in rows if row["dynamic_stack"]] == ["saxpy"]
+
+
+def test_set_warns_of_what_it_has_made_inconsistent_and_of_nothing_older(cli, tmp_path):
+    first = cli("set", "demo:hsa", "saxpy/.vgpr_count=27", "-o", tmp_path / "k")
+    assert first.status == 0 and "warning: COMPUTE_PGM_RSRC1/VGPRS is 0" in first.err
+    assert "warning" not in cli("set", tmp_path / "k", "saxpy/lds=64", "--dry-run").err

@@ -97,3 +97,9 @@ def test_damage_is_told_beside_what_is_sound(capsys, tmp_path):
     (tmp_path / "cut").write_bytes(recipe("plain.hipfb").read_bytes()[:11000])
     _, output, remarks = targets(capsys, tmp_path)
     assert "gfx90a:xnack-" in output and "gfx1100 needs" in remarks
+
+
+def test_for_minds_an_entry_that_is_listed_under_an_unknown_processor(cli, tmp_path):
+    cli("set", recipe("plain.hipfb"), "entry2/id=hipv4-amdgcn-amd-amdhsa--gfx1109", "-o", tmp_path / "b")
+    outcome = cli("targets", tmp_path / "b", "--for", "gfx1100")
+    assert outcome.status == 1 and "is listed as gfx1109" in outcome.out

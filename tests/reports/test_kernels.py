@@ -45,7 +45,12 @@ def test_a_kernel_without_metadata_comes_from_its_descriptor():
 
 def test_occupancy_goes_by_what_is_allocated():
     row = kernel_rows(edited("demo:hsa", "saxpy/COMPUTE_PGM_RSRC1/VGPRS=8").root)[0]
-    assert (row.vgprs, row.occupancy, row.limited_by, row.next_step) == (5, 7, "VGPRs", "8 fewer VGPRs gives 8 waves")
+    assert (row.vgprs, row.occupancy, row.limited_by, row.next_step) == (
+        5,
+        7,
+        "VGPRs",
+        "8 fewer allocated VGPRs gives 8 waves",
+    )
     row = kernel_rows(edited("demo:hsa", "saxpy/COMPUTE_PGM_RSRC1/SGPRS=13").root)[0]
     assert (row.sgprs, row.occupancy, row.limited_by) == (10, 7, "SGPRs")
 

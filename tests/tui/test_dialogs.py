@@ -60,6 +60,21 @@ async def test_differences_are_listed_and_lead_to_their_places(tmp_path):
         assert user.path.endswith("COMPUTE_PGM_RSRC1/VGPRS")
 
 
+async def test_a_kernel_whose_code_alone_differs_is_marked(tmp_path):
+    document = calview.open("demo:hsa")
+    document.set("saxpy/code/0x0008", "s_nop 0")
+    async with exploring(document.save(tmp_path / "new.hsaco")) as user:
+        await user.type("=demo:hsa<enter>")
+        marked = [line for line in user.explorer.tree_pane.text.splitlines() if "≠" in line]
+        assert any("saxpy" in line for line in marked) and not any("block_sum" in line for line in marked)
+
+
+async def test_the_kernel_list_shows_every_figure_at_80_columns():
+    async with exploring("demo:hsa") as user:
+        await user.type("K")
+        assert all(title in user.screen for title in ("AGPRs", "SGPRs", "Spills", "Scratch", "Wave", "Code"))
+
+
 async def test_without_a_file_one_is_picked(image, monkeypatch):
     monkeypatch.chdir(image.parent.parent)
     async with exploring(None) as user:

@@ -19,6 +19,7 @@ from calview.gpu.processors import Gpu
 _RESERVED = "Reserved, and meant to be zero."
 _WAVE32_BIT = 10
 WGP_MODE_BIT = 29
+DYNAMIC_STACK_BIT = 11
 
 DESCRIPTOR = Record(
     Field("group_segment_fixed_size", Int32ul, "Bytes of LDS that each work-group has, before any that a launch adds."),

@@ -8,7 +8,7 @@ from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
-from calview.formats.hsa.descriptor import DESCRIPTOR, WGP_MODE_BIT, allocation, is_wave32
+from calview.formats.hsa.descriptor import DESCRIPTOR, DYNAMIC_STACK_BIT, WGP_MODE_BIT, allocation, is_wave32
 from calview.formats.hsa.stages import sgpr_field
 from calview.formats.hsa.stated import Stated
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
@@ -22,42 +22,43 @@ _MOST_ARCHITECTURAL_VGPRS = 256
 _SIZE_FIELDS = {"lds": "group_segment_fixed_size", "scratch": "private_segment_fixed_size"}
 
 
-Allocated = tuple[int | None, int | None, int | None, int | None, bool]
-"""VGPRs, AGPRs, SGPRs, the wave size, and whether a work-group may span two CUs."""
+Allocated = tuple[int | None, int | None, int | None, int | None, bool, bool]
+"""VGPRs, AGPRs, SGPRs, the wave size, `wgp_mode` and `dynamic_stack`."""
 
 
 def usage_of(name: str, gpu: Gpu | None, stated: Stated, row: Any, code_size: int | None) -> Usage:
     """Counts come from the metadata. What is allocated, and any count that it lacks, come from the descriptor."""
     vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, group = stated
     vgpr_room = agpr_room = sgpr_room = None
-    wgp_mode = False
+    wgp_mode = has_stack = False
     if row is not None:
         lds, scratch = row.group_segment_fixed_size, row.private_segment_fixed_size
-        vgpr_room, agpr_room, sgpr_room, wave_size, wgp_mode = _allocated(
+        vgpr_room, agpr_room, sgpr_room, wave_size, wgp_mode, has_stack = _allocated(
             gpu, row.COMPUTE_PGM_RSRC1, row.COMPUTE_PGM_RSRC3 & 63, row.kernel_code_properties
         )
     vgprs, sgprs = vgpr_room if vgprs is None else vgprs, sgpr_room if sgprs is None else sgprs
     registers = (name, vgprs, agprs, sgprs, vgpr_room, agpr_room, sgpr_room, vgpr_spills, sgpr_spills)
     # Keyword arguments would cost a library's kernel list a tenth of its time.
-    return tuple.__new__(Usage, (*registers, lds, scratch, wave_size, group, wgp_mode, code_size))
+    return tuple.__new__(Usage, (*registers, lds, scratch, wave_size, group, wgp_mode, has_stack, code_size))
 
 
 @lru_cache(maxsize=8192)
 def _allocated(gpu: Gpu | None, rsrc1: int, rsrc3: int, properties: int) -> Allocated:
     wave32 = is_wave32(gpu, properties)
     vgprs, sgprs = allocation(gpu, rsrc1, wave32)
-    return vgprs, _agprs_allocated(gpu, vgprs, rsrc3), sgprs, 32 if wave32 else 64, bool(rsrc1 >> WGP_MODE_BIT & 1)
+    modes = bool(rsrc1 >> WGP_MODE_BIT & 1), bool(properties >> DYNAMIC_STACK_BIT & 1)
+    return vgprs, _agprs_allocated(gpu, vgprs, rsrc3), sgprs, 32 if wave32 else 64, *modes
 
 
 def _agprs_allocated(gpu: Gpu | None, vgprs: int | None, rsrc3: int) -> int | None:
     if gpu is None or vgprs is None:
         return None
     if "unified-vgpr" in gpu.features:
-        return max(vgprs - _first_agpr(rsrc3), 0)
+        return min(max(vgprs - first_agpr(rsrc3), 0), _MOST_ARCHITECTURAL_VGPRS)
     return vgprs if "agpr" in gpu.features else None
 
 
-def _first_agpr(rsrc3: int) -> int:
+def first_agpr(rsrc3: int) -> int:
     return ((rsrc3 & 63) + 1) * 4
 
 
@@ -97,6 +98,8 @@ class HsaKernel(Kernel):
         if resource in _SIZE_FIELDS:
             yield Copy(stored(_SIZE_FIELDS[resource]), amount)
             yield Copy(stated("." + _SIZE_FIELDS[resource]), amount)
+            if resource == "scratch" and (amount or not self.usage.dynamic_stack):
+                yield Copy(stored("COMPUTE_PGM_RSRC2/SCRATCH_EN"), int(amount > 0))
             return
         gpu = self.require_gpu()
         if resource == "sgprs":
@@ -113,7 +116,7 @@ class HsaKernel(Kernel):
         """Where VGPRs and AGPRs share a file, the count covers both, and the AGPRs must keep their room."""
         rsrc3 = self.code_object.descriptor_row(self.name).COMPUTE_PGM_RSRC3
         count, allocated = self.usage.vgprs or 0, self.usage.vgprs_allocated or 0
-        agprs = self.usage.agprs or (max(count - _first_agpr(rsrc3), 0) if count <= allocated else 0)
+        agprs = self.usage.agprs or (max(count - first_agpr(rsrc3), 0) if count <= allocated else 0)
         first = (total - agprs) // 4 * 4 if agprs else granules.round_up(max(total, 1), 4)
         if first < 4:
             raise EditError(f"The count includes this kernel's {agprs} AGPRs, so it must be at least {agprs + 4}.")

@@ -107,6 +107,7 @@ def kernel_code_usage(name: str, gpu: Gpu | None, row: Any) -> Usage:
         scratch=row.workitem_private_segment_byte_size,
         wave_size=wave_size,
         wgp_mode=bool(row.COMPUTE_PGM_RSRC1 >> WGP_MODE_BIT & 1),
+        dynamic_stack=bool(row.kernel_code_properties >> _DYNAMIC_CALL_STACK_BIT & 1),
     )
 
 

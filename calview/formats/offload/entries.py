@@ -53,6 +53,10 @@ class EntryName(NamedTuple):
         return _parse(self.text)[1]
 
     @property
+    def has_known_processor(self) -> bool:
+        return gpu_by_name(re.split("[:+]", self.target_id)[0]) is not None
+
+    @property
     def short(self) -> str:
         """The name of the entry's node."""
         return shorten(self.target_id or self.text.partition("-")[0] or "image", 80)

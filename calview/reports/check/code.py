@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from calview.core.text import counted
 from calview.formats.code.gcn import GcnCode
+from calview.formats.hsa.kernel import HsaKernel, first_agpr
 from calview.formats.kernel import Kernel, Resource
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
 from calview.reports.check.findings import Finding, Mend
+
+if TYPE_CHECKING:
+    from calview.isa.gcn.usage import Highest
 
 _USUAL_BUDGET = 4 << 20
 # VCC, flat scratch and the xnack mask come after the numbered SGPRs, and must keep their room.
@@ -38,7 +43,7 @@ class CodeBudget:
             yield Finding("/", "note", message, rule="code")
 
 
-def check_code(kernel: Kernel, budget: CodeBudget) -> Iterator[Finding]:
+def check_code(kernel: Kernel, budget: CodeBudget, *, is_edited: bool = False) -> Iterator[Finding]:
     usage, gpu = kernel.usage, kernel.gpu
     if gpu is None or gpu.is_terascale or usage.vgprs_allocated is None:
         return
@@ -49,7 +54,9 @@ def check_code(kernel: Kernel, budget: CodeBudget) -> Iterator[Finding]:
         return
     # Where the two kinds share a file, AMD's own kernels use VGPRs beyond ACCUM_OFFSET, so only the total counts.
     given = {"v": usage.vgprs_allocated, "a": usage.agprs_allocated, "s": usage.sgprs_allocated}
-    for file, (number, offset) in code.highest_registers().items():
+    highest = code.highest_registers()
+    yield from _check_overlap(kernel, code, highest, is_edited)
+    for file, (number, offset) in highest.items():
         most = given.get(file)
         if most is None or number < most:
             continue
@@ -59,6 +66,28 @@ def check_code(kernel: Kernel, budget: CodeBudget) -> Iterator[Finding]:
             "Reading it gives another register's value, and writing it is lost."
         )
         yield Finding(instruction.path, "error", message, _mend(kernel, gpu, file, number + 1), "code")
+
+
+def _check_overlap(kernel: Kernel, code: GcnCode, highest: "dict[str, Highest]", is_edited: bool) -> Iterator[Finding]:
+    """Assembly may mean to call one register by both names, but then its metadata does not count AGPRs apart."""
+    gpu = kernel.gpu
+    if not (isinstance(kernel, HsaKernel) and gpu and "unified-vgpr" in gpu.features):
+        return
+    row = kernel.code_object.descriptor_row(kernel.name)
+    if row is None or "v" not in highest or "a" not in highest:
+        return
+    number, offset = highest["v"]
+    first = first_agpr(row.COMPUTE_PGM_RSRC3)
+    if number >= first:
+        instruction = code.child_at(code.offset + offset) or code
+        message = (
+            f"'{instruction.text}' uses v{number}, but ACCUM_OFFSET starts the AGPRs at {first}. From v{first} on, "
+            "VGPRs and AGPRs are the same registers, and overwrite each other."
+        )
+        if kernel.usage.agprs:
+            yield Finding(instruction.path, "error", message, _mend(kernel, gpu, "v", number + 1), "code")
+        else:
+            yield Finding(instruction.path, "warning" if is_edited else "note", message, rule="code")
 
 
 def _mend(kernel: Kernel, gpu: Gpu, file: str, needed: int) -> Mend:

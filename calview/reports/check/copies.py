@@ -8,6 +8,7 @@ from calview.core.codecs import parse_integer
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
+from calview.formats.hsa.kernel import HsaKernel
 from calview.formats.kernel import RESOURCES, Kernel, Resource
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Mend, Severity, was_edited
@@ -125,6 +126,8 @@ def _verdict(kernel: Kernel, resource: Resource, copy: _Stored, amount: int) -> 
     if copy.is_count:
         is_mild = resource in _COUNTS or copy.node.name in _DECLARED_LDS
         return "warning" if is_mild else "error", _DIFFERENT[resource]
+    if copy.node.name == "SCRATCH_EN" and isinstance(kernel, HsaKernel):
+        return "warning", "A wave is then not told where its scratch is, so code that uses it will go wrong."
     gpu = kernel.gpu
     if resource == "sgprs" and gpu and gpu.generation >= 8:
         given = granules.round_up(granules.sgprs_allocated(gpu, copy.held), _SGPR_BLOCK_FROM_GFX8)

@@ -8,6 +8,7 @@ from calview.core.bitfields import BitField, runs_of
 from calview.core.numbers import Number
 from calview.core.records import Record
 from calview.formats.elf import constants
+from calview.formats.elf.references import Referent, Spot
 from calview.formats.elf.sections import SectionNode
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import Descriptor, KernelRecord
@@ -122,7 +123,8 @@ def _check_linked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObject,
         message = f"The descriptor is at 0x{own:x}, which is no multiple of 64, so the hardware may misread it."
         yield Finding(record.path, "warning", message, rule="entry-point")
     if elf.tables.header.e_type == constants.ET_REL:
-        return  # A relocation gives the entry point.
+        yield from _check_unlinked_entry(record, at, elf, distance)
+        return
     entry, function = own + distance, elf.functions.get(record.kernel_name or "")
     symbol = function.symbol.entry.st_value if function else None
     right = None if symbol is None or symbol % _ENTRY_ALIGNMENT or symbol == entry else symbol - own
@@ -137,7 +139,33 @@ def _check_linked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObject,
         yield finding._replace(severity="warning")
 
 
-def _bad_entry(record: KernelRecord, complaint: str, right: int | None) -> Finding:
+def _check_unlinked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObject, distance: int) -> Iterator[Finding]:
+    """A relocation gives the entry point, unless it is in the descriptor's own section."""
+    own, field_offset = record.offset - at.offset, record.record.offsets[_ENTRY]
+    relocation = elf.references.relocation_at(Spot(at.section, own + field_offset))
+    entry: Spot | None = Spot(at.section, own + distance)
     path = f"{record.path}/{_ENTRY}"
+    if relocation and relocation.symbol:
+        # The linker counts from the field, and the hardware from the descriptor.
+        entry = elf.references.spot_of(relocation.symbol, relocation.addend - field_offset)
+        table = elf.node_of(relocation.table)
+        path = f"{table.path}/{relocation.number}/r_addend" if table else path
+    if entry is None:
+        return  # Another file defines it.
+    function, place = elf.functions.get(record.kernel_name or ""), Referent(entry.section.name, entry.within)
+    symbol = function.symbol.entry.st_value if function and function.section is entry.section else None
+    stored = relocation.addend if relocation else distance
+    right = None if symbol is None or symbol % _ENTRY_ALIGNMENT else stored + symbol - entry.within
+    if not entry.section.header.sh_flags & constants.SHF_EXECINSTR or not 0 <= entry.within < entry.section.size:
+        yield _bad_entry(path, f"{place} is outside the code", right)
+    elif entry.within % _ENTRY_ALIGNMENT:
+        yield _bad_entry(path, f"{place} is no multiple of 256", right)
+    elif symbol is not None and symbol != entry.within:
+        yield _bad_entry(path, f"{place} is not the kernel's symbol", right)._replace(severity="warning")
+
+
+def _bad_entry(place: KernelRecord | str, complaint: str, right: int | None) -> Finding:
+    """`place` is the record, or the path of what stands in for its field."""
+    path = place if isinstance(place, str) else f"{place.path}/{_ENTRY}"
     message = f"The entry point {complaint}. Waves will start somewhere other than at the kernel's first instruction."
     return Finding(path, "error", message, () if right is None else ((path, str(right)),), "entry-point")

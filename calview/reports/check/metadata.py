@@ -8,13 +8,14 @@ from calview.core.selectors import resolve
 from calview.core.text import counted, shorten
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.early_kernel import EarlyKernel
-from calview.formats.hsa.kernel import HsaKernel
+from calview.formats.hsa.kernel import HsaKernel, first_agpr
+from calview.formats.hsa.stated import count_in
 from calview.formats.kernel import Kernel
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Severity, was_edited
 
-_DYNAMIC_STACK_BIT = 11
 _MOST_WORK_ITEMS = 1024
+_SCRATCH_EN = 1
 
 
 class _Twin(NamedTuple):
@@ -69,10 +70,16 @@ def is_plainly_sound(kernel: Kernel) -> bool:
     return (
         stated.get(".group_segment_fixed_size", usage.lds) == usage.lds
         and stated.get(".private_segment_fixed_size", usage.scratch) == usage.scratch
+        and (not usage.scratch or _has_its_scratch(kernel, usage.scratch))
         and (usage.lds or 0) <= granules.max_lds(gpu)
         and (usage.vgprs or 0) <= usage.vgprs_allocated <= granules.max_vgprs(gpu)
         and (usage.sgprs or 0) <= min(usage.sgprs_allocated or 0, granules.max_sgprs(gpu))
     )
+
+
+def _has_its_scratch(kernel: HsaKernel, size: int) -> bool:
+    is_enabled = kernel.code_object.descriptor_row(kernel.name).COMPUTE_PGM_RSRC2 & _SCRATCH_EN
+    return bool(is_enabled) and size <= kernel.limit("scratch")
 
 
 def check_metadata(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
@@ -80,7 +87,7 @@ def check_metadata(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
         stated = kernel.code_object.kernel_metadata.get(kernel.name, {})
         yield from _check_twins(kernel, stated, _in_descriptor(kernel, row), edited)
         yield from _check_agprs(kernel, row.COMPUTE_PGM_RSRC3)
-        yield from _check_workgroup_size(kernel)
+        yield from _check_workgroup_size(kernel, stated)
     elif isinstance(kernel, EarlyKernel) and (row := kernel.entry.header):
         properties = kernel.code_object.kernel_metadata.get(kernel.name, {}).get("CodeProps")
         stated = properties if isinstance(properties, dict) else {}
@@ -93,7 +100,7 @@ def check_metadata(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
 
 def _in_descriptor(kernel: Kernel, row: Any) -> dict[_Twin, Any]:
     """What the descriptor says, in the metadata's terms."""
-    stored = {_KERNARG: row.kernarg_size, _DYNAMIC_STACK: row.kernel_code_properties >> _DYNAMIC_STACK_BIT & 1}
+    stored = {_KERNARG: row.kernarg_size, _DYNAMIC_STACK: int(kernel.usage.dynamic_stack)}
     if kernel.gpu is not None:
         stored[_WAVE_SIZE] = kernel.usage.wave_size
         # gfx12.5 has no such mode, and its compilers fill in the two copies differently.
@@ -128,12 +135,17 @@ def _disagreement(kernel: Kernel, twin: _Twin, stated: Any, stored: int, edited:
     return Finding(path, twin.severity, message, ((key.path, str(stored)),), "copies")
 
 
-def _check_workgroup_size(kernel: Kernel) -> Iterator[Finding]:
+def _check_workgroup_size(kernel: Kernel, stated: Mapping[Any, Any]) -> Iterator[Finding]:
     size = kernel.usage.workgroup_size
     if size and size > _MOST_WORK_ITEMS and (entry := kernel.parts()["metadata"]):
         node = entry.child(".reqd_workgroup_size") or entry.child(".max_flat_workgroup_size") or entry
         message = f"A work-group of {size} cannot be launched: the hardware allows {_MOST_WORK_ITEMS}."
         yield Finding(node.path, "warning", message, rule="hardware-limit")
+    largest = count_in(stated, ".max_flat_workgroup_size")
+    if size and largest and size > largest and (entry := kernel.parts()["metadata"]):
+        path = f"{entry.path}/.max_flat_workgroup_size"
+        message = f"The kernel requires work-groups of {size} but allows at most {largest}, so no launch can suit both."
+        yield Finding(path, "warning", message, ((path, str(size)),), "copies")
 
 
 def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:
@@ -141,7 +153,7 @@ def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:
     if usage.agprs_allocated is None or usage.vgprs_allocated is None or kernel.gpu is None:
         return
     is_unified = "unified-vgpr" in kernel.gpu.features
-    first = ((rsrc3 & 63) + 1) * 4 if is_unified else 0
+    first = first_agpr(rsrc3) if is_unified else 0
     if first + (usage.agprs or 0) <= usage.vgprs_allocated or (descriptor := kernel.parts()["descriptor"]) is None:
         return
     if not usage.agprs and first <= granules.round_up(usage.vgprs or 0, 4):

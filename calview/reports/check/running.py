@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from calview.core.errors import CalviewError
+from calview.core.history import Edit
 from calview.core.node import INTERNAL_ERROR, Node
+from calview.core.selectors import resolve
 from calview.core.walking import walk
 from calview.formats.cal.proginfo import ProgramInfo
 from calview.formats.code.rows import PlannedCode
@@ -21,6 +23,7 @@ from calview.reports.check.findings import Finding
 from calview.reports.parallel import in_parallel, shares_of
 
 _CODE_AFTER_AN_EDIT = 256 << 10
+_MOST_EDITS_CHECKED = 200
 # Each is given the node, and the nodes that were just edited.
 _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding]]], ...] = (
     (KernelRecord, lambda record, _: descriptors.check_record(record)),
@@ -93,6 +96,24 @@ def findings_near(nodes: Iterable[Node]) -> list[Finding]:
     return list(dict.fromkeys(found))
 
 
+def edited_nodes(root: Node, edits: Sequence[Edit]) -> list[Node]:
+    """Of the latest edits. What is not there stands for the nearest node above it."""
+    nodes = []
+    for edit in edits[-_MOST_EDITS_CHECKED:]:
+        path = edit.path
+        while (node := resolve(root, path)) is None:
+            path = path.rpartition("/")[0]
+        nodes.append(node)
+    return nodes
+
+
+def findings_caused(before: Node, after: Node, edits: Sequence[Edit]) -> list[Finding]:
+    """The errors and warnings that the edits have brought into a file, given its root before and after them."""
+    found = [finding for finding in findings_near(edited_nodes(after, edits)) if finding.severity != "note"]
+    known = {finding.message for finding in findings_near(edited_nodes(before, edits))} if found else ()
+    return [finding for finding in found if finding.message not in known]
+
+
 def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
     """An edit that belongs to no one kernel, such as of the processor, concerns them all."""
     kernels = _kernels_of(code_object)
@@ -133,7 +154,7 @@ def _check_kernel(
         yield from _guarded(kernel, copies.check_resources(kernel, edited))
     yield from _guarded(kernel, metadata.check_metadata(kernel, edited))
     yield from _guarded(kernel, cal.check_group_size(kernel, edited))
-    yield from _guarded(kernel, check_code(kernel, budget))
+    yield from _guarded(kernel, check_code(kernel, budget, is_edited=is_edited))
 
 
 def _guarded(node: Node, findings: Iterable[Finding]) -> Iterator[Finding]:

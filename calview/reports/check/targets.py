@@ -14,9 +14,10 @@ from calview.reports.target_names import Mention, mentions_of
 def check_target(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
     # A CAL image may well hold code for several GPUs. In a container, it is compared with that.
     mentions = [] if isinstance(code_object, CalImage) else mentions_of(code_object)
-    if not mentions:
+    # A file for a processor that is newer than calview has no name that could be compared.
+    if not (mentions and mentions[0].is_known):
         return
-    leader = next((mention for mention in mentions if _was_edited(mention, edited)), mentions[0])
+    leader = next((mention for mention in mentions if mention.is_known and _was_edited(mention, edited)), mentions[0])
     verdicts = [(mention, verdict) for mention in mentions if (verdict := _verdict(leader, mention))]
     if not verdicts:
         return
@@ -35,11 +36,16 @@ def _was_edited(mention: Mention, edited: Sequence[Node]) -> bool:
 
 
 def _words(mention: Mention) -> str:
+    if not mention.is_known:
+        return f"'{mention.target.gpu.name}', which calview does not know,"
     return str(mention.target) if mention.has_features else mention.target.gpu.label
 
 
 def _verdict(first: Mention, second: Mention) -> tuple[Severity, str] | None:
     one, other = _supported(first), _supported(second)
+    # A number may be a second one for a known processor. A name that no known processor has is another's.
+    if not second.is_known and not second.target.gpu.name.startswith("gfx"):
+        return "warning", "Unless the two are one processor, a runtime will pass over this code or refuse it."
     if one.gpu != other.gpu:
         # Old ISA notes give one version to several processors of a generation.
         is_vague = "ISA note" in first.what + second.what and same_instruction_set(one, other)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from calview.core.errors import CalviewError
 from calview.core.node import Node
-from calview.core.text import shorten
+from calview.core.text import counted, shorten
 from calview.core.walking import find_all
 from calview.formats.demangling import short_name
 from calview.formats.image import CodeObject
@@ -35,6 +35,8 @@ class KernelList(Survey[KernelRow]):
         if previous:
             self._sorted_by, self._descending = previous._sorted_by, previous._descending
             self._wanted_path = previous.list.current.path if previous.list.current else ""
+        self._longest_name = len(COLUMNS[0].title) + 1
+        self._targets: set[str | None] = set()
         self._widths: dict[str, int] = {}
         """Of the columns that some row has a value in."""
 
@@ -56,6 +58,9 @@ class KernelList(Survey[KernelRow]):
                 self.list.move(next((index for index, row in enumerate(self.list.items) if row.path == path), 0))
 
     def _measure(self, row: KernelRow) -> None:
+        self._targets.add(row.target)
+        if self._longest_name < _NARROWEST_NAME:
+            self._longest_name = max(self._longest_name, width_of(short_name(row.name, _NARROWEST_NAME)))
         for column in COLUMNS[1:]:
             if (text := column.text(row)) != "-":
                 self._widths[column.name] = max(self._widths.get(column.name, len(column.title) + 1), len(text))
@@ -63,8 +68,8 @@ class KernelList(Survey[KernelRow]):
     def _columns(self, width: int) -> list[tuple[Column, int]]:
         """The least telling columns give way to the name, but never the one that is sorted by."""
         widths = dict(self._widths)
-        for name in _FIRST_TO_GO:
-            is_tight = sum(widths.values()) + _GAP * len(widths) > width - _NARROWEST_NAME
+        for name in ("target",) * (len(self._targets) == 1) + _FIRST_TO_GO:
+            is_tight = sum(widths.values()) + _GAP * len(widths) > width - min(self._longest_name, _NARROWEST_NAME)
             if is_tight and (self._sorted_by is None or self._sorted_by.name != name):
                 widths.pop(name, None)
         gap = _GAP + (sum(widths.values()) + 2 * len(widths) < width - 2 * _NARROWEST_NAME)
@@ -87,9 +92,15 @@ class KernelList(Survey[KernelRow]):
         return [(_cell(short_name(item.name, room), room, name), ""), *cells]
 
     def footnote(self, item: KernelRow) -> str:
-        waves = f"at most {item.occupancy} waves per SIMD" + f", limited by {item.limited_by}" * bool(item.limited_by)
-        advice = f"{item.target}: {waves}. {item.next_step or ''}\n" if item.occupancy is not None else ""
-        return advice + shorten(item.demangled, 1000)
+        """It has the figures that there was no room for."""
+        shown = {column.name for column, _ in self._columns(self.list.size.width - 2)} | {"target", "limited_by"}
+        hidden = (column for column in COLUMNS if column.name not in shown and column.text(item) != "-")
+        figures = " · ".join(f"{column.title} {column.text(item)}" for column in hidden)
+        advice = item.target or ""
+        if item.occupancy is not None:
+            limit = f", limited by {item.limited_by}" * bool(item.limited_by)
+            advice += f": at most {counted(item.occupancy, 'wave')} per SIMD{limit}. {item.next_step or ''}"
+        return "\n".join(filter(None, (advice, figures, shorten(item.demangled, 1000))))
 
     def kept(self, items: Sequence[KernelRow]) -> Sequence[KernelRow]:
         """Each word may be part of the name or of the target."""
@@ -103,7 +114,7 @@ class KernelList(Survey[KernelRow]):
         return sorted(ordered, key=lambda row: column.key(row) == -1)
 
     def order(self) -> str:
-        return f"by {self._sorted_by.name.replace('_', ' ')}" if self._sorted_by else ""
+        return f"by {self._sorted_by.name.removesuffix('ed_by').replace('_', ' ')}" if self._sorted_by else ""
 
     def _sort(self, column: Column) -> None:
         self._descending = not self._descending if column is self._sorted_by else column.largest_first

@@ -5,6 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from calview.core.node import Node
+from calview.core.selectors import resolve
+from calview.formats.demangling import short_name
+from calview.formats.image import kernel_name_of
 from calview.reports.check import Finding, check_document
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.surveys import Survey
@@ -34,13 +37,21 @@ class ProblemList(Survey[Finding]):
         return sorted(self.job.found, key=lambda finding: list(_LOOKS).index(finding.severity))
 
     def line(self, item: Finding, width: int) -> Sequence[Piece]:
-        return [_LOOKS[item.severity], (item.message, "")]
+        node = resolve(self.explorer.document.root, item.path)
+        kernel = node and kernel_name_of(node)
+        return [
+            _LOOKS[item.severity],
+            (f"{short_name(kernel, width // 3)}: " if kernel else "", "bold"),
+            (item.message, ""),
+        ]
 
     def words_of(self, item: Finding) -> str:
         return f"{item.severity} {item.message} {item.path}"
 
     def footnote(self, item: Finding) -> str:
-        return f"{item.message}\n{item.path}"
+        """The path comes first, on one line, since a message may fill all the room."""
+        room = max(self.list.size.width - 3, 20)
+        return ("…" * (len(item.path) > room) + item.path[-room:]) + f"\n{item.message}"
 
     def extra_actions(self) -> Sequence[Action]:
         current = self.list.current

@@ -10,7 +10,7 @@ from calview.gpu.names import Names
 from calview.reports.check import CodeBudget, check_document, check_in_shares
 from tests.recipes import NAMES, recipe
 from tests.reports.planting import edited, findings, opened
-from tests.support import corpus_file, corpus_files, system_library
+from tests.support import corpus_file, corpus_files, run, system_library
 from tests.trees import bytes_of, open_data
 
 RSRC1, RSRC2, RSRC3 = (f"saxpy/COMPUTE_PGM_RSRC{number}" for number in (1, 2, 3))
@@ -57,8 +57,16 @@ MENDABLE = [
     ("ccob3.hipfb", "header/hash=0000000000000000", "bundle-hash", "error", "hash"),
     ("demo:hsa", "saxpy/code/0x0008=v_mov_b32 v20, 0", "code", "error", "0x0008"),
     ("demo:hsa", "saxpy/code/0x0008=s_mov_b32 s50, 0", "code", "error", "0x0008"),
+    ("demo:hsa", "amdhsa.target=amdgcn-amd-amdhsa--gfx90z", "target", "error", "amdhsa.target"),
+    ("demo:hsa", "amdhsa.target=garbage", "target", "warning", "amdhsa.target"),
+    ("demo:hsa", "e_flags/processor=0x7f", "target", "warning", "e_flags"),
+    ("plain.hipfb", "entry2/id=hipv4-amdgcn-amd-amdhsa--gfx1109", "target", "error", "id"),
+    ("v5.o", ".rela.rodata/1/r_addend+=4", "entry-point", "error", "r_addend"),
+    ("v5.o", ".rela.rodata/1/r_addend+=65536", "entry-point", "error", "r_addend"),
+    ("v5.o", ".rela.rodata/0/r_addend+=256", "entry-point", "warning", "r_addend"),
 ]
 BEYOND_MENDING = [
+    ("demo:hsa", "saxpy/private_segment_fixed_size=200000", "hardware-limit", "error", "private_segment_fixed_size"),
     ("demo:hsa", "saxpy/group_segment_fixed_size=65540", "hardware-limit", "error", "group_segment_fixed_size"),
     ("v5.hsaco", "fill/COMPUTE_PGM_RSRC1/VGPRS=40", "hardware-limit", "error", "VGPRS"),
     ("demo:cal", "NUM_GPRS=200", "hardware-limit", "error", "NUM_GPRS"),
@@ -184,3 +192,49 @@ def test_no_rule_fails_on_random_damage(name):
 def test_too_small_an_allocation_is_not_blamed_on_accum_offset():
     (finding,) = findings(edited("demo:hsa", "saxpy/vgprs=109", "saxpy/COMPUTE_PGM_RSRC1/VGPRS=4"))
     assert (finding.rule, finding.mend[0][1]) == ("copies", "13")
+
+
+def test_scratch_that_is_not_enabled():
+    document = edited("demo:hsa", "saxpy/scratch=64")
+    assert document.get("saxpy/SCRATCH_EN") == 1
+    document.set("saxpy/SCRATCH_EN", 0)
+    (finding,) = findings(document)
+    assert (finding.severity, finding.mend) == ("warning", ((finding.path, "1"),))
+    assert bytes_of(edited("demo:hsa", "saxpy/scratch=64", "saxpy/scratch=0")) == bytes_of(opened("demo:hsa"))
+
+
+def test_a_dynamic_stack_keeps_scratch_enabled():
+    document = edited("demo:hsa", "saxpy/scratch=64", "saxpy/USES_DYNAMIC_STACK=1", "saxpy/scratch=0")
+    assert document.get("saxpy/SCRATCH_EN") == 1
+
+
+def test_a_required_work_group_above_the_largest():
+    largest = opened("demo:hsa").get("saxpy/.max_flat_workgroup_size")
+    (finding,) = findings(edited("demo:hsa", "saxpy/.max_flat_workgroup_size=32"))
+    assert finding.mend == ((finding.path, str(largest)),)
+
+
+def test_a_processor_that_is_unknown_everywhere_is_no_finding():
+    assert findings(edited("demo:hsa", "e_flags/processor=0x7f", "amdhsa.target=amdgcn-amd-amdhsa--gfx9999")) == []
+
+
+def test_fewer_vgprs_that_put_agprs_over_those_in_use(tmp_path):
+    source = 'kernel void k() { __asm__ volatile("v_accvgpr_write_b32 a63, v10" ::: "v10", "a63"); }'
+    flags = ("-x", "cl", "-O2", "-nogpulib", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a")
+    run("clang-22", *flags, "-", "-o", tmp_path / "k", input=source)
+    document = calview.open(tmp_path / "k")
+    document.set("k/vgprs", 72)
+    (finding,) = findings(document)
+    assert (finding.rule, finding.severity, finding.mend) == ("code", "error", (("kernels/k/vgprs", "76"),))
+    document.remove("k/.agpr_count")
+    assert [one.severity for one in findings(document)] == ["note"]
+
+
+@pytest.mark.parametrize("gpu", ["gfx803", "gfx1030", "gfx1100", "gfx1201"])
+def test_the_most_scratch_is_what_clang_allows(gpu, tmp_path):
+    flags = ("-x", "cl", "-nogpulib", "--target=amdgcn-amd-amdhsa", f"-mcpu={gpu}", "-c", "-", "-o", tmp_path / "k")
+    source = "kernel void k(int i) { volatile int a[SIZE]; a[i] = 1; }"
+    run("clang-22", "-DSIZE=4", *flags, input=source)
+    limit = calview.open(tmp_path / "k").node("kernels/k").limit("scratch")
+    with pytest.raises(AssertionError, match=rf"exceeds limit \({limit}\)"):
+        run("clang-22", "-DSIZE=9000000", *flags, input=source)
