@@ -45,6 +45,18 @@ class Relocation(NamedTuple):
     addend: int
 
 
+class Patch(NamedTuple):
+    """What a relocation does."""
+
+    holder: str
+    """The symbol, or else the section, that it patches."""
+    type: str
+    target: Referent
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.target}"
+
+
 class References:
     def __init__(self, tables: ElfTables) -> None:
         self._tables = tables

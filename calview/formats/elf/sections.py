@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from calview.core.codecs import parse_integer
 from calview.core.content import Splice
+from calview.core.errors import DecodeError
 from calview.core.groups import NamedTable, Table
 from calview.core.leaves import Blob, Text
 from calview.core.mending import Shifts
@@ -19,6 +20,7 @@ from calview.formats.elf.tables import Section, Symbol
 
 if TYPE_CHECKING:
     from calview.formats.elf.file import ElfFile
+    from calview.formats.elf.references import Patch
 
 
 class SectionNode(Node):
@@ -146,6 +148,8 @@ class SymbolTable(BulkSection, NamedTable):
 class RecordTable(BulkSection):
     """Rows of one record, each summed up in a line."""
 
+    row_kind = RecordNode
+
     @property
     def record(self) -> Record:
         raise NotImplementedError
@@ -160,11 +164,30 @@ class RecordTable(BulkSection):
     def make_row(self, index: int) -> Node:
         offset = self.row_offset(index)
         summary = self.describe(self.record.read(self, offset))
-        return RecordNode(self, str(index), offset, self.record, f"One {self.row_noun}.", summary)
+        return self.row_kind(self, str(index), offset, self.record, f"One {self.row_noun}.", summary)
+
+
+class RelocationEntry(RecordNode):
+    parent: "RelocationTable"
+
+    @cached_property
+    def patch(self) -> "Patch | None":
+        """None where damage hides it."""
+        from calview.formats.elf.references import Patch
+
+        table = self.parent
+        references = table.elf.references
+        try:
+            relocation = references.relocation(table.section, self.index, self.row)
+            holder = references.referent(relocation.patched).holder if relocation.patched else ""
+            return Patch(holder, table.type_name(relocation.type), references.target_of(relocation))
+        except DecodeError:
+            return None
 
 
 class RelocationTable(RecordTable):
     about = "Places that a linker or a loader patches."
+    row_kind = RelocationEntry
     row_noun, rows_noun = "relocation", "relocations"
 
     @property

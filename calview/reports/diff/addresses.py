@@ -1,45 +1,21 @@
 """Fields that hold an address are compared by what lies there, so that one which merely followed it is no change."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from calview.core.errors import DecodeError
 from calview.core.node import Node
-from calview.core.records import RecordNode
 from calview.formats.code.gcn import GcnCode
 from calview.formats.code.listing import Code, Line
 from calview.formats.code.pc_relative import lying_at, pc_relative
-from calview.formats.elf.references import Referent
-from calview.formats.elf.sections import RelocationTable
+from calview.formats.elf.references import Patch, Referent
+from calview.formats.elf.sections import RelocationEntry
 from calview.formats.hsa.descriptor import Descriptor
 from calview.reports.diff.changes import Change, changed
 
 ENTRY_POINT = "kernel_code_entry_byte_offset"
 
 
-class Patch(NamedTuple):
-    """A relocation."""
-
-    holder: str
-    """The symbol, or else the section, that it patches."""
-    type: str
-    target: Referent
-
-    def __str__(self) -> str:
-        return f"{self.type} {self.target}"
-
-
 def patch_of(node: Node) -> Patch | None:
-    table = node.parent
-    if not (isinstance(table, RelocationTable) and isinstance(node, RecordNode)) or node.error:
-        return None
-    references = table.elf.references
-    try:
-        relocation = references.relocation(table.section, node.index, node.row)
-        holder = references.referent(relocation.patched).holder if relocation.patched else ""
-        return Patch(holder, table.type_name(relocation.type), references.target_of(relocation))
-    except DecodeError:
-        return None
+    return node.patch if isinstance(node, RelocationEntry) else None
 
 
 def patch_changes(old: Node, new: Node, was: Patch, now: Patch) -> Iterator[Change]:
