@@ -145,7 +145,9 @@ class Document:
             return Edit(action, node.path, node.text if action == "remove" else "", text)
         now = follow(self.root, trail_to(node))
         copies = [write.node for write in writes if node.is_view and write.node is not node.owner]
-        effects = (Effect(copy.path, copy.text, follow(self.root, trail_to(copy)).text) for copy in copies)
+        effects = [Effect(copy.path, copy.text, follow(self.root, trail_to(copy)).text) for copy in copies if copy.size]
+        added = (copy for copy in now.stored_in() if selectors.resolve(node.lineage()[0], copy.path) is None)
+        effects += (Effect(copy.path, "", copy.text) for copy in added)
         new = now.text if now.text and (now.path == node.path or now.offset == node.offset) else text
         changed = tuple(effect for effect in effects if effect.old != effect.new)
         return Edit(action, node.path, node.text, new, changed, now.consequence(node))

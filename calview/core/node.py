@@ -271,6 +271,10 @@ class Node:
         read = self.source.content.read
         return all(read(splice.offset, splice.size) == splice.data for splice in splices_of(self.encode(text)))
 
+    def stored_in(self) -> Sequence["Node"]:
+        """For a view of a fact that the file has more than once: the copies."""
+        return ()
+
     def consequence(self, before: "Node") -> str:
         """What an edit has led to beyond the value itself, given this node as it was."""
         return ""

@@ -1,6 +1,6 @@
 """What all formats have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -119,6 +119,10 @@ class CodeObject(Image, GpuScope):
     def kernels(self, parent: Node) -> Iterable["Kernel"]:
         """A view of each kernel, as children of `parent`."""
         return ()
+
+    def unscaled_amounts(self) -> Mapping[str, Mapping[str, int]]:
+        """By kernel, the fields whose unit the file does not settle. Two builds can still be compared by them."""
+        return {}
 
     def usages(self) -> Sequence["Usage"]:
         """What each of `kernels` uses, in the same order. Decodes in bulk, for reports over whole libraries."""

@@ -55,6 +55,12 @@ class Usage(NamedTuple):
     code_size: int | None = None
 
 
+def amounts_in_words(usage: object) -> str:
+    """Of anything that has the resources as attributes."""
+    amounts = ((getattr(usage, resource), unit) for resource, (unit, _) in RESOURCES.items())
+    return ", ".join(f"{amount} {unit.replace('s', '', amount == 1)}" for amount, unit in amounts if amount)
+
+
 class Copy(NamedTuple):
     """One stored copy of a fact, and the number that it should hold."""
 
@@ -125,9 +131,8 @@ class Kernel(KernelPart):
 
     @property
     def summary(self) -> str:
-        amounts = ((getattr(self.usage, resource), unit) for resource, (unit, _) in RESOURCES.items())
-        words = ", ".join(f"{amount} {unit}" for amount, unit in amounts if amount)
-        return words.replace("VGPRs", "GPRs") if self.gpu and self.gpu.is_terascale else words
+        words = amounts_in_words(self.usage)
+        return words.replace("VGPR", "GPR") if self.gpu and self.gpu.is_terascale else words
 
     def long_names(self) -> Iterable[str]:
         return spellings_of(self.name)
@@ -162,10 +167,10 @@ class Amount(Node):
         super().__init__(kernel, resource, kernel.offset, 0, about)
         self.kernel = kernel
         self.resource = resource
-        if copies := self.copies():
+        if copies := self.stored_in():
             self.offset, self.size = copies[0].offset, copies[0].size
 
-    def copies(self) -> list[Node]:
+    def stored_in(self) -> list[Node]:
         try:
             return [copy.node for copy in self.kernel.copies(self.resource, self.value) if copy.node is not None]
         except EditError:
@@ -181,11 +186,11 @@ class Amount(Node):
 
     @property
     def spans(self) -> Sequence[tuple[int, int]]:
-        return [span for copy in self.copies() for span in copy.spans]
+        return [span for copy in self.stored_in() for span in copy.spans]
 
     @property
     def leads_to(self) -> Node | None:
-        return next(iter(self.copies()), None)
+        return next(iter(self.stored_in()), None)
 
     @property
     def summary(self) -> str:
@@ -199,7 +204,7 @@ class Amount(Node):
         return f"0 to {self.kernel.limit(self.resource)}"
 
     def facts(self) -> Iterable[Fact]:
-        for copy in self.copies():
+        for copy in self.stored_in():
             yield Fact("Stored in", f"{copy.brief_path} = {copy.text}", copy.path)
 
     def encode(self, text: str) -> Sequence[Write]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.text import counted, may_be_spelt
 from calview.formats.code import code_node
@@ -13,8 +14,15 @@ from calview.formats.code.listing import Code
 from calview.formats.elf import constants
 from calview.formats.elf.sections import SectionNode
 from calview.formats.elf.tables import Placed
+from calview.formats.image import gpu_of
 
 _OWN_WORDS = "between bytes of code gap zero unclaimed"
+# GCN's s_nop, which LLVM also puts between TeraScale programs.
+_LLVM_PADDING = bytes.fromhex("000080bf")
+
+
+class Padding(Blob):
+    is_minor = True
 
 
 class FunctionExtent(NamedTuple):
@@ -107,10 +115,14 @@ class CodeSection(SectionNode):
             nodes += self.function_nodes(function.placed, function.end)
         yield from nodes
         nodes.sort(key=lambda node: node.offset)
+        is_terascale = bool(functions) and (gpu := gpu_of(self)) is not None and gpu.is_terascale
         starts, ends = [self.offset, *(node.end for node in nodes)], [*(node.offset for node in nodes), self.end]
         for start, end in zip(starts, ends, strict=True):
             # Between functions lie s_nop and s_code_end, or code that no symbol covers. Zeros are left as gaps.
-            if self.source.content.read(start, end - start).strip(b"\0"):
+            data = self.source.content.read(start, end - start)
+            if data and is_terascale and data == _LLVM_PADDING * (len(data) // len(_LLVM_PADDING)):
+                yield Padding(self, "between", start, end - start, "Padding that aligns the next function.")
+            elif data.strip(b"\0"):
                 rest = self.listing("between" if functions else "code", start, end)
                 rest.is_minor = bool(functions)
                 yield rest

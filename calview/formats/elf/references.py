@@ -1,15 +1,20 @@
 """What addresses and relocations stand for, in terms that hold when things move: a symbol and an offset from it."""
 
+import re
 from bisect import bisect_right
+from collections.abc import Hashable
 from functools import cached_property
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from calview.core.text import printable
+from calview.core.text import printable, shorten
 from calview.formats.elf import constants
 from calview.formats.elf.tables import ElfTables, Section, Symbol
 
-_TELLING_BYTES = 16
+_TELLING_BYTES, _LONGEST_STRING, _LONGEST_SHOWN = 16, 1024, 60
+_STRING = re.compile(rb"([ -~\t\n]{3,})\0")
+PRIVATE_PREFIX = ".L"
+"""Of labels that a compiler numbers, such as those of strings."""
 # The addends of R_AMDGPU_REL32_LO and _HI include the way from s_getpc_b64, which may pass the end of a short function.
 _LEAST_BIAS = {10: 4, 11: 12}
 _ADDRESS = attrgetter("header.sh_addr")
@@ -25,15 +30,24 @@ class Referent(NamedTuple):
     """A symbol or, where none covers the spot, its section."""
     offset: int = 0
     content: bytes = b""
-    """The first bytes of data that has no symbol, such as a string."""
+    """The first bytes of data that has no symbol."""
+    text: str = ""
+    """All of such data, if it is a string."""
 
     def __str__(self) -> str:
+        if self.text:
+            return f'"{printable(shorten(self.text, _LONGEST_SHOWN))}"'
         return printable(self.holder) + (f"{self.offset:+#x}" if self.offset else "")
 
+    @property
+    def essence(self) -> Hashable:
+        """What stays the same when it moves."""
+        return self.text or (self.holder, self.content if any(self.content) else self.offset)
+
     def is_like(self, other: "Referent") -> bool:
-        """Whether the two, of different builds, are the same thing."""
-        has_moved = any(self.content) and self.content == other.content
-        return self.holder == other.holder and (self.offset == other.offset or has_moved)
+        """Whether the two, of different builds, are the same thing. Unnamed data may have changed where it lies."""
+        is_in_place = not (self.text or other.text) and (self.holder, self.offset) == (other.holder, other.offset)
+        return is_in_place or self.essence == other.essence
 
 
 class Relocation(NamedTuple):
@@ -48,13 +62,18 @@ class Relocation(NamedTuple):
 class Patch(NamedTuple):
     """What a relocation does."""
 
-    holder: str
-    """The symbol, or else the section, that it patches."""
+    place: Referent
     type: str
     target: Referent
+    is_slot: bool
+    """It patches a named variable, where the offset says which member or element it is."""
 
     def __str__(self) -> str:
-        return f"{self.type} {self.target}"
+        return f"{self.type} {self.target} in {self.place if self.is_slot else printable(self.place.holder)}"
+
+
+def _is_named(symbol: Symbol) -> bool:
+    return bool(symbol.name) and symbol.type != constants.STT_SECTION and not symbol.name.startswith(PRIVATE_PREFIX)
 
 
 class References:
@@ -97,10 +116,10 @@ class References:
         if covering := self._symbol_over(spot):
             return covering
         section, within = spot
-        size = min(_TELLING_BYTES, section.size - within) if within >= 0 else 0
-        content = self._tables.read(section.offset + within, size)
-        text, nul, _ = content.partition(b"\0")
-        return Referent(section.name, within, text if nul and len(text) > 1 and text.isascii() else content)
+        is_there = within >= 0 and not section.header.sh_flags & constants.SHF_EXECINSTR
+        content = self._tables.read(section.offset + within, min(_LONGEST_STRING, section.size - within) * is_there)
+        string = _STRING.match(content)
+        return Referent(section.name, within, content[:_TELLING_BYTES], string[1].decode() if string else "")
 
     def _symbol_over(self, spot: Spot) -> Referent | None:
         extents = self._extents.get(spot.section.number, [])
@@ -115,7 +134,7 @@ class References:
         extents: dict[int, list[tuple[int, int, int, str]]] = {}
         for symbol in self._tables.symbols:
             size = symbol.entry.st_size or int(symbol.type == constants.STT_FUNC)
-            if symbol.name and size and (spot := self.spot_of(symbol)):
+            if _is_named(symbol) and size and (spot := self.spot_of(symbol)):
                 extent = (spot.within, size, symbol.entry.st_info >> 4, symbol.name)
                 extents.setdefault(spot.section.number, []).append(extent)
         return {number: sorted(listed) for number, listed in extents.items()}
@@ -130,6 +149,13 @@ class References:
         else:
             patched = self.spot_at(row.r_offset)
         return Relocation(table, number, kind, patched, next(iter(symbols), None), getattr(row, "r_addend", 0))
+
+    def patch(self, relocation: Relocation, type_name: str) -> Patch:
+        spot = relocation.patched
+        named = spot and self._symbol_over(spot)
+        place = named or (Referent(spot.section.name, spot.within) if spot else Referent(""))
+        is_slot = bool(spot and named and not spot.section.header.sh_flags & constants.SHF_EXECINSTR)
+        return Patch(place, type_name, self.target_of(relocation), is_slot)
 
     def relocation_at(self, spot: Spot) -> Relocation | None:
         return self._by_spot.get((spot.section.number, spot.within))
@@ -147,8 +173,11 @@ class References:
     def target_of(self, relocation: Relocation) -> Referent:
         """An assembler refers to a local symbol by its section, and a linker by its address."""
         symbol, addend = relocation.symbol, relocation.addend
-        if symbol and symbol.name and symbol.type != constants.STT_SECTION:
+        if symbol and _is_named(symbol):
             return Referent(symbol.name, addend)
+        if symbol and symbol.name.startswith(PRIVATE_PREFIX) and (start := self.spot_of(symbol)):
+            referent = self.referent(start)
+            return referent._replace(offset=referent.offset + addend)
         bias = _LEAST_BIAS.get(relocation.type, 0) if self._tables.layout.machine == constants.EM_AMDGPU else 0
         spot = self.spot_of(symbol, addend - bias) if symbol else self.spot_at(addend - bias)
         referent = self.referent(spot) if spot else Referent("", addend - bias)

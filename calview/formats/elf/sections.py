@@ -173,14 +173,11 @@ class RelocationEntry(RecordNode):
     @cached_property
     def patch(self) -> "Patch | None":
         """None where damage hides it."""
-        from calview.formats.elf.references import Patch
-
         table = self.parent
         references = table.elf.references
         try:
             relocation = references.relocation(table.section, self.index, self.row)
-            holder = references.referent(relocation.patched).holder if relocation.patched else ""
-            return Patch(holder, table.type_name(relocation.type), references.target_of(relocation))
+            return references.patch(relocation, table.type_name(relocation.type))
         except DecodeError:
             return None
 

@@ -81,7 +81,7 @@ class EarlyCodeObject(AmdGpuElf):
         yield from super().traits()
         if self.tables.header.e_type == constants.ET_REL and not self.tables.segments:
             yield "relocatable"
-        yield counted(len(self.entries), "kernel")
+        yield counted(len(self.kernel_entries), "kernel")
 
     @property
     def notice(self) -> str:
@@ -136,6 +136,11 @@ class EarlyCodeObject(AmdGpuElf):
         return entries or [Entry(name, None, None) for name in self.kernel_metadata]
 
     @cached_property
+    def kernel_entries(self) -> list[Entry]:
+        """Those that can be launched."""
+        return self.entries
+
+    @cached_property
     def placed_entries(self) -> dict[int, dict[int, Entry]]:
         """By the number of their section, and then by offset."""
         sections: dict[int, dict[int, Entry]] = {}
@@ -169,7 +174,7 @@ class EarlyCodeObject(AmdGpuElf):
         return usage._replace(workgroup_size=required) if required else usage
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
-        return (self.kernel_class(parent, self, entry) for entry in self.entries)
+        return (self.kernel_class(parent, self, entry) for entry in self.kernel_entries)
 
     def usages(self) -> Sequence[Usage]:
-        return list(map(self.usage_of, self.entries))
+        return list(map(self.usage_of, self.kernel_entries))

@@ -139,7 +139,7 @@ class KernelCode(KernelRecord):
         return f"{usage.vgprs_allocated} VGPRs, {usage.sgprs_allocated} SGPRs, wave{usage.wave_size}"
 
     def copies(self, kernel: Kernel, resource: Resource, amount: int, *, sets_lds_size: bool = False) -> Iterator[Copy]:
-        """What was left at 0, and the scratch switch, are written only when the amount changes."""
+        """What was left at 0 is written only when the amount changes."""
         is_change = amount != getattr(self.usage, resource)
         gpu, row = gpu_of(self), self.row
         units, rsrc1, rsrc2 = gpu or early_gcn(), self.child("COMPUTE_PGM_RSRC1"), self.child("COMPUTE_PGM_RSRC2")
@@ -161,5 +161,5 @@ class KernelCode(KernelRecord):
         if resource == "scratch":
             yield Copy(self.child("workitem_private_segment_byte_size"), amount)
             has_stack = row.kernel_code_properties >> _DYNAMIC_CALL_STACK_BIT & 1
-            if is_change:
+            if is_change or amount:
                 yield Copy(field_of(rsrc2, "SCRATCH_EN"), int(amount > 0 or has_stack))

@@ -1,5 +1,6 @@
 """What LLVM writes for Mesa, or for no operating system: an unlinked file with `.AMDGPU.config`."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from calview.core.errors import DecodeError
@@ -12,7 +13,7 @@ from calview.formats.image import CHOOSE_A_GPU
 from calview.formats.kernel import Usage
 from calview.formats.mesa.config import ConfigSection, Run, split_runs
 from calview.formats.mesa.detection import CONFIG_SECTION
-from calview.formats.mesa.kernel import MesaKernel, run_usage
+from calview.formats.mesa.kernel import MesaKernel, is_helper, run_usage, unscaled_fields
 from calview.formats.pairs import read_pairs
 
 
@@ -55,6 +56,15 @@ class MesaCodeObject(EarlyCodeObject):
     @cached_property
     def _runs_by_kernel(self) -> dict[str | None, Run]:
         return {run.kernel: run for run in reversed(self.runs)}
+
+    @cached_property
+    def kernel_entries(self) -> list[Entry]:
+        helpers = {name for name, run in self._runs_by_kernel.items() if is_helper(run)}
+        return [entry for entry in self.entries if entry.header or entry.name not in helpers]
+
+    def unscaled_amounts(self) -> Mapping[str, Mapping[str, int]]:
+        runs = ((entry.name, self._runs_by_kernel.get(entry.name)) for entry in self.kernel_entries if not entry.header)
+        return {name: unscaled_fields(self.gpu, run) for name, run in runs if run}
 
     def usage_of(self, entry: Entry) -> Usage:
         usage, run = super().usage_of(entry), self._runs_by_kernel.get(entry.name)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel_code import early_gcn
-from calview.formats.hsa.stages import StageRegisters, field_of
+from calview.formats.hsa.stages import COMPUTE, StageRegisters, field_of
 from calview.formats.kernel import Copy, Resource, Usage
 from calview.formats.mesa.config import KEY_UNIT, ConfigRun, Run
 from calview.gpu import granules
@@ -46,6 +46,20 @@ def run_usage(stated: Usage, gpu: Gpu | None, run: Run) -> Usage:
         return stated
     gprs, lds = values[run.resources_key] & _NUM_GPRS_MASK, values.get(_SQ_LDS_ALLOC)
     return stated._replace(vgprs=gprs, vgprs_allocated=gprs, lds=lds and 4 * (lds & _LDS_DWORDS_MASK))
+
+
+def unscaled_fields(gpu: Gpu | None, run: Run) -> dict[str, int]:
+    """For a function whose wave size is not stated."""
+    registers = _stage_registers(gpu, run, None)
+    if registers is None or registers.wave_size:
+        return {}
+    keys = {"VGPRS": registers.stage.rsrc1, "WAVESIZE": registers.stage.tmpring}
+    return {name: code for name, key in keys.items() if (code := registers.field(key, name)) is not None}
+
+
+def is_helper(run: Run) -> bool:
+    """LLVM gives a function that is only called the registers of a kernel, with nothing in them."""
+    return run.stage is COMPUTE and not any(value for key, value in run.pairs if key not in SPILL_KEYS)
 
 
 class MesaKernel(EarlyKernel):

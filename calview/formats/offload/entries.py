@@ -11,7 +11,7 @@ from calview.core.leaves import Text
 from calview.core.node import Node, Write
 from calview.core.text import encode_text, shorten
 from calview.formats.image import Image
-from calview.gpu.processors import gpu_by_name
+from calview.gpu.processors import gpu_by_isa_version, gpu_by_name
 from calview.gpu.targets import Target, parse_target
 
 CLANG = Origin("Clang's offloading documentation")
@@ -54,7 +54,10 @@ class EntryName(NamedTuple):
 
     @property
     def has_known_processor(self) -> bool:
-        return gpu_by_name(re.split("[:+]", self.target_id)[0]) is not None
+        """LLVM's V2 spells an ISA version as a name, such as gfx907 for gfx906 with xnack."""
+        processor = re.split("[:+]", self.target_id)[0]
+        version = re.fullmatch(r"gfx(\d)(\d)(\d)", processor)
+        return bool(gpu_by_name(processor) or (version and gpu_by_isa_version(*map(int, version.groups()))))
 
     @property
     def short(self) -> str:

@@ -56,10 +56,12 @@ class Stub(KernelRecord):
 
     def copies(self, kernel: Kernel, resource: Resource, amount: int) -> Iterator[Copy]:
         row = self.row
+        # One of the three totals may have been edited alone.
+        total = sorted((row.sgprsNumAll, row.sgprsNumAll2, kernel.usage.sgprs or 0))[1]
         amounts = {
             "vgprs": dict.fromkeys(("vgprsNum", "vgprsNum2", "vgprsNum3"), amount),
             "sgprs": dict.fromkeys(("sgprsNumAll", "sgprsNumAll2"), amount)
-            | {"sgprsNum": max(amount - (row.sgprsNumAll - row.sgprsNum), 0)},
+            | {"sgprsNum": max(amount - (total - row.sgprsNum), 0)},
             "lds": {"localSize": amount},
             "scratch": {"scratchBufferSize": granules.divide_up(amount, 4)},
         }

@@ -13,6 +13,7 @@ from calview.core.records import Record, RecordNode
 from calview.core.text import counted
 from calview.formats.cal.image import CalImage
 from calview.formats.cal.kernel import CalKernel
+from calview.formats.cal.layout import GCN_SCRATCH_UNIT
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
 from calview.formats.elf.layout import Layout
@@ -175,6 +176,16 @@ class ContainedKernel(CalKernel):
         yield from super().copies(resource, amount)
         if resource == "lds" and self.encoding:
             yield from self._declared_lds(amount)
+        if resource == "scratch" and self._is_gcn:
+            yield from self._declared_scratch(amount)
+
+    def _declared_scratch(self, amount: int) -> Iterable[Copy]:
+        """The source's private memory, which the compiler may have kept in registers: a copy only while it agrees."""
+        header, metadata = self._part(".rodata", "header"), self._part(".rodata", "metadata")
+        places = ((header, "privateSize"), (header, "hwPrivateSize"), (metadata, "uavprivate"))
+        nodes = (holder and holder.child(name) for holder, name in places)
+        rounded = granules.round_up(amount, GCN_SCRATCH_UNIT)
+        return (Copy(node, rounded) for node in nodes if node and str(node.value) == str(self.usage.scratch))
 
     def _declared_lds(self, amount: int) -> Iterable[Copy]:
         """What the runtime asks for at a launch (ROCclr, `initLocalPrivateRanges`). It is not rounded."""

@@ -10,6 +10,7 @@ from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel import HsaKernel
 from calview.formats.kernel import RESOURCES, Kernel, Resource
+from calview.formats.mesa.kernel import MesaKernel
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Mend, Severity, was_edited
 
@@ -102,7 +103,9 @@ def _beyond_hardware(kernel: Kernel, resource: Resource, amount: int) -> Finding
 def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequence[Node]) -> Iterator[Finding]:
     # Under HSA the command processor fills in LDS_SIZE, whatever an old file has there.
     is_filled_in = isinstance(kernel, EarlyKernel) and not kernel.sets_lds_size
-    ignored = _FOLLOWERS + ("LDS_SIZE",) * is_filled_in
+    # LLVM leaves SCRATCH_EN of a shader to Mesa.
+    is_shader = isinstance(kernel, MesaKernel) and kernel.header is None
+    ignored = _FOLLOWERS + ("LDS_SIZE",) * is_filled_in + ("SCRATCH_EN",) * is_shader
     copies = [copy for copy in _stored(kernel, resource, amount) if copy.node.name not in ignored]
     leader = next((copy for copy in copies if was_edited(copy.node, edited)), None)
     if isinstance(kernel, EarlyKernel) and leader is None:
@@ -126,7 +129,7 @@ def _verdict(kernel: Kernel, resource: Resource, copy: _Stored, amount: int) -> 
     if copy.is_count:
         is_mild = resource in _COUNTS or copy.node.name in _DECLARED_LDS
         return "warning" if is_mild else "error", _DIFFERENT[resource]
-    if copy.node.name == "SCRATCH_EN" and isinstance(kernel, HsaKernel):
+    if copy.node.name == "SCRATCH_EN" and isinstance(kernel, HsaKernel | EarlyKernel):
         return "warning", "A wave is then not told where its scratch is, so code that uses it will go wrong."
     gpu = kernel.gpu
     if resource == "sgprs" and gpu and gpu.generation >= 8:

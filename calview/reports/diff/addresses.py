@@ -1,17 +1,23 @@
 """Fields that hold an address are compared by what lies there, so that one which merely followed it is no change."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 
 from calview.core.node import Node
 from calview.formats.code.gcn import GcnCode
 from calview.formats.code.listing import Code, Line
 from calview.formats.code.pc_relative import lying_at, pc_relative
 from calview.formats.elf.references import Patch, Referent
-from calview.formats.elf.sections import RelocationEntry
+from calview.formats.elf.sections import RelocationEntry, RelocationTable
 from calview.formats.hsa.descriptor import Descriptor
+from calview.formats.image import CodeObject
+from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, changed
 
 ENTRY_POINT = "kernel_code_entry_byte_offset"
+# s_getpc_b64, whose opcode differs between generations.
+_GETPC = re.compile(rb"\0[\x1c\x1f\x47][\x80-\xff]\xbe")
 
 
 def patch_of(node: Node) -> Patch | None:
@@ -19,12 +25,48 @@ def patch_of(node: Node) -> Patch | None:
 
 
 def patch_changes(old: Node, new: Node, was: Patch, now: Patch) -> Iterator[Change]:
-    if was.holder == now.holder and was.type == now.type and was.target.is_like(now.target):
+    if (_group(was), was.type) == (_group(now), now.type) and was.target.is_like(now.target):
         pairs = zip(old.children, new.children, strict=True)
         yield from (changed(before, after, "layout") for before, after in pairs if before.value != after.value)
     else:
-        before, after = (f"{patch} in {Referent(patch.holder)}" for patch in (was, now))
-        yield Change(new.path, before, after)
+        yield Change(new.path, str(was), str(now))
+
+
+def match_relocations(old: Sequence[Node], new: Sequence[Node]) -> list[tuple[Node | None, Node | None]]:
+    """By what they patch. Within a function they are lined up in the order of its code, so that a swap shows."""
+    groups: defaultdict[Hashable, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
+    for side, nodes in enumerate((old, new)):
+        for node in nodes:
+            groups[_group(patch) if (patch := patch_of(node)) else (node.name,)][side].append(node)
+    pairs = []
+    for sides in groups.values():
+        was, now = (sorted(nodes, key=_offset_patched) for nodes in sides)
+        indices = align(list(map(_essence, was)), list(map(_essence, now)))
+        pairs += [(None if i is None else was[i], None if j is None else now[j]) for i, j in indices]
+    return pairs
+
+
+def _group(patch: Patch) -> Hashable:
+    """The slots of the GOT are in no order that matters."""
+    if patch.place.holder.startswith(".got"):
+        return patch.place.holder, patch.target.essence
+    return patch.place if patch.is_slot else patch.place.holder
+
+
+def _offset_patched(node: Node) -> int:
+    return patch.place.offset if (patch := patch_of(node)) else 0
+
+
+def _essence(node: Node) -> Hashable:
+    return (patch.type, patch.target.essence) if (patch := patch_of(node)) else None
+
+
+def may_lead_elsewhere(node: Node) -> bool:
+    """Whether the same bytes could mean something else, because they hold a symbol's number or a distance."""
+    if isinstance(node, GcnCode):
+        return _GETPC.search(node.data) is not None
+    table = node.parent if isinstance(node, RelocationEntry) else node
+    return isinstance(table, RelocationTable) and isinstance(table.elf, CodeObject)
 
 
 def entry_point_change(old: Node, new: Node) -> Change:

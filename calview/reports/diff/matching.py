@@ -5,12 +5,14 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from calview.core.leaves import Gap
 from calview.core.node import Node
-from calview.formats.elf.sections import StringTable
+from calview.formats.elf.constants import STT_SECTION
+from calview.formats.elf.references import PRIVATE_PREFIX
+from calview.formats.elf.sections import RelocationTable, StringTable, SymbolEntry
 from calview.formats.image import CodeObject, GpuScope, Image, kernel_name_of
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.series import Series
 from calview.formats.registers import KeyedValue
-from calview.reports.diff.addresses import patch_of
+from calview.reports.diff.addresses import match_relocations
 
 Match = tuple[Node | None, Node | None]
 _LARGEST_FOLLOWED_GAP = 1 << 20
@@ -18,6 +20,8 @@ _LARGEST_FOLLOWED_GAP = 1 << 20
 
 def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
     """In the order of `new`, after what only `old` has. Each way of matching gets what those before it left."""
+    if new and isinstance(new[0].parent, RelocationTable):
+        return match_relocations(old, new)
     after_what = _gap_places(old) | _gap_places(new)
 
     # Bundles have only numbers, which shift when a library gains or loses one.
@@ -30,7 +34,7 @@ def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
 
     partners: dict[int, Node] = {}
     left = list(old)
-    for key in (_unnamed_data, identity, _patched, _processor, _next_bundle, _name, _scope_kind):
+    for key in (_unnamed_data, identity, _processor, _next_bundle, _name, _scope_kind):
         waiting: defaultdict[Hashable, deque[Node]] = defaultdict(deque)
         for node in left:
             waiting[key(node)].append(node)
@@ -53,8 +57,8 @@ def _identity(node: Node) -> Hashable:
         return node.summary
     if isinstance(node, KeyedValue):
         return node.key
-    if patch := patch_of(node):
-        return patch.holder, patch.type, patch.target.holder, patch.target.content or patch.target.offset
+    if isinstance(node, SymbolEntry) and node.row.st_info & 15 == STT_SECTION:
+        return node.summary.rpartition(" in ")[2], STT_SECTION
     is_listed = node.parent is not None and isinstance(node.parent.parent, Bundle) and node.name.startswith("entry")
     if is_listed and (entry := node.child("id")):
         return (entry.value,)
@@ -63,12 +67,9 @@ def _identity(node: Node) -> Hashable:
 
 def _unnamed_data(node: Node) -> Hashable | None:
     """Such as a string, which has no symbol and may have moved."""
-    data = node.data.strip(b"\0") if isinstance(node, Gap) and node.size <= _LARGEST_FOLLOWED_GAP else b""
+    is_unnamed = isinstance(node, Gap) or (node.name.startswith(PRIVATE_PREFIX) and node.is_leaf)
+    data = node.data.strip(b"\0") if is_unnamed and node.size <= _LARGEST_FOLLOWED_GAP else b""
     return data or None
-
-
-def _patched(node: Node) -> Hashable | None:
-    return patch.holder if (patch := patch_of(node)) else None
 
 
 def _is_numbered(node: Node) -> bool:

@@ -1,12 +1,12 @@
 """Which kernels came and went, and what the others now use."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
 from calview.core.node import Node
 from calview.formats.image import CodeObject
-from calview.formats.kernel import RESOURCES
+from calview.formats.kernel import RESOURCES, amounts_in_words
 from calview.reports.diff.changes import Change, same_bytes
 from calview.reports.diff.matching import Match
 from calview.reports.kernels import KernelRow, kernel_rows
@@ -35,10 +35,11 @@ def resource_changes(pairs: Iterable[Match]) -> Iterator[Change | None]:
     come = []
     for old, new in pairs:
         if not (old and new and same_bytes(old, new)):
-            before = _rows(old)
+            before, unscaled = _rows(old), [_unscaled(old), _unscaled(new)]
             for part, row in _rows(new).items():
                 if part in before:
                     yield from _compare(before.pop(part), row)
+                    yield from _compare_unscaled(row, *(side.get(row.name, {}) for side in unscaled))
                 else:
                     come.append(row)
             for row in before.values():
@@ -59,9 +60,18 @@ def _rows(node: Node | None) -> dict[str, KernelRow]:
     return {row.path.rpartition("/")[2]: row for row in rows}
 
 
+def _unscaled(node: Node | None) -> Mapping[str, Mapping[str, int]]:
+    return node.unscaled_amounts() if isinstance(node, CodeObject) else {}
+
+
+def _compare_unscaled(row: KernelRow, old: Mapping[str, int], new: Mapping[str, int]) -> Iterator[Change]:
+    for field, now in new.items():
+        if (was := old.get(field, now)) != now:
+            yield Change(row.path, was, now, "changed", "resource", name=field, grew=now > was, within=row.path)
+
+
 def _summary(row: KernelRow) -> str:
-    amounts = ((getattr(row, resource), wording.unit) for resource, wording in RESOURCES.items())
-    return ", ".join(f"{amount} {unit}" for amount, unit in amounts if amount) or "a kernel"
+    return amounts_in_words(row) or "a kernel"
 
 
 def _compare(old: KernelRow, new: KernelRow) -> Iterator[Change]:

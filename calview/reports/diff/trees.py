@@ -10,9 +10,11 @@ from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.walking import find_all
 from calview.formats.code.listing import Code
+from calview.formats.code.sections import Padding
+from calview.formats.elf.references import PRIVATE_PREFIX
 from calview.formats.elf.sections import DynamicTable, StringTable, SymbolEntry
 from calview.formats.image import CodeObject, Image
-from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, patch_changes, patch_of
+from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, may_lead_elsewhere, patch_changes, patch_of
 from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
 from calview.reports.diff.listings import code_changes, text_changes
 from calview.reports.diff.matching import Match, match
@@ -26,7 +28,7 @@ _LAYOUT = frozenset(
         *("sh_name", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info"),
         *("st_name", "st_value", "st_size", "st_shndx", "r_offset"),
         *("descsz", "d_offset", "d_size", "marker"),
-        *(".hash", ".gnu.hash"),
+        *(".hash", ".gnu.hash", ".llvm_addrsig"),
     }
 )
 _CONTAINER_LAYOUT = re.compile(r"(?:^|_)(?:offset|size|count|hash)$")
@@ -95,6 +97,8 @@ class _Walk:
             yield from _Walk(self._offsets)._image(old, new) if is_image else self._differing(old, new)
         elif isinstance(new, Image):
             yield None
+        elif may_lead_elsewhere(new):
+            yield from self._by_meaning(old, new)
 
     def _image(self, old: Node, new: Node) -> Iterator[Change | None]:
         """Layout is held back. If nothing else accounts for it, then it is itself the change."""
@@ -161,10 +165,11 @@ class _Walk:
 
     def _subject_of_lone(self, node: Node) -> Subject:
         """A kernel that came or went is reported once, and not again for each of its parts."""
-        name = patch.holder if (patch := patch_of(node)) else node.name
+        name = patch.place.holder if (patch := patch_of(node)) else node.name
         names = (name, name.rpartition(".")[0], name.removeprefix("__OpenCL_").rpartition("_")[0])
         is_of_kernel = not self._kernels_come_or_gone.isdisjoint((*names, name.removeprefix(_KERNEL_BODY)))
-        if _is_layout(node) or is_of_kernel or name.startswith(_BUILD_HASH):
+        is_label = isinstance(node, SymbolEntry) and (not node.row.st_name or name.startswith(PRIVATE_PREFIX))
+        if _is_layout(node) or is_of_kernel or is_label or name.startswith(_BUILD_HASH):
             return "layout"
         return "bytes" if isinstance(node, Gap) else "field"
 
@@ -181,6 +186,8 @@ def _is_layout(node: Node) -> bool:
     parent = node.parent
     if isinstance(node, Gap):
         return not any(chunk.strip(b"\0") for chunk in node.source.content.chunks(node.offset, node.size))
+    if isinstance(node, Padding):
+        return True
     if isinstance(node, Code):
         return node.is_minor and _PADDING.fullmatch(node.data) is not None
     if isinstance(parent, SymbolEntry) and node.name == "st_value":

@@ -33,7 +33,7 @@ def edit_lines(edits: Sequence[Edit], width: int) -> Iterator[Line]:
         for effect in edit.effects:
             # The part that a copy shares with the edit's own path has just been shown.
             rest = "/".join(effect.path.split("/")[shared_parts(edit.path, effect.path) :])
-            yield from _change_lines(rest, f"{effect.old} → {effect.new}", width, "  ", "dim")
+            yield from _change_lines(rest, f"{effect.old or 'none'} → {effect.new or 'none'}", width, "  ", "dim")
         if edit.remark:
             yield ((f"  {edit.remark}", "dim"),)
     if len(edits) > _MOST_LISTED:

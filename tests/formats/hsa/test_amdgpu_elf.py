@@ -111,7 +111,7 @@ def test_what_a_kernel_uses_can_be_set_and_reads_back(name):
     document = opened(name, gpu="tahiti" if FILES[name][1] == "None" else None)
     kernel = document.node("kernels").children[-1]
     for resource, amount in {"vgprs": 72, "sgprs": 96, "lds": 20480, "scratch": 320}.items():
-        if kernel.child(resource) and kernel.child(resource).copies():
+        if kernel.child(resource) and kernel.child(resource).stored_in():
             document.set(f"{kernel.path}/{resource}", amount)
             assert getattr(code_object_of(document).usages()[-1], resource) == amount
     usage = code_object_of(document).usages()[-1]

@@ -81,3 +81,14 @@ def test_a_declared_lds_that_differs_is_found_and_mended(copy):
     for path, value in finding.mend:
         document.set(path, value)
     assert findings(document) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "declared"),
+    [("oland-64-drv2442-ethash", "search", 1000), ("pitcairn-32-drv1702-structkernel", "*", 128)],
+)
+def test_private_sizes_follow_scratch_only_if_they_agreed_with_it(name, kernel, declared):
+    document = calview.open(corpus_file(f"ocl12-{name}.bin"))
+    document.set(f"kernels/{kernel}/scratch", 1000)
+    copies = ("header/privateSize", "header/hwPrivateSize", "metadata/uavprivate")
+    assert [int(document.get(f"kernels/{kernel}/{copy}")) for copy in copies] == [declared] * 3

@@ -3,6 +3,7 @@ import re
 import msgpack
 import pytest
 
+import calview
 from calview.core.errors import EditError
 from tests import comgr
 from tests.formats.hsa.inspecting import (
@@ -16,7 +17,7 @@ from tests.formats.hsa.inspecting import (
     written,
 )
 from tests.formats.hsa.shaders import HUNGRY, MODEST, compiled
-from tests.support import run
+from tests.support import corpus_file, run
 from tests.trees import bytes_of
 
 PACKED = ["pal-registers.elf", "pal-3.elf", "pal-2.3-gfx1010.elf", "pal-3.6-gfx1200.elf", "pal-llpc-gfx1010.elf"]
@@ -176,3 +177,11 @@ def test_scratch_that_the_file_leaves_out_can_be_set(name):
     assert document.get("scratch") == 0
     document.set("scratch", 256)
     assert (document.get("scratch"), document.get("SCRATCH_EN"), errors_in(document.root)) == (256, 1, [])
+
+
+@pytest.mark.parametrize("name", ["pal-2.3-gfx1010.elf", "pal-kv-iceland-2018.elf"])
+def test_an_entry_that_a_linked_edit_adds_is_listed_among_its_effects(name):
+    document = calview.open(corpus_file(name))
+    (edit,) = document.set("cs/scratch", 1000)
+    assert [(effect.old, effect.new) for effect in edit.effects] == [("0", "1"), ("", "1000")]
+    assert document.get(edit.effects[1].path) == 1000

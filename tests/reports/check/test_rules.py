@@ -238,3 +238,55 @@ def test_the_most_scratch_is_what_clang_allows(gpu, tmp_path):
     limit = calview.open(tmp_path / "k").node("kernels/k").limit("scratch")
     with pytest.raises(AssertionError, match=rf"exceeds limit \({limit}\)"):
         run("clang-22", "-DSIZE=9000000", *flags, input=source)
+
+
+TWO_KERNELS = "".join(f"define amdgpu_kernel void @{name}() {{ ret void }}\n" for name in "ab")
+CALLER = """
+define i32 @helper(i32 %x) noinline { %y = mul i32 %x, %x
+  call void asm sideeffect "v_mov_b32 v31, 0", "~{v31}"()
+  ret i32 %y }
+define amdgpu_kernel void @a(ptr addrspace(1) %p) { %y = call i32 @helper(i32 3)
+  store i32 %y, ptr addrspace(1) %p
+  ret void }
+"""
+SPILLER = """
+define amdgpu_ps float @a(i32 %i) { %room = alloca [64 x float], addrspace(5)
+  %at = getelementptr float, ptr addrspace(5) %room, i32 %i
+  %value = load volatile float, ptr addrspace(5) %at
+  ret float %value }
+"""
+
+
+@pytest.mark.parametrize(
+    ("triple", "gpu", "source", "kernels"),
+    [
+        ("r600--", "cypress", TWO_KERNELS, ["a", "b"]),
+        ("amdgcn-mesa-mesa3d", "gfx900", CALLER, ["a"]),
+        ("amdgcn-mesa-mesa3d", "gfx900", SPILLER, ["a"]),
+    ],
+    ids=["padding", "helper", "shader with scratch"],
+)
+def test_what_llvm_writes_for_mesa_is_sound(triple, gpu, source, kernels, tmp_path):
+    run("llc-22", f"-mtriple={triple}", f"-mcpu={gpu}", "-filetype=obj", "-o", tmp_path / "k", input=source)
+    document = calview.open(tmp_path / "k")
+    assert findings(document) == [] and [kernel.name for kernel in document.select("kernels/*")] == kernels
+
+
+def test_an_isa_version_that_is_spelt_as_a_name_is_known(tmp_path):
+    flags = ("-x", "cl", "-nogpulib", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-mcode-object-version=2", "-c")
+    run("clang-15", *flags, "-", "-o", tmp_path / "k", input="kernel void k() {}")
+    assert b"gfx907" in (tmp_path / "k").read_bytes() and findings(calview.open(tmp_path / "k")) == []
+
+
+def test_scratch_that_is_not_enabled_in_v2():
+    (finding,) = findings(edited("v2.hsaco", "fill/scratch=64", "fill/SCRATCH_EN=0"))
+    assert finding.mend == ((finding.path, "1"),)
+
+
+def test_mending_one_total_of_an_amdcl2_stub_restores_the_file():
+    document = calview.open(corpus_file("amdcl2-bonaire-64-old-layout-multikernel.bin"))
+    original = bytes_of(document)
+    document.set("Piper.binary/stub/sgprsNumAll", 40)
+    for path, value in findings(document)[0].mend:
+        document.set(path, value)
+    assert bytes_of(document) == original

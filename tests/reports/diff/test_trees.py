@@ -235,3 +235,51 @@ def test_an_address_in_code_names_its_symbol_and_leads_there(gpu, tmp_path):
     rows = compiled(tmp_path, gpu, True, "-DCALLEE=cube").node(".text/both").children
     places = {row.summary: row.leads_to.name for row in rows if row.summary and row.text.startswith("s_add")}
     assert places.items() >= {"→ square": "square", "→ cube": "cube", "→ table": "table"}.items()
+
+
+SWAPS = """
+#ifdef EXTRA
+const char *extra(void) { return "one more"; }
+#endif
+__attribute__((noinline)) static int up(int x) { return x + 1; }
+__attribute__((noinline)) static int down(int x) { return x * 3; }
+int (*table[])(int) = {IN_TABLE};
+int nest(int x) { return OUTER(INNER(x)); }
+const char *low(void) { return "error: the value is too " LOW; }
+const char *high(void) { return "error: the value is too " HIGH; }
+"""
+UNSWAPPED = {"IN_TABLE": "up,down", "OUTER": "up", "INNER": "down", "LOW": '"low"', "HIGH": '"high"'}
+
+
+@pytest.mark.parametrize("is_linked", [True, False], ids=["linked", "relocatable"])
+@pytest.mark.parametrize(
+    ("swap", "words"),
+    [
+        ({}, ()),
+        ({"IN_TABLE": "down,up"}, ("up", "down")),
+        ({"OUTER": "down", "INNER": "up"}, ("up", "down")),
+        ({"LOW": '"high"', "HIGH": '"low"'}, ("too low", "too high")),
+    ],
+    ids=["nothing", "table", "calls", "strings"],
+)
+def test_a_swap_shows_although_other_things_moved(swap, words, is_linked, tmp_path):
+    def built(defines):
+        flags = ("-x", "c", "-O2", "-nogpulib", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-c")
+        run("clang-22", *flags, *(f"-D{k}={v}" for k, v in defines.items()), "-", "-o", tmp_path / "o", input=SWAPS)
+        if is_linked:
+            run("ld.lld-22", "-shared", tmp_path / "o", "-o", tmp_path / "so")
+        return open_data((tmp_path / ("so" if is_linked else "o")).read_bytes())
+
+    found = changes(built(UNSWAPPED), built(UNSWAPPED | swap | {"EXTRA": 1}))
+    pairs = [(one.old, one.new) for one in found if one.kind == "changed" and one.subject != "bytes"]
+    assert any(words[0] in old and words[1] in new for old, new in pairs) if words else pairs == []
+
+
+def test_growth_is_seen_where_mesa_states_no_wave_size(tmp_path):
+    source = "define amdgpu_ps float @frag(float %colour) { %sum = fadd float %colour, 1.0\nret float %sum }"
+    run("llc-22", "-mtriple=amdgcn-mesa-mesa3d", "-mcpu=gfx1100", "-filetype=obj", "-o", tmp_path / "s", input=source)
+    old, new = calview.open(tmp_path / "s"), calview.open(tmp_path / "s")
+    new.set("SPI_SHADER_PGM_RSRC1_PS/VGPRS", 8)
+    assert [(one.name, one.new, one.grew) for one in compare_resources(old.root, new.root) if one] == [
+        ("VGPRS", 8, True)
+    ]
