@@ -54,6 +54,11 @@ class Record:
     def unpack_all(self, data: bytes) -> list[Any]:
         return list(map(self._make_row, self._packing.iter_unpack(data[: len(data) - len(data) % self.size])))
 
+    def picking(self, *names: str) -> struct.Struct:
+        """Reads only these fields, in the order of the record, as a plain tuple."""
+        codes = (field.type.code if field.name in names else f"{field.type.size}x" for field in self.fields)
+        return struct.Struct(self._packing.format[0] + "".join(codes))
+
     def read(self, within: Node, offset: int) -> Any:
         """The values of the record at `offset`, or an error that names the first field that is cut off."""
         if offset < within.offset or offset + self.size > within.end:

@@ -82,6 +82,9 @@ class _Model:
         self._cus = 2 if wgp_mode and "wave32" in gpu.features else 1
         self._group_waves = max(divide_up(workgroup_size, 64 // self._vgpr_scale), 1)
         self.most = hardware.most
+        # A library has tens of thousands of combinations, of only a few hundred amounts.
+        self.by_vgprs, self.by_sgprs, self.by_lds = map(lru_cache(512), (self._by_vgprs, self._by_sgprs, self._by_lds))
+        self.by_workgroup_size = self._by_workgroup_size()
         self.by_resource = {VGPRS: self.by_vgprs, SGPRS: self.by_sgprs, LDS: self.by_lds}
         self._steps: dict[tuple[str, int], tuple[int, int]] = {}
 
@@ -93,24 +96,24 @@ class _Model:
             self._steps[resource, waves] = amount, allowed(amount)
         return self._steps[resource, waves]
 
-    def by_vgprs(self, count: int) -> int:
+    def _by_vgprs(self, count: int) -> int:
         taken = round_up(max(count, 1), self._hardware.vgpr_block * self._vgpr_scale)
         return min(self._hardware.vgprs * self._vgpr_scale // taken, self._hardware.most)
 
-    def by_sgprs(self, count: int) -> int:
+    def _by_sgprs(self, count: int) -> int:
         for limit, waves in self._hardware.sgpr_steps:
             if limit is None or count <= limit:
                 return waves
         return self._hardware.most
 
-    def by_lds(self, size: int) -> int:
+    def _by_lds(self, size: int) -> int:
         if size <= 0:
             return self._hardware.most
         if size > self._max_lds:
             return 0
         return self._waves_of(self._hardware.lds * self._cus // round_up(size, self._hardware.lds_block))
 
-    def by_workgroup_size(self) -> int:
+    def _by_workgroup_size(self) -> int:
         """Only whole groups fit, and each group of several waves takes a barrier."""
         groups = self._hardware.most * self._hardware.simds * self._cus // self._group_waves
         return self._waves_of(min(groups, _BARRIERS_PER_CU * self._cus) if self._group_waves > 1 else groups)
@@ -130,7 +133,6 @@ def _model_for(gpu: Gpu, workgroup_size: int, wave_size: int, wgp_mode: bool) ->
     return _Model(gpu, hardware, workgroup_size, wave_size, wgp_mode)
 
 
-@lru_cache(maxsize=16384)
 def occupancy(
     gpu: Gpu, *, vgprs: int | Padded, sgprs: int | Padded, lds: int, workgroup_size: int, wave_size: int, wgp_mode: bool
 ) -> Occupancy | None:
@@ -145,7 +147,7 @@ def occupancy(
         model.by_vgprs(_least(vgprs)),
         model.by_sgprs(_least(sgprs)),
         model.by_lds(lds),
-        model.by_workgroup_size(),
+        model.by_workgroup_size,
     )
     waves = min(by_each)
     if waves >= model.most:

@@ -22,6 +22,7 @@ from calview.reports.parallel import may_hold_code_objects
 from calview.reports.targets import damage_at
 
 NAME_WIDTH = 60
+_MOST_ANSWERS_KEPT = 1 << 15
 # A library has the same long names once for each target.
 _quoted = lru_cache(maxsize=2048)(quote)
 _NEEDS = attrgetter(
@@ -72,16 +73,29 @@ def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, d
     """In the order of the code object's `kernels`, without making their nodes."""
     prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
     seen: dict[str, int] = {}
-    answers: dict[object, _Answer] = {}
+    answers = _answers_for(workgroup_size, dynamic_lds)
     rows = []
     for usage, (gpu, gpu_name, target) in zip(code_object.usages(), _processors(code_object), strict=False):
         seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
         path = prefix + _quoted(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
         # Most kernels are instances of a few templates, and need the same as some other.
-        if (answer := answers.get(needs := (gpu_name, _NEEDS(usage)))) is None:
+        if (answer := answers.get(needs := (gpu_name, *_NEEDS(usage)))) is None:
             answer = answers[needs] = _answer(occupancy_of(gpu, usage, workgroup_size, dynamic_lds))
         rows.append(tuple.__new__(KernelRow, (path, gpu_name, target, *usage, *answer)))
     return rows
+
+
+def _answers_for(workgroup_size: int | None, dynamic_lds: int) -> dict[object, _Answer]:
+    answers = _known_answers(workgroup_size, dynamic_lds)
+    if len(answers) > _MOST_ANSWERS_KEPT:
+        answers.clear()
+    return answers
+
+
+@lru_cache(maxsize=2)
+def _known_answers(workgroup_size: int | None, dynamic_lds: int) -> dict[object, _Answer]:
+    """By what a kernel needs. They hold for every code object."""
+    return {}
 
 
 def _processors(code_object: CodeObject) -> Iterable[tuple[Gpu | None, str | None, str | None]]:

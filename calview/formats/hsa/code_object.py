@@ -13,7 +13,8 @@ from calview.formats.elf.sections import SymbolSection
 from calview.formats.elf.tables import Placed, Section
 from calview.formats.hsa.amdgpu_elf import METADATA, AmdGpuElf
 from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
-from calview.formats.hsa.kernel import HsaKernel, usage_of
+from calview.formats.hsa.kernel import USAGE_WORDS, HsaKernel, usage_of
+from calview.formats.hsa.plain_symbols import kernel_places
 from calview.formats.hsa.stated import NOTHING_STATED, Stated, stated_counts
 from calview.formats.kernel import Kernel, Usage
 
@@ -70,10 +71,14 @@ class HsaCodeObject(AmdGpuElf):
         return {placed.symbol.name.removesuffix(".kd"): placed for placed in symbols}
 
     def descriptor_row(self, name: str) -> Any:
+        data = self._descriptor_of(name)
+        return DESCRIPTOR.unpack(data) if data else None
+
+    def _descriptor_of(self, name: str) -> bytes | None:
         placed = self.descriptors.get(name)
         start, data = self._descriptor_bytes
         at = placed.offset - start if placed else -1
-        return DESCRIPTOR.unpack(data, at) if 0 <= at <= len(data) - DESCRIPTOR.size else None
+        return data[at : at + DESCRIPTOR.size] if 0 <= at <= len(data) - DESCRIPTOR.size else None
 
     @cached_property
     def _descriptor_bytes(self) -> tuple[int, bytes]:
@@ -97,7 +102,15 @@ class HsaCodeObject(AmdGpuElf):
         return (HsaKernel(parent, self, name) for name in self.kernel_names)
 
     def usages(self) -> Sequence[Usage]:
-        return list(map(self.usage_of, self.kernel_names))
+        places = kernel_places(self.tables)
+        if places is None or not self.offset <= places[0][1] <= places[-1][1] <= self.end - DESCRIPTOR.size:
+            return list(map(self.usage_of, self.kernel_names))
+        start, gpu, stated = places[0][1], self.gpu, self._stated
+        data = self.tables.read(start, places[-1][1] + DESCRIPTOR.size - start)
+        return [
+            usage_of(name, gpu, stated.get(name, NOTHING_STATED), USAGE_WORDS.unpack_from(data, offset - start), size)
+            for name, offset, size in places
+        ]
 
     def usage_of(self, name: str) -> Usage:
         function = self.functions.get(name)
@@ -105,7 +118,8 @@ class HsaCodeObject(AmdGpuElf):
         if size == 0:
             # Assembly written by hand often leaves the size out of the symbol.
             size = code.size if (code := self.node_in(function, name)) else None
-        return usage_of(name, self.gpu, self._stated.get(name, NOTHING_STATED), self.descriptor_row(name), size)
+        words = USAGE_WORDS.unpack(data) if (data := self._descriptor_of(name)) else None
+        return usage_of(name, self.gpu, self._stated.get(name, NOTHING_STATED), words, size)
 
     @cached_property
     def _stated(self) -> dict[str, Stated]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from calview.core.errors import EditError
 from calview.core.node import Node
@@ -18,6 +18,13 @@ from calview.gpu.processors import Gpu
 if TYPE_CHECKING:
     from calview.formats.hsa.code_object import HsaCodeObject
 
+USAGE_WORDS = DESCRIPTOR.picking(
+    "group_segment_fixed_size",
+    "private_segment_fixed_size",
+    "COMPUTE_PGM_RSRC3",
+    "COMPUTE_PGM_RSRC1",
+    "kernel_code_properties",
+)
 _MOST_ARCHITECTURAL_VGPRS = 256
 _SIZE_FIELDS = {"lds": "group_segment_fixed_size", "scratch": "private_segment_fixed_size"}
 
@@ -26,16 +33,14 @@ Allocated = tuple[int | None, int | None, int | None, int | None, bool, bool]
 """VGPRs, AGPRs, SGPRs, the wave size, `wgp_mode` and `dynamic_stack`."""
 
 
-def usage_of(name: str, gpu: Gpu | None, stated: Stated, row: Any, code_size: int | None) -> Usage:
-    """Counts come from the metadata. What is allocated, and any count that it lacks, come from the descriptor."""
+def usage_of(name: str, gpu: Gpu | None, stated: Stated, words: tuple[int, ...] | None, code_size: int | None) -> Usage:
+    """Counts come from the metadata. What is allocated, and any count that it lacks, come from `USAGE_WORDS`."""
     vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, group = stated
     vgpr_room = agpr_room = sgpr_room = None
     wgp_mode = has_stack = False
-    if row is not None:
-        lds, scratch = row.group_segment_fixed_size, row.private_segment_fixed_size
-        vgpr_room, agpr_room, sgpr_room, wave_size, wgp_mode, has_stack = _allocated(
-            gpu, row.COMPUTE_PGM_RSRC1, row.COMPUTE_PGM_RSRC3 & 63, row.kernel_code_properties
-        )
+    if words is not None:
+        lds, scratch, rsrc3, rsrc1, properties = words
+        vgpr_room, agpr_room, sgpr_room, wave_size, wgp_mode, has_stack = _allocated(gpu, rsrc1, rsrc3 & 63, properties)
     vgprs, sgprs = vgpr_room if vgprs is None else vgprs, sgpr_room if sgprs is None else sgprs
     registers = (name, vgprs, agprs, sgprs, vgpr_room, agpr_room, sgpr_room, vgpr_spills, sgpr_spills)
     # Keyword arguments would cost a library's kernel list a tenth of its time.
