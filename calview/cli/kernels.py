@@ -6,7 +6,6 @@ Register counts are used/allocated. Occupancy is an upper bound on the waves per
 import csv
 import io
 import json
-import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,6 +18,7 @@ from calview.cli import options
 from calview.cli.batch import Batch, add_paths
 from calview.cli.output import paint, remark
 from calview.cli.table import print_table
+from calview.cli.terminal import terminal_width
 from calview.core.codecs import parse_integer
 from calview.core.document import Document
 from calview.core.errors import CalviewError
@@ -224,7 +224,7 @@ class _Cells(NamedTuple):
 def _print_tables(listed: list[_Listed], *, is_grouped: bool, is_wide: bool) -> None:
     """In the order of the files, each has a table of its own."""
     groups = [list(group) for _, group in groupby(listed, lambda one: one.file)] if is_grouped else [listed]
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() and not is_wide else None
+    room = terminal_width() if sys.stdout.isatty() and not is_wide else None
     left_out: dict[str, None] = {}
     for number, group in enumerate(groups):
         print(end="\n" * bool(number))

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from calview.cli.terminal import terminal_width
 from calview.core.errors import CalviewError
 from calview.core.text import did_you_mean, printable
 from calview.version import __version__
@@ -43,6 +44,13 @@ class Parser(argparse.ArgumentParser):
         raise CalviewError(f"{message[:1].upper()}{message[1:]}. See '{self.prog} --help'.")
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """argparse makes one for every argument, and would import shutil just to learn the terminal's width."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=terminal_width() - 2)
+
+
 def make_parser(command: str | None) -> argparse.ArgumentParser:
     """The parser of one command, or with None that of the explorer."""
     module = import_module(f"calview.cli.{command or 'explore'}")
@@ -52,7 +60,7 @@ def make_parser(command: str | None) -> argparse.ArgumentParser:
         prog=f"calview {command}" if command else "calview",
         description=module.__doc__,
         epilog=examples if command else f"commands (each has its own --help):{listed}\n\n{examples}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_Formatter,
         allow_abbrev=False,
     )
     module.configure(parser)

@@ -1,6 +1,5 @@
 """List every register value and loader key in a file, with its fields, in the order of the file."""
 
-import shutil
 import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
@@ -8,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from calview.cli import options
 from calview.cli.damage import tell_how_it_was_read
 from calview.cli.output import paint, print_rows
+from calview.cli.terminal import terminal_width
 from calview.formats.image import gpu_of, kernel_name_of
 from calview.formats.registers import RegisterValue
 from calview.reports.registers import register_row, register_values
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int:
         print_rows(map(register_row, values))
     else:
         heading = None
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
+        width = terminal_width() if sys.stdout.isatty() else 120
         for node in values:
             if heading != (heading := _heading(node)):
                 print(paint(heading, "bold"))

@@ -1,10 +1,10 @@
 """Aligned text tables. rich's take many seconds over the rows of a large library."""
 
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
 from calview.cli.output import paint
+from calview.cli.terminal import terminal_width
 from calview.core.text import printable, shorten
 
 _GUTTER = "  "
@@ -27,7 +27,7 @@ def print_table(
     ]
     widths = [max(map(len, column)) for column in texts]
     if cut and sys.stdout.isatty():
-        _narrow(widths, shutil.get_terminal_size().columns - len(indent) - len(_GUTTER) * (len(widths) - 1))
+        _narrow(widths, terminal_width() - len(indent) - len(_GUTTER) * (len(widths) - 1))
         texts = [[shorten(text, width) for text in column] for column, width in zip(texts, widths, strict=True)]
     cells = (
         f"{{:{'<>'[right]}{min(width, _WIDEST_PADDING)}}}" for right, width in zip(is_numeric, widths, strict=True)

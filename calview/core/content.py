@@ -73,6 +73,7 @@ class Content:
     def __init__(self, base: bytes | LargeFile, runs: list[_Run] | None = None) -> None:
         self.base = base
         self._runs = _whole(base) if runs is None else runs
+        self._is_unedited = runs is None
         self._offsets = _offsets_of(self._runs)
         self.size: int = self._offsets[-1]
 
@@ -84,6 +85,8 @@ class Content:
         """Fewer than `size` bytes where the content ends first."""
         if size <= 0 or not 0 <= offset < self.size:
             return b""
+        if self._is_unedited:
+            return self.base[offset : offset + size]
         number = bisect_right(self._offsets, offset) - 1
         pieces, offsets, _ = self._runs[number]
         within = offset - self._offsets[number]

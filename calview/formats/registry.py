@@ -17,6 +17,7 @@ DEEPEST_NESTING = 8
 # Parts that overlap are each decoded again, so a file that holds itself many times over must be stopped sooner.
 _DEPTH_OF_AN_OVERLAP = 3
 _HEAD_SIZE = 64
+_ELF_MAGIC = b"\x7fELF"
 
 
 class Probe(NamedTuple):
@@ -25,15 +26,12 @@ class Probe(NamedTuple):
     head: bytes
     size: int
     read: Callable[[int, int], bytes]
+    machine: int
+    """`e_machine`, or -1 for anything but little-endian ELF."""
 
     @property
     def is_elf(self) -> bool:
-        return self.head.startswith(b"\x7fELF")
-
-    @property
-    def machine(self) -> int:
-        """`e_machine`, or -1 for anything but little-endian ELF."""
-        return int.from_bytes(self.head[18:20], "little") if self.is_elf and self.head[5] != 2 else -1
+        return self.head.startswith(_ELF_MAGIC)
 
     @property
     def osabi(self) -> int:
@@ -96,7 +94,9 @@ def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Imag
     def read(at: int, count: int) -> bytes:
         return source.content.read(offset + at, min(count, size - at))
 
-    probe = Probe(read(0, _HEAD_SIZE).ljust(_HEAD_SIZE, b"\0"), size, read)
+    head = read(0, _HEAD_SIZE).ljust(_HEAD_SIZE, b"\0")
+    machine = int.from_bytes(head[18:20], "little") if head.startswith(_ELF_MAGIC) and head[5] != 2 else -1
+    probe = Probe(head, size, read, machine)
     kind = next((load(reference) for reference, claims in _FORMATS if claims(probe)), RawBytes)
     image: Image = kind(parent, name, offset, size)
     return image

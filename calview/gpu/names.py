@@ -2,7 +2,6 @@
 
 import heapq
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,15 +19,15 @@ if TYPE_CHECKING:
 _MOVED_IN_GFX12 = {0x286CC: "SPI_PS_INPUT_ENA", 0x286D0: "SPI_PS_INPUT_ADDR"}
 
 
-@dataclass(frozen=True)
 class Names:
     """Names for register addresses, loader keys and pseudo-keys. The user's lie over the built-in ones."""
 
-    builtin: bool = True
-    user: "tuple[UserName, ...]" = ()
-    """Of two that apply to one key, the later wins."""
-    files: tuple[Path, ...] = ()
-    """The names files that the user gave, besides the one in the config folder."""
+    def __init__(self, builtin: bool = True, user: "tuple[UserName, ...]" = (), files: tuple[Path, ...] = ()) -> None:
+        self.builtin = builtin
+        self.user = user
+        """Of two that apply to one key, the later wins."""
+        self.files = files
+        """The names files that the user gave, besides the one in the config folder."""
 
     @cached_property
     def _user_by_key(self) -> "dict[int, list[UserName]]":

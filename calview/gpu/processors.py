@@ -1,6 +1,5 @@
 """The GPUs that calview knows, by name, by ELF machine number and by ISA version."""
 
-from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ from calview.gpu.tables import read_rows, split_list
 _SEPARATORS = str.maketrans("", "", " \t-_")
 
 
-@dataclass(frozen=True)
-class Gpu:
+# Not a dataclass: every command needs it, and importing dataclasses takes a twentieth of a short command's time.
+class Gpu(NamedTuple):
     """A processor, or a stand-in for a whole family. Two names for one processor give equal values."""
 
     name: str
@@ -22,14 +21,20 @@ class Gpu:
     """6 and up for GCN and later, 0 for TeraScale."""
     mach: int | None = None
     """The low byte of `e_flags`."""
-    aliases: tuple[str, ...] = field(default=(), compare=False)
-    features: frozenset[str] = field(default=frozenset(), compare=False)
+    aliases: tuple[str, ...] = ()
+    features: frozenset[str] = frozenset()
     """The words are explained in `data/processors.tsv`."""
-    chip: str = field(default="", compare=False)
+    chip: str = ""
     """The name it was asked by or is known by, spelt for people."""
-    remark: str = field(default="", compare=False)
-    generic: str = field(default="", compare=False)
+    remark: str = ""
+    generic: str = ""
     """The generic processor whose code this one also runs, if there is one."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Gpu) and (self.name, self.family) == (other.name, other.family)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def __hash__(self) -> int:
         """It is a key of the caches that a library's every kernel goes through."""
@@ -136,7 +141,7 @@ def gpu_by_name(name: str) -> Gpu | None:
     gpu, spelling = _by_name().get(_fold(name), (None, ""))
     if gpu is None or spelling == gpu.name:
         return gpu
-    return replace(gpu, chip=spelling)
+    return gpu._replace(chip=spelling)
 
 
 def split_target_id(text: str) -> tuple[str, list[str]]:
