@@ -239,7 +239,10 @@ class Node:
 
     def child_at(self, offset: int) -> "Node | None":
         """The child that owns a byte."""
-        return next((node for node in self.children if node.offset <= offset < node.end and not node.is_view), None)
+        for node in self.children:
+            if 0 <= offset - node.offset < node.size and not node.is_view:
+                return node
+        return None
 
     @contextmanager
     def visit(self) -> Iterator[Sequence["Node"]]:

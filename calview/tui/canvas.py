@@ -1,7 +1,7 @@
 """Widgets that draw only the rows in view, and send the terminal only those that changed."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import zip_longest
 
 from rich.segment import Segment
@@ -17,6 +17,8 @@ from calview.tui.ink import INK_ONLY, Ink
 from calview.tui.lines import Line, Piece, cut, fit, line_width, paragraph
 
 _WHEEL_STEP = 3
+# A page has hundreds of them, and this way of making one calls no Python.
+_make_segment = partial(tuple.__new__, Segment)
 _inks: dict[str, Ink] = {}
 
 
@@ -31,13 +33,23 @@ def _ink_of(app: App[object]) -> Ink:
 @lru_cache(maxsize=2048)
 def _strip(line: Line, ink: Ink, width: int) -> Strip:
     """Plain spaces join the text before them, since every change of style is sent to the terminal."""
-    runs: list[list[str]] = []
+    segments, style_of = [], ink.style
+    run, run_role = "", ""
     for text, role in line:
-        if runs and (role == runs[-1][1] or (role in INK_ONLY and runs[-1][1] in INK_ONLY and text.isspace())):
-            runs[-1][0] += text
-        else:
-            runs.append([text, role])
-    return Strip([Segment(text, ink.style(role)) for text, role in runs], width)
+        if role == run_role or not text or (role in INK_ONLY and run_role in INK_ONLY and run and text.isspace()):
+            run += text
+            continue
+        if run:
+            segments.append(_make_segment((run, style_of(run_role), None)))
+        run, run_role = text, role
+    return Strip([*segments, _make_segment((run, style_of(run_role), None))], width)
+
+
+class Covered(Widget):
+    """Its children fill it. Textual would draw its background for every changed row, only to throw that away."""
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return []
 
 
 class Canvas(Widget):

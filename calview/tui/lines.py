@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import itemgetter
 
 from rich.cells import cached_cell_len, chop_cells, set_cell_size
 
@@ -13,6 +14,7 @@ Piece = tuple[str, str]
 """Text, and the roles (see `ink.py`) that say how it looks."""
 Line = tuple[Piece, ...]
 
+_TEXT_OF = itemgetter(0)
 _WORDS = re.compile(r"[^ /]*[ /]*")
 
 
@@ -43,6 +45,11 @@ def cut_start(text: str, width: int) -> str:
 
 def fit(pieces: Iterable[Piece], width: int, background: str = "") -> Line:
     """Exactly `width` cells wide."""
+    pieces = tuple(pieces)
+    whole = "".join(map(_TEXT_OF, pieces))
+    # Most lines fit as they are, and then no piece need be looked at. A folded row's sign takes one cell.
+    if not background and len(whole) <= width and (plain := whole.replace("▸", " ")).isascii() and plain.isprintable():
+        return (*pieces, (" " * (width - len(whole)), ""))
     line = []
     for text, role in pieces:
         if text and width > 0:
@@ -58,7 +65,8 @@ def fit(pieces: Iterable[Piece], width: int, background: str = "") -> Line:
 
 def spread(left: Iterable[Piece], right: Iterable[Piece], width: int, background: str = "") -> Line:
     """The right part is kept whole."""
-    right = tuple(right)
+    if not (right := tuple(right)):
+        return fit(left, width, background)
     room = min(line_width(right), width)
     return fit(left, width - room, background) + fit(right, room, background)
 

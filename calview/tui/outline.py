@@ -107,13 +107,13 @@ class Outline:
     def place_of(self, node: Node, near: Place = ()) -> Place:
         """Where to show a node: through a link at or beside `near` if one leads to it, and else where it is owned."""
         lineage = node.lineage()
-        depths = {ancestor.path: depth for depth, ancestor in enumerate(lineage)}
         own = tuple(ancestor.index for ancestor in lineage[1:])
         nodes = self.nodes_along(near)
         for length in range(len(near), 0, -1):
             here = nodes[length]
             if not here.is_view or here.is_transparent:
                 continue
+            depths = {ancestor.path: depth for depth, ancestor in enumerate(lineage)}
             links = [(near[:length], here)]
             if here.owner is here:
                 links = [((*near[:length], link.index), link) for link in here.children]

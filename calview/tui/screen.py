@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, cast
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Container
 from textual.screen import Screen
 
 from calview import api
@@ -20,6 +19,7 @@ from calview.core.text import counted
 from calview.core.walking import locate
 from calview.formats.image import CodeObject
 from calview.tui.bars import Hint, KeyBar, StatusBar, TitleBar
+from calview.tui.canvas import Covered
 from calview.tui.commands import COMMANDS, Command
 from calview.tui.footer import hints_for
 from calview.tui.hex_pane import HexPane, width_for
@@ -42,7 +42,7 @@ _WIDE, _WIDER = 110, 150
 _NARROWEST_SIDE = 50
 
 
-class Explorer(Screen[None]):
+class Explorer(Screen[None], Covered):
     AUTO_FOCUS = "#tree"
 
     def __init__(self, document: Document, start: Node | None = None, against: Document | None = None) -> None:
@@ -58,7 +58,7 @@ class Explorer(Screen[None]):
         self.pane: TreePane | HexPane | Inspector = self.tree_pane
         self.prompt = Prompt(self._prompt_closed, self._prompt_refused)
         self.title_bar, self.status, self.key_bar = TitleBar(document), StatusBar(), KeyBar()
-        self._panes = Container(self.tree_pane, self.hex_pane, self.inspector, id="panes")
+        self._panes = Covered(self.tree_pane, self.hex_pane, self.inspector, id="panes")
         self._start, self._against = start, against
 
     @property

@@ -1,6 +1,8 @@
 """How one node looks as a row of the tree."""
 
 import re
+from functools import lru_cache
+from itertools import cycle
 
 from calview.core.document import Document
 from calview.core.node import Node
@@ -20,6 +22,7 @@ _ASSEMBLY = re.compile(
     r"|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
     r"|(?P<bold>^[\s\d]*(?:[xyzwt]: )?[A-Za-z_.]\w*)"
 )
+_ASSEMBLY_ROLES = ("", *_ASSEMBLY.groupindex)
 
 
 def edits_on_enter(node: Node) -> bool:
@@ -37,11 +40,12 @@ def draw_row(row: Row, width: int, document: Document, marks: Marks, background:
     start = [("▌" if background else " ", "accent"), (" " * indent_of(row, width) + fold, "dim")]
     changed = _is_changed(node, document)
     signs = _signs(node, changed, marks)
-    room = width - line_width(start) - line_width(signs)
+    indent = line_width(start)
+    room = width - indent - 2 * len(signs)
     if isinstance(node, Instruction):
         return spread(start + _instruction(node, room, changed, marks), signs, width, background)
     value = _value(node, changed, document, marks)
-    column = min(_VALUE_COLUMN, width * 3 // 5) - line_width(start)
+    column = min(_VALUE_COLUMN, width * 3 // 5) - indent
     label = _label(node, max(column, room - min(line_width(value), room * 2 // 5)) - 2)
     role = "error" if node.error else "dim" if node.is_filler or node.is_minor else "accent" if node.is_unnamed else ""
     padding = " " * max(column - width_of(label), 2)
@@ -115,9 +119,12 @@ def _instruction(node: Instruction, room: int, changed: bool, marks: Marks) -> l
         and node.offset <= preview.node.offset < node.end
     ):
         return [*pieces, (preview.holder_text, "changed underline")]
-    text, at = node.text, 0
-    for match in _ASSEMBLY.finditer(text) if node.known else ():
-        pieces += [(text[at : match.start()], ""), (match[0], match.lastgroup or "")]
-        at = match.end()
+    pieces += _highlighted(node.text) if node.known else [(node.text, "error")]
     comment = node.error or node.summary
-    return [*pieces, (text[at:], "" if node.known else "error"), (f"  ; {comment}" if comment else "", "dim")]
+    return [*pieces, (f"  ; {comment}", "dim")] if comment else pieces
+
+
+@lru_cache(maxsize=1024)
+def _highlighted(text: str) -> list[Piece]:
+    """`split` gives the text before each match, and then one item for each group, of which one is filled."""
+    return [piece for piece in zip(_ASSEMBLY.split(text), cycle(_ASSEMBLY_ROLES)) if piece[0]]

@@ -23,7 +23,7 @@ from calview.reports.check.findings import Finding
 from calview.reports.parallel import in_parallel, shares_of
 
 _CODE_AFTER_AN_EDIT = 256 << 10
-_MOST_EDITS_CHECKED = 200
+_MOST_EDITS_CHECKED, _MOST_EDITS_WARNED_OF = 200, 32
 # Each is given the node, and the nodes that were just edited.
 _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding]]], ...] = (
     (KernelRecord, lambda record, _: descriptors.check_record(record)),
@@ -108,7 +108,8 @@ def edited_nodes(root: Node, edits: Sequence[Edit]) -> list[Node]:
 
 
 def findings_caused(before: Node, after: Node, edits: Sequence[Edit]) -> list[Finding]:
-    """The errors and warnings that the edits have brought into a file, given its root before and after them."""
+    """The errors and warnings that the last edits have brought into a file, given its root before and after them."""
+    edits = edits[-_MOST_EDITS_WARNED_OF:]
     found = [finding for finding in findings_near(edited_nodes(after, edits)) if finding.severity != "note"]
     known = {finding.message for finding in findings_near(edited_nodes(before, edits))} if found else ()
     return [finding for finding in found if finding.message not in known]
