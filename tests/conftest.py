@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 from typing import NamedTuple
@@ -12,6 +13,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish():
+    """pytest collects garbage several times on its way out, which takes so long that xdist interrupts a worker."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
