@@ -19,15 +19,18 @@ Resource = Literal["vgprs", "sgprs", "lds", "scratch"]
 
 
 class Wording(NamedTuple):
+    one: str
     unit: str
     about: str
 
 
 RESOURCES: dict[Resource, Wording] = {
-    "vgprs": Wording("VGPRs", "Vector registers that each work-item uses."),
-    "sgprs": Wording("SGPRs", "Scalar registers that each wave uses."),
-    "lds": Wording("bytes of LDS", "Bytes of local data share that each work-group has from the start."),
-    "scratch": Wording("bytes of scratch", "Bytes of private memory that each work-item has from the start."),
+    "vgprs": Wording("VGPR", "VGPRs", "Vector registers that each work-item uses."),
+    "sgprs": Wording("SGPR", "SGPRs", "Scalar registers that each wave uses."),
+    "lds": Wording("byte of LDS", "bytes of LDS", "Bytes of local data share that each work-group has from the start."),
+    "scratch": Wording(
+        "byte of scratch", "bytes of scratch", "Bytes of private memory that each work-item has from the start."
+    ),
 }
 _VOCABULARY = "vgprs sgprs lds scratch bytes allocated descriptor metadata header image proginfo registers code amdil"
 
@@ -57,8 +60,8 @@ class Usage(NamedTuple):
 
 def amounts_in_words(usage: object) -> str:
     """Of anything that has the resources as attributes."""
-    amounts = ((getattr(usage, resource), unit) for resource, (unit, _) in RESOURCES.items())
-    return ", ".join(f"{amount} {unit.replace('s', '', amount == 1)}" for amount, unit in amounts if amount)
+    amounts = ((getattr(usage, resource), wording) for resource, wording in RESOURCES.items())
+    return ", ".join(f"{amount} {words.one if amount == 1 else words.unit}" for amount, words in amounts if amount)
 
 
 class Copy(NamedTuple):

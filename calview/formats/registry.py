@@ -17,7 +17,7 @@ DEEPEST_NESTING = 8
 # Parts that overlap are each decoded again, so a file that holds itself many times over must be stopped sooner.
 _DEPTH_OF_AN_OVERLAP = 3
 _HEAD_SIZE = 64
-_ELF_MAGIC = b"\x7fELF"
+ELF_MAGIC = b"\x7fELF"
 
 
 class Probe(NamedTuple):
@@ -31,7 +31,7 @@ class Probe(NamedTuple):
 
     @property
     def is_elf(self) -> bool:
-        return self.head.startswith(_ELF_MAGIC)
+        return self.head.startswith(ELF_MAGIC)
 
     @property
     def osabi(self) -> int:
@@ -95,7 +95,7 @@ def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Imag
         return source.content.read(offset + at, min(count, size - at))
 
     head = read(0, _HEAD_SIZE).ljust(_HEAD_SIZE, b"\0")
-    machine = int.from_bytes(head[18:20], "little") if head.startswith(_ELF_MAGIC) and head[5] != 2 else -1
+    machine = int.from_bytes(head[18:20], "little") if head.startswith(ELF_MAGIC) and head[5] != 2 else -1
     probe = Probe(head, size, read, machine)
     kind = next((load(reference) for reference, claims in _FORMATS if claims(probe)), RawBytes)
     image: Image = kind(parent, name, offset, size)

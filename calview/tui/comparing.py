@@ -1,7 +1,7 @@
 """Marking what differs from a second file, and stepping through it."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from calview.core.document import Document
@@ -98,10 +98,11 @@ class Comparison:
     def _progressed(self) -> None:
         assert self._job is not None and self._other is not None
         job, marks = self._job, self._explorer.marks
+        kernel_around = cache(self._kernel_around)
         for change in job.found[self._marked :]:
             path = self._place_of(change)
             marks.differences.setdefault(path, []).append(_describe(change))
-            for above in (path.rpartition("/")[0], self._kernel_around(change.within or path)):
+            for above in (path.rpartition("/")[0], kernel_around(change.within or path)):
                 while above:
                     marks.above_differences.add(above)
                     above = above.rpartition("/")[0]

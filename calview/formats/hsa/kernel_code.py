@@ -160,6 +160,5 @@ class KernelCode(KernelRecord):
                 yield Copy(field_of(rsrc2, "LDS_SIZE"), granules.lds_field(kernel.require_gpu(), amount))
         if resource == "scratch":
             yield Copy(self.child("workitem_private_segment_byte_size"), amount)
-            has_stack = row.kernel_code_properties >> _DYNAMIC_CALL_STACK_BIT & 1
             if is_change or amount:
-                yield Copy(field_of(rsrc2, "SCRATCH_EN"), int(amount > 0 or has_stack))
+                yield Copy(field_of(rsrc2, "SCRATCH_EN"), int(amount > 0 or self.usage.dynamic_stack))

@@ -10,13 +10,12 @@ from calview.formats.elf.tables import ElfTables
 from calview.formats.image import Image
 from calview.formats.offload import binary, bundle, compressed
 from calview.formats.offload.room import skip_zeros
-from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC, open_image
+from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, ELF_MAGIC, OFFLOAD_BINARY_MAGIC, open_image
 
 _MOST_BYTES_SEARCHED = 128 << 20
 _MOST_FALSE_STARTS = 100
 _HIP_ALIGNMENT = 4096
 _STEP = 256 << 10
-_ELF_MAGIC = b"\x7fELF"
 _GPU_MACHINES = (b"\xe0\x00", b"\x7d\x00")
 
 
@@ -55,7 +54,7 @@ CONTAINERS = (
     Kind(COMPRESSED_MAGIC, "bundle", compressed.CompressedBundle, compressed.measure),
     Kind(OFFLOAD_BINARY_MAGIC, "binary", binary.OffloadBinary, binary.measure),
 )
-_EMBEDDED = (*CONTAINERS, Kind(_ELF_MAGIC, "image", open_image, _measure_code_object))
+_EMBEDDED = (*CONTAINERS, Kind(ELF_MAGIC, "image", open_image, _measure_code_object))
 
 
 def container_at(holder: Node, offset: int) -> Kind | None:
@@ -153,5 +152,5 @@ class Search:
 def _occurrences(data: bytes, magic: bytes) -> Iterator[int]:
     at = -1
     while (at := data.find(magic, at + 1)) >= 0:
-        if magic != _ELF_MAGIC or data[at + 18 : at + 20] in _GPU_MACHINES:
+        if magic != ELF_MAGIC or data[at + 18 : at + 20] in _GPU_MACHINES:
             yield at

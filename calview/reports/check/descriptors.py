@@ -109,12 +109,13 @@ def _check_entry(record: KernelRecord) -> Iterator[Finding]:
     section = record.nearest(SectionNode)
     if distance is None or section is None:
         return
+    from_header = f"is {distance} bytes from the header"
     if isinstance(record, Descriptor) and isinstance(section.elf, HsaCodeObject):
         yield from _check_linked_entry(record, section, section.elf, distance)
     elif not record.size <= distance < section.end - record.offset:
-        yield _bad_entry(record, f"is {distance} bytes from the header, which is outside the code", record.size)
+        yield _bad_entry(_entry_path(record), f"{from_header}, which is outside the code", record.size)
     elif distance % _ENTRY_ALIGNMENT:
-        yield _bad_entry(record, f"is {distance} bytes from the header, which is no multiple of 256", record.size)
+        yield _bad_entry(_entry_path(record), f"{from_header}, which is no multiple of 256", record.size)
 
 
 def _check_linked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObject, distance: int) -> Iterator[Finding]:
@@ -127,16 +128,9 @@ def _check_linked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObject,
         return
     entry, function = own + distance, elf.functions.get(record.kernel_name or "")
     symbol = function.symbol.entry.st_value if function else None
-    right = None if symbol is None or symbol % _ENTRY_ALIGNMENT or symbol == entry else symbol - own
     section = function.section if function and symbol == entry else elf.tables.section_at(entry)
-    within = entry - section.header.sh_addr if section else -1
-    if section is None or not section.header.sh_flags & constants.SHF_EXECINSTR or not 0 <= within < section.size:
-        yield _bad_entry(record, f"{entry:#x} is outside the code", right)
-    elif entry % _ENTRY_ALIGNMENT:
-        yield _bad_entry(record, f"{entry:#x} is no multiple of 256", right)
-    elif symbol is not None and symbol != entry:
-        finding = _bad_entry(record, f"{entry:#x} is not the kernel's symbol, which is at {symbol:#x}", right)
-        yield finding._replace(severity="warning")
+    spot = section and Spot(section, entry - section.header.sh_addr)
+    yield from _judge_entry(_entry_path(record), f"{entry:#x}", spot, entry, symbol, distance)
 
 
 def _check_unlinked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObject, distance: int) -> Iterator[Finding]:
@@ -144,7 +138,7 @@ def _check_unlinked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObjec
     own, field_offset = record.offset - at.offset, record.record.offsets[_ENTRY]
     relocation = elf.references.relocation_at(Spot(at.section, own + field_offset))
     entry: Spot | None = Spot(at.section, own + distance)
-    path = f"{record.path}/{_ENTRY}"
+    path = _entry_path(record)
     if relocation and relocation.symbol:
         # The linker counts from the field, and the hardware from the descriptor.
         entry = elf.references.spot_of(relocation.symbol, relocation.addend - field_offset)
@@ -154,18 +148,30 @@ def _check_unlinked_entry(record: Descriptor, at: SectionNode, elf: HsaCodeObjec
         return  # Another file defines it.
     function, place = elf.functions.get(record.kernel_name or ""), Referent(entry.section.name, entry.within)
     symbol = function.symbol.entry.st_value if function and function.section is entry.section else None
-    stored = relocation.addend if relocation else distance
-    right = None if symbol is None or symbol % _ENTRY_ALIGNMENT else stored + symbol - entry.within
-    if not entry.section.header.sh_flags & constants.SHF_EXECINSTR or not 0 <= entry.within < entry.section.size:
-        yield _bad_entry(path, f"{place} is outside the code", right)
-    elif entry.within % _ENTRY_ALIGNMENT:
-        yield _bad_entry(path, f"{place} is no multiple of 256", right)
-    elif symbol is not None and symbol != entry.within:
-        yield _bad_entry(path, f"{place} is not the kernel's symbol", right)._replace(severity="warning")
+    yield from _judge_entry(
+        path, str(place), entry, entry.within, symbol, relocation.addend if relocation else distance
+    )
 
 
-def _bad_entry(place: KernelRecord | str, complaint: str, right: int | None) -> Finding:
-    """`place` is the record, or the path of what stands in for its field."""
-    path = place if isinstance(place, str) else f"{place.path}/{_ENTRY}"
+def _judge_entry(
+    path: str, shown: str, spot: Spot | None, entry: int, symbol: int | None, stored: int
+) -> Iterator[Finding]:
+    """`entry` and the kernel's `symbol` count from the same place. The field at `path` holds `stored`."""
+    right = None if symbol is None or symbol % _ENTRY_ALIGNMENT or symbol == entry else stored + symbol - entry
+    is_code = spot is not None and spot.section.header.sh_flags & constants.SHF_EXECINSTR
+    if not (spot and is_code and 0 <= spot.within < spot.section.size):
+        yield _bad_entry(path, f"{shown} is outside the code", right)
+    elif entry % _ENTRY_ALIGNMENT:
+        yield _bad_entry(path, f"{shown} is no multiple of 256", right)
+    elif symbol is not None and symbol != entry:
+        finding = _bad_entry(path, f"{shown} is not the kernel's symbol, which is at {symbol:#x}", right)
+        yield finding._replace(severity="warning")
+
+
+def _entry_path(record: KernelRecord) -> str:
+    return f"{record.path}/{_ENTRY}"
+
+
+def _bad_entry(path: str, complaint: str, right: int | None) -> Finding:
     message = f"The entry point {complaint}. Waves will start somewhere other than at the kernel's first instruction."
     return Finding(path, "error", message, () if right is None else ((path, str(right)),), "entry-point")

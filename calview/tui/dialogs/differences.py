@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from calview.core.node import Node
 from calview.reports.diff import Change
 from calview.tui.dialogs.surveys import Survey
-from calview.tui.lines import Piece
+from calview.tui.lines import Piece, short_path
 
 if TYPE_CHECKING:
     from calview.tui.screen import Explorer
@@ -25,8 +25,8 @@ class DifferenceList(Survey[Change]):
 
     def line(self, item: Change, width: int) -> Sequence[Piece]:
         """The end of a path says what changed, so its start goes first."""
-        room, place = width // 2 - 2, _place(item)
-        place = place if len(place) <= room else "…" + place[len(place) - room + 1 :]
+        room = width // 2 - 2
+        place = short_path(_place(item), room)
         words = item.describe().removeprefix(f"{item.kind}: ")
         return [_SIGNS[item.kind], (f"{place:<{room}}  ", "bold"), (words, "changed" * item.grew)]
 

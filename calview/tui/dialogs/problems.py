@@ -11,7 +11,7 @@ from calview.formats.image import kernel_name_of
 from calview.reports.check import Finding, check_document
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.surveys import Survey
-from calview.tui.lines import Piece
+from calview.tui.lines import Piece, short_path
 
 if TYPE_CHECKING:
     from calview.tui.screen import Explorer
@@ -50,8 +50,7 @@ class ProblemList(Survey[Finding]):
 
     def footnote(self, item: Finding) -> str:
         """The path comes first, on one line, since a message may fill all the room."""
-        room = max(self.list.size.width - 3, 20)
-        return ("…" * (len(item.path) > room) + item.path[-room:]) + f"\n{item.message}"
+        return f"{short_path(item.path, max(self.list.size.width - 2, 20))}\n{item.message}"
 
     def extra_actions(self) -> Sequence[Action]:
         current = self.list.current
