@@ -7,7 +7,7 @@ from pathlib import Path
 from calview.core.content import Content
 from calview.core.document import Document
 from calview.core.saving import OnDisk
-from calview.core.storage import open_bytes
+from calview.core.storage import LargeFile, open_bytes
 from calview.formats.image import Image
 from calview.formats.registry import open_root
 from calview.formats.settings import Settings
@@ -42,6 +42,8 @@ def open(
         content = Content(demo_bytes(name))
     else:
         store, stamp = open_bytes(Path(name))
+        if isinstance(store, LargeFile) and not read_only:
+            store.remember()
         content = Content(store)
         on_disk = OnDisk(Path(name).absolute(), stamp, content)
     return open_content(name, content, settings, on_disk, read_only=read_only)

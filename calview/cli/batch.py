@@ -12,6 +12,7 @@ from calview.cli.output import remark
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import SomeNode
+from calview.formats.image import RawBytes
 from calview.reports.files import Found, find_files
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _SECONDS_BEFORE_PROGRESS = 0.7
 _SECONDS_BETWEEN_FRAMES = 0.1
+_NO_FORMAT = "This is no format that calview knows."
 
 
 def add_paths(parser: ArgumentParser) -> None:
@@ -37,7 +39,7 @@ class Batch:
         self._has_failed = self._has_found_any = False
 
     def collect(self, report: Callable[[Document], Iterable[Result]]) -> list[Result]:
-        """All that `report` yields for each GPU file, and for each named file of any other kind."""
+        """All that `report` yields for each GPU file, and for each named file that is known to have no device code."""
         results: list[Result] = []
         try:
             for file in self._files:
@@ -46,8 +48,7 @@ class Batch:
                     if document := self._open(file):
                         results.extend(report(document))
                 except CalviewError as error:
-                    self._has_failed |= file.is_named
-                    self.tell(str(error) if file.name in str(error) else f"{file.name}: {error}")
+                    self.tell_unknown(str(error) if file.name in str(error) else f"{file.name}: {error}")
                 self._bytes_done += file.size
         finally:
             self._bar.hide()
@@ -60,12 +61,14 @@ class Batch:
             raise CalviewError(file.error)
         document = api.open(file.name, gpu=self._gpu, names=self._names, read_only=True)
         image = api.image_of(document)
-        if image.is_gpu_file:
-            self._has_found_any = True
-            return document
-        if file.is_named:
+        # In a folder, a file of no known format is just some other file. One that is named was expected to be more.
+        is_unread = file.is_named and isinstance(image, RawBytes)
+        if hidden := image.hidden_code or (_NO_FORMAT if is_unread else ""):
+            self.tell_unknown(f"{file.name}: can't tell what device code it has. {hidden}")
+        elif file.is_named and not image.is_gpu_file:
             self.tell(f"{file.name}: {image.notice}")
-        return document if file.is_named else None
+        self._has_found_any |= image.is_gpu_file or bool(hidden)
+        return document if image.is_gpu_file or (file.is_named and not hidden) else None
 
     def tracking(self, nodes: Iterable[SomeNode]) -> Iterator[SomeNode]:
         """Pass nodes of the present file through, and move the bar on to where each lies."""
@@ -79,8 +82,13 @@ class Batch:
         self._bar.hide()
         remark(f"calview: {message}")
 
+    def tell_unknown(self, message: str) -> None:
+        """Of something that could not be read, so that the answer is incomplete."""
+        self._has_failed = True
+        self.tell(message)
+
     def status(self, has_findings: bool = False) -> int:
-        """The exit status: 2 if a named path could not be read, and else 1 for a finding."""
+        """The exit status: 2 if anything could not be read, and else 1 for a finding."""
         return 2 if self._has_failed else int(has_findings)
 
 

@@ -13,8 +13,7 @@ from calview.cli.batch import Batch, add_paths
 from calview.cli.output import paint, print_rows
 from calview.core.document import Document
 from calview.core.text import counted
-from calview.formats.image import RawBytes
-from calview.reports.check import CodeBudget, Finding, Severity, check_in_shares
+from calview.reports.check import INCOMPLETE, CodeBudget, Finding, Severity, check_in_shares
 
 EXAMPLES = """
 calview check demo:hsa
@@ -33,12 +32,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     batch = Batch(arguments)
     checked: list[str] = []
-    unreadable: list[str] = []
 
     def report(document: Document) -> Iterator[tuple[str, Finding]]:
-        if isinstance(document.root, RawBytes):
-            unreadable.append(document.name)
-            return
         checked.append(document.name)
         budget = CodeBudget(math.inf) if arguments.all_code else CodeBudget()
         for finding in check_in_shares(api.image_of(document), budget, batch.tracking):
@@ -61,7 +56,9 @@ def run(arguments: Namespace) -> int:
         print(
             paint(f"{totals or 'No problems'} in {checked[0] if len(checked) == 1 else counted(len(checked), 'file')}.")
         )
-    return 2 if unreadable else batch.status(bool(counts["error"] or (arguments.strict and counts["warning"])))
+    has_failed = bool(counts["error"] or (arguments.strict and counts["warning"]))
+    is_incomplete = any(finding.rule in INCOMPLETE for _, finding in findings)
+    return batch.status(has_failed) or (2 if is_incomplete else 0)
 
 
 def _print_findings(findings: list[tuple[str, Finding]]) -> None:

@@ -1,7 +1,10 @@
 """Telling the user that a result may be incomplete."""
 
+import sys
+
 from calview import api
 from calview.cli.output import remark
+from calview.cli.streams import has_reader
 from calview.core.document import Document
 from calview.reports.targets import damage_in
 
@@ -19,7 +22,8 @@ def tell_of_damage(document: Document) -> bool:
 
 
 def tell_how_it_was_read(document: Document, if_nothing: str = "") -> None:
-    """Damage, the file's notice, or else why there is no result."""
-    if not tell_of_damage(document):
-        remark(if_nothing)
-    remark(api.notice_of(document))
+    """Damage, the file's notice, or else why there is no result. Nothing, if the reader has left."""
+    sys.stdout.flush()
+    if has_reader():
+        remark("" if tell_of_damage(document) else if_nothing)
+        remark(api.notice_of(document))

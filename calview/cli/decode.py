@@ -1,27 +1,30 @@
-"""Decode instruction words into text and bit fields. Each word is 32 bits in hexadecimal, as listings print them."""
+"""Decode instruction words into text and bit fields.
+Each word is 32 bits in hexadecimal, as listings print them. A list of bytes, as llvm-mc prints it, will do too.
+"""
 
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from calview.cli import options
 from calview.cli.output import paint, print_rows, remark
+from calview.cli.streams import read_piped_text
 from calview.core.content import Content
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.numbers import Bits
 from calview.core.source import Source
-from calview.core.text import shorten
+from calview.core.text import counted
 from calview.core.walking import walk
 from calview.formats.code import code_node
 from calview.formats.code.listing import Instruction
 from calview.formats.settings import Settings
-from calview.reports.pasted import parse_hexadecimal
+from calview.reports.pasted import parse_code
 
 EXAMPLES = """
 calview decode --gpu tahiti 4A000000 4A0202BF 4A0202FF 00000063
 calview decode --gpu gfx1100 --wave 64 BF870091 --json
+calview decode --gpu gfx900 '[0x80,0x02,0x1a,0x7e]'
 """
 
 
@@ -60,15 +63,9 @@ def run(arguments: Namespace) -> int:
 
 def _words(arguments: list[str]) -> bytes:
     is_piped = sys.stdin is not None and not sys.stdin.isatty()
-    text = " ".join(arguments) or (sys.stdin.buffer.read().decode("utf-8-sig", "replace") if is_piped else "")
-    data = b""
-    for word in filter(None, re.split(r"[\s,;]+", text)):
-        number = parse_hexadecimal(word)
-        if number is None or number >> 32:
-            raise CalviewError(f"'{shorten(word, 40)}' is not a word of 32 bits in hexadecimal, such as 4A0202BF.")
-        data += number.to_bytes(4, "little")
-    if not data:
-        raise CalviewError("Give at least one word, such as 4A0202BF.")
+    data, is_bytes = parse_code(" ".join(arguments) or (read_piped_text() if is_piped else ""))
+    if is_bytes:
+        remark(f"Read as a list of {counted(len(data), 'byte')}, in the order of the file.")
     return data
 
 

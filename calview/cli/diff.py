@@ -2,12 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 from typing import Any
 
 from calview.cli import options
 from calview.cli.damage import tell_of_damage
 from calview.cli.output import paint, print_rows, remark
+from calview.cli.streams import has_reader
 from calview.core.errors import CalviewError
 from calview.core.paths import unquote
 from calview.core.text import counted
@@ -35,12 +36,16 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    documents = [options.open_document(arguments, path, read_only=True) for path in (arguments.old, arguments.new)]
+    documents = [options.open_document(arguments, path) for path in (arguments.old, arguments.new)]
     old, new = (document.root for document in documents)
     only_resources = arguments.resources or arguments.fail_on_growth
     if only_resources and any(map(tell_of_damage, documents)):
         raise CalviewError("Resources cannot be compared while some kernels may be missing.")
-    found = compare_resources(old, new) if only_resources else compare(old, new, offsets=arguments.offsets)
+    if only_resources:
+        # Otherwise a renamed kernel would pass, whatever it uses.
+        found = compare_resources(old, new, must_match=arguments.fail_on_growth)
+    else:
+        found = compare(old, new, offsets=arguments.offsets)
     count, grown = 0, set()
 
     def counting() -> Iterator[Change]:
@@ -51,10 +56,11 @@ def run(arguments: Namespace) -> int:
                 grown.add(change.within)
             yield change
 
+    changes = iter(list(counting())) if only_resources else takewhile(lambda _: has_reader(), counting())
     if arguments.json:
-        print_rows(map(_row, counting()))
+        print_rows(map(_row, changes))
     else:
-        _print_changes(counting(), None if arguments.all_lines else _LINES_SHOWN)
+        _print_changes(changes, None if arguments.all_lines else _LINES_SHOWN)
         if not count:
             remark("The kernels use the same resources." if only_resources else "The files are identical.")
     if arguments.fail_on_growth and grown:

@@ -4,10 +4,12 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from calview.cli import options
 from calview.cli.damage import tell_how_it_was_read
 from calview.cli.output import paint
+from calview.cli.streams import has_reader
 from calview.core.text import printable
 from calview.formats.code.listing import Code, Line
 from calview.formats.image import gpu_of, kernel_name_of
@@ -36,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
     listings = find_listings(document.select(arguments.selector), arguments.kernel, arguments.target)
+    listings = takewhile(lambda _: has_reader(), listings)
     found = _print_json(listings) if arguments.json else _print_text(listings)
     tell_how_it_was_read(document, "" if found else f"No machine code or IL was found in {document.name}.")
     return 0

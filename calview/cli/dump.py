@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from calview import api
 from calview.cli import options
 from calview.cli.output import paint, remark
+from calview.cli.streams import has_reader
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import shorten
@@ -44,13 +45,15 @@ def run(arguments: Namespace) -> int:
             if len(tops) > 1:
                 print(paint(top.path, "bold"))
             print_tree(top, top, arguments.depth)
-    remark(api.notice_of(document))
+    sys.stdout.flush()
+    if has_reader():
+        remark(api.notice_of(document))
     return 0
 
 
 def _print_json(node: Node, top: Node, depth: int) -> None:
     sys.stdout.write(json.dumps(describe(node))[:-1] + ', "children": [')
-    for index, child in enumerate(shown_children(node, top) if depth else ()):
+    for index, child in enumerate(shown_children(node, top) if depth and has_reader() else ()):
         sys.stdout.write(",\n" if index else "\n")
         _print_json(child, top, depth - 1)
     sys.stdout.write("]}")
@@ -67,6 +70,6 @@ def print_tree(node: Node, top: Node, depth: int, level: int = 0) -> None:
     place = f"{place:>8}{' ' if node.file_offset is not None or not place else '*'}"
     print(f"{paint(place, 'dim')} {paint(name)}{padding}{'  '.join(filter(None, details))}".rstrip())
     is_all_zero = node is not top and node.is_bulk and node.size <= _LONGEST_ZERO_TABLE and not any(node.data)
-    if depth and not is_all_zero:
+    if depth and not is_all_zero and has_reader():
         for child in shown_children(node, top):
             print_tree(child, top, depth - 1, level + 1)

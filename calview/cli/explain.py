@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from calview.cli import options
 from calview.cli.output import paint, print_rows, remark
+from calview.cli.streams import read_piped_text
 from calview.core.bitfields import BitField, field_codes, runs_of
 from calview.core.errors import CalviewError
 from calview.core.text import did_you_mean, shorten
@@ -70,7 +71,7 @@ def _read_listing(gpu: Gpu | None, names: Names) -> list[tuple[int, int | None]]
         register = names.find(gpu, word)
         return register.key if register else None
 
-    listing = parse_listing(sys.stdin.buffer.read(), key_named)
+    listing = parse_listing(read_piped_text(), key_named)
     if listing.skipped:
         remark(f"Skipped as text: line{'s' * (len(listing.skipped) > 1)} {shorten(str(listing.skipped)[1:-1], 80)}.")
     return list(listing.pairs)

@@ -11,7 +11,8 @@ from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
-from calview.core.walking import find_place
+from calview.core.walking import find_place, instruction_at_same_number
+from calview.formats.image import CodeObject
 
 EXAMPLES = """
 calview --demo
@@ -24,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.usage = "calview [FILE] [options]\n       calview COMMAND ..."
     parser.add_argument("file", metavar="FILE", nargs="?", help="a file, or demo:cal, demo:hsa or demo:unknown")
     parser.add_argument("--demo", action="store_true", help="open demo:cal")
-    parser.add_argument("--at", metavar="SELECTOR", help="start at this node, or at this offset")
+    parser.add_argument("--at", metavar="SELECTOR", help="start at this node, offset or listing's address")
     parser.add_argument("--read-only", action="store_true", help="allow no edits")
     parser.add_argument("--against", metavar="OTHER", help="mark what differs from a second file")
 
@@ -42,14 +43,19 @@ def run(arguments: Namespace) -> int:
 
     document = None if path is None else open_file(path)
     start = find_place(document.root, arguments.at) if document and arguments.at is not None else None
+    scope = start and start.nearest(CodeObject)
+    also_code = scope and instruction_at_same_number(arguments.at, scope)
     if document and not interactive:
+        from calview.cli.output import remark
+
         _print_summary(document, start)
+        if also_code:
+            remark(f"{arguments.at} was taken as an offset in the file. As an address, it is {also_code.path}.")
         return 0
     from calview.tui.app import explore
 
-    return explore(
-        document, open_file, start=start, against=open_file(arguments.against) if arguments.against else None
-    )
+    against = open_file(arguments.against) if arguments.against else None
+    return explore(document, open_file, arguments.at if also_code else start, against)
 
 
 def _print_summary(document: Document, start: Node | None) -> None:

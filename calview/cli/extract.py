@@ -1,7 +1,6 @@
 """Write out code objects, or any node's bytes. With no SELECTOR and no --target, every code object is written."""
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -11,11 +10,11 @@ from typing import Any, NoReturn
 from calview import api
 from calview.cli import options
 from calview.cli.damage import tell_of_damage
+from calview.cli.destination import Output, is_standard_output
 from calview.cli.output import paint, print_rows
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
-from calview.core.saving import write_chunks
 from calview.core.storage import reason
 from calview.core.text import counted
 from calview.formats.kernel import Kernel
@@ -43,19 +42,18 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if not arguments.output:
         raise CalviewError("-o needs the name of a file or a folder.")
-    document = options.open_document(arguments, read_only=True)
+    document = options.open_document(arguments)
     # A library's code objects are written as they are found, so that they are never all unpacked at once.
     nodes = _chosen(document, arguments.selector, arguments.target)
     first = list(islice(nodes, 2)) or _refuse_nothing(document, arguments)
     if arguments.selector is None:
         tell_of_damage(document)
     if _is_folder(arguments.output, chain(first, nodes), several=len(first) > 1):
-        rows = _write_folder(document, chain(first, nodes), Path(arguments.output))
-    elif arguments.output == "-":
-        sys.stdout.buffer.writelines(_chunks(first[0]))
-        return 0
+        rows = _write_folder(arguments, chain(first, nodes), Path(arguments.output))
     else:
-        rows = [_write(document, first[0], Path(arguments.output))]
+        rows = [_write(arguments, first[0], arguments.output)]
+    if is_standard_output(arguments.output):
+        return 0
     if arguments.json:
         print_rows(rows)
         return 0
@@ -95,16 +93,16 @@ def _refuse_nothing(document: Document, arguments: Namespace) -> NoReturn:
 
 def _is_folder(output: str, nodes: Iterator[Node], *, several: bool) -> bool:
     """A name like out.hsaco was surely meant for one file, so no folder is made under it."""
-    if output != "-" and (os.path.isdir(output) or output.endswith(("/", os.sep))):
+    if not is_standard_output(output) and (os.path.isdir(output) or output.endswith(("/", os.sep))):
         return True
-    if several and (output == "-" or Path(output).suffix or os.path.lexists(output)):
+    if several and (is_standard_output(output) or Path(output).suffix or os.path.lexists(output)):
         paths = [f"\n  {node.path}" for node in islice(nodes, _MOST_LISTED + 1)]
         listed = "".join(paths[:_MOST_LISTED]) + "\n  and more" * (len(paths) > _MOST_LISTED)
         raise CalviewError(f"Several parts match, so choose one, or give a folder as -o FOLDER/:{listed}")
     return several
 
 
-def _write_folder(document: Document, nodes: Iterator[Node], folder: Path) -> list[dict[str, Any]]:
+def _write_folder(arguments: Namespace, nodes: Iterator[Node], folder: Path) -> list[dict[str, Any]]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, ValueError) as error:
@@ -114,16 +112,10 @@ def _write_folder(document: Document, nodes: Iterator[Node], folder: Path) -> li
         path = folder / names.name_for(node)
         if path.is_symlink() or (path.exists() and not path.is_file()):
             raise CalviewError(f"{path} is already there as a link or a special file, so it was not written.")
-        rows.append(_write(document, node, path))
+        rows.append(_write(arguments, node, str(path)))
     return rows
 
 
-def _write(document: Document, node: Node, path: Path) -> dict[str, Any]:
-    if document.is_own_file(path):
-        raise CalviewError(f"{path} is the file that is being read. Extract to another name.")
-    write_chunks(path, _chunks(node))
-    return {"file": document.name, "path": node.path, "output": str(path), "size": node.size}
-
-
-def _chunks(node: Node) -> Iterator[bytes]:
-    return node.source.content.chunks(node.offset, node.size)
+def _write(arguments: Namespace, node: Node, name: str) -> dict[str, Any]:
+    Output(name, arguments, [arguments.file]).write(node.source.content.chunks(node.offset, node.size))
+    return {"file": arguments.file, "path": node.path, "output": str(Path(name)), "size": node.size}

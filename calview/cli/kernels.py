@@ -129,7 +129,7 @@ def _read(
     if damage and not has_rows:
         raise CalviewError(damage[0])
     for problem in damage:
-        batch.tell(f"{document.name}: {problem}")
+        batch.tell_unknown(f"{document.name}: {problem}")
 
 
 # JSON and CSV

@@ -8,10 +8,11 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from calview.cli.streams import outlive_readers
 from calview.cli.terminal import terminal_width
-from calview.core.errors import CalviewError
+from calview.core.errors import NO_MEMORY, CalviewError
 from calview.core.text import did_you_mean, printable
 from calview.version import __version__
 
@@ -39,6 +40,19 @@ _OPTIONS_WITH_VALUES = ("--gpu", "--names", "--at")
 _FAILED, _INTERRUPTED = 2, 130
 
 
+class _LastCounts(argparse.Action):
+    """An option that takes one value. Given twice, it says that the first is dropped."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest, self.default)
+        if flag and earlier not in (self.default, values):
+            words = f"calview: warning: {flag} takes one value, so {values} counts and {earlier} does not."
+            print(printable(words), file=sys.stderr)
+        setattr(namespace, self.dest, values)
+
+
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise CalviewError(f"{message[:1].upper()}{message[1:]}. See '{self.prog} --help'.")
@@ -63,6 +77,7 @@ def make_parser(command: str | None) -> argparse.ArgumentParser:
         formatter_class=_Formatter,
         allow_abbrev=False,
     )
+    parser.register("action", None, _LastCounts)
     module.configure(parser)
     parser.set_defaults(run=module.run)
     naming = parser.add_argument_group("naming")
@@ -103,9 +118,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except CalviewError as error:
         return _fail(str(error))
-    except BrokenPipeError:
-        _abandon_output()
-        return 0
+    except MemoryError:
+        return _fail(NO_MEMORY)
     except OSError as error:
         _abandon_output()
         return _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.")
@@ -115,6 +129,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run_as_program() -> NoReturn:
+    outlive_readers()
     status = main()
     # Otherwise Python would trace every object once more on its way out.
     gc.freeze()

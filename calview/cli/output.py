@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from calview.cli.streams import has_reader
 from calview.core.codecs import parse_integer
 from calview.core.history import Edit, Effect
 from calview.core.text import printable, shorten
@@ -35,6 +36,8 @@ def print_rows(rows: Iterable[Any]) -> None:
     for row in rows:
         sys.stdout.write(opening + json.dumps(row))
         opening = ",\n"
+        if not has_reader():
+            break
     print("[]" if opening == "[\n" else "\n]")
 
 

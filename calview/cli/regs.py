@@ -3,10 +3,12 @@
 import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
+from itertools import takewhile
 
 from calview.cli import options
 from calview.cli.damage import tell_how_it_was_read
 from calview.cli.output import paint, print_rows
+from calview.cli.streams import has_reader
 from calview.cli.terminal import terminal_width
 from calview.formats.image import gpu_of, kernel_name_of
 from calview.formats.registers import RegisterValue
@@ -27,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
-    values = register_values(document.root)
+    values = takewhile(lambda _: has_reader(), register_values(document.root))
     if_nothing = ""
     if arguments.json:
         print_rows(map(register_row, values))
@@ -52,8 +54,10 @@ def _print_value(node: RegisterValue, width: int) -> None:
     key = "" if node.key is None else f"{node.key:04X}"
     name = node.register_name or "(no name)"
     own = " (yours)" if node.origin and node.origin.confidence == "user" else ""
-    meaning = "" if node.fields else node.summary
-    print(f"{key:>8}  {paint(name + own):<44} {paint(node.text, 'cyan')}  {paint(meaning, 'dim')}".rstrip())
+    # The value is always in hexadecimal, which is how `explain` reads it.
+    word = f"0x{node.code:08X}"
+    meaning = "  ".join(filter(None, ("" if node.text == word else node.text, "" if node.fields else node.summary)))
+    print(f"{key:>8}  {paint(name + own):<44} {paint(word, 'cyan')}  {paint(meaning, 'dim')}".rstrip())
     fields = (field for field in node.children if node.fields and not field.is_minor)
     # No-break spaces keep a field and its meaning on one line.
     words = (

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from calview.cli import options
 from calview.cli.damage import tell_of_damage
+from calview.cli.destination import Destination, add_destination
 from calview.cli.output import print_edits, remark
 from calview.core.errors import CalviewError
 from calview.gpu.targets import parse_target
@@ -22,7 +23,7 @@ calview retarget demo:hsa gfx942 --force --dry-run
 def configure(parser: ArgumentParser) -> None:
     options.add_file(parser)
     parser.add_argument("target", metavar="TARGET", help="a processor, a chip or a target ID such as gfx90a:xnack-")
-    options.add_destination(parser)
+    add_destination(parser)
     parser.add_argument("--from", dest="source", metavar="TARGET", help="which code to change, if there are several")
     parser.add_argument(
         "--force", action="store_true", help="do it even if the instruction sets differ, or a part is damaged"
@@ -31,15 +32,16 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    options.require_destination(arguments)
+    destination = Destination(arguments)
     target = parse_target(arguments.target)
     source = None if arguments.source is None else parse_target(arguments.source)
-    document = options.open_document(arguments)
+    document = options.open_document(arguments, read_only=False)
     if tell_of_damage(document) and not arguments.force:
         raise CalviewError("What is damaged cannot be retargeted. Give --force to retarget the rest.")
     edits = retarget(document, target, source=source, force=arguments.force)
-    outcome = options.save_to_destination(document, arguments)
-    print_edits(edits, as_json=arguments.json)
+    outcome = destination.save(document)
+    with destination.reporting():
+        print_edits(edits, as_json=arguments.json)
     remark(NOT_TRANSLATED if edits else f"The target is {target} already.")
     remark(outcome)
     return 0

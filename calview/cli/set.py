@@ -6,13 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from calview.cli import options
+from calview.cli.destination import Destination, add_destination
 from calview.cli.output import print_edits, remark
+from calview.cli.warnings import warn_of
 from calview.core.document import Document
 from calview.core.errors import CalviewError, EditError
 from calview.core.history import Edit
-from calview.core.storage import open_bytes
+from calview.core.selectors import resolve
 from calview.core.text import shorten
+from calview.formats.code.from_file import replacement_for
 from calview.reports.check import findings_caused
+from calview.reports.pasted import decimal_warning
 
 EXAMPLES = """
 calview set demo:cal SQ_PGM_RESOURCES_PS/NUM_GPRS=5 -o patched.elf
@@ -20,19 +24,23 @@ calview set demo:cal --expect NUM_GPRS=3 NUM_GPRS=5 Z_ORDER=LATE_Z --dry-run
 calview set demo:cal --insert 0x80000001 0x80001234=7 --remove SPI_INPUT_Z --dry-run
 calview set demo:hsa --all 'kernels/*/lds=4096' --dry-run
 """
-_MOST_FINDINGS_TOLD = 5
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_file(parser)
     parser.add_argument("assignments", metavar="SELECTOR=VALUE", nargs="*", help="a value to set")
-    options.add_destination(parser)
+    add_destination(parser)
     parser.add_argument("--all", action="store_true", help="edit every match of a selector, not just a sole one")
     repeatable = (
         ("--expect", None, "SELECTOR=VALUE", "refuse unless the file holds this before any edit"),
         ("--insert", 2, ("SELECTOR", "KEY=VALUE"), "add an entry after the selected one, or last in a note or a map"),
         ("--remove", None, "SELECTOR", "remove a pair or a metadata entry"),
-        ("--replace", 2, ("SELECTOR", "BYTES"), "replace code or other raw bytes with the contents of the file BYTES"),
+        (
+            "--replace",
+            2,
+            ("SELECTOR", "BYTES"),
+            "replace code, raw bytes or text with the file BYTES, or an object's .text",
+        ),
     )
     for flag, count, metavar, words in repeatable:
         parser.add_argument(flag, nargs=count, metavar=metavar, action="append", default=[], help=words)
@@ -40,8 +48,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    options.require_destination(arguments)
-    document = options.open_document(arguments)
+    destination = Destination(arguments, [path for _, path in arguments.replace])
+    document = options.open_document(arguments, read_only=False)
     if arguments.all:
         from calview.cli.damage import tell_of_damage
 
@@ -51,12 +59,10 @@ def run(arguments: Namespace) -> int:
     before = document.root
     edits = list(_make_edits(document, arguments))
     findings = findings_caused(before, document.root, edits)
-    outcome = options.save_to_destination(document, arguments)
-    print_edits(edits, as_json=arguments.json)
-    for finding in findings[:_MOST_FINDINGS_TOLD]:
-        remark(f"calview: warning: {finding.message}")
-    if len(findings) > _MOST_FINDINGS_TOLD:
-        remark(f"calview: and {len(findings) - _MOST_FINDINGS_TOLD:,} more, which 'calview check' lists.")
+    outcome = destination.save(document)
+    with destination.reporting():
+        print_edits(edits, as_json=arguments.json)
+    warn_of(findings)
     remark(outcome)
     return 0
 
@@ -77,9 +83,8 @@ def _require(document: Document, selector: str, expected: str, *, every: bool) -
             holds = False
         if not holds:
             found = shorten(node.text, 80) or "other bytes"
-            raise EditError(
-                f"Expected {node.path} to be {shorten(expected, 80)}, but it is {found}. Nothing was written."
-            )
+            complaint = f"Expected {node.path} to be {shorten(expected, 80)}, but it is {found}. Nothing was written."
+            raise EditError(f"{complaint} {decimal_warning(expected, node.owner)}".rstrip())
 
 
 def _make_edits(document: Document, arguments: Namespace) -> Iterator[Edit]:
@@ -95,11 +100,20 @@ def _make_edits(document: Document, arguments: Namespace) -> Iterator[Edit]:
         if flag == "--insert":
             selector, entry = waiting[flag].popleft()
             yield from document.insert(selector, entry, all=every)
+            _warn(decimal_warning(entry.partition("=")[2]))
         elif flag == "--remove":
             yield from document.remove(waiting[flag].popleft(), all=every)
         elif flag == "--replace":
             selector, path = waiting[flag].popleft()
-            store, _ = open_bytes(Path(path))
-            yield from document.set(selector, store[0 : len(store)], all=every)
+            yield from document.set(selector, replacement_for(document.select(selector)[0], Path(path)), all=every)
         elif assignments and word == assignments[0]:
-            yield from document.set(*_split(assignments.popleft()), all=every)
+            selector, value = _split(assignments.popleft())
+            root, edits = document.root, document.set(selector, value, all=every)
+            if value.strip().isdigit() and (node := resolve(root, edits[0].path)):
+                _warn(decimal_warning(value, node.owner))
+            yield from edits
+
+
+def _warn(message: str) -> None:
+    if message:
+        remark(f"calview: warning: {message}")

@@ -2,13 +2,11 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from calview import api
 from calview.cli import options
+from calview.cli.destination import Output
 from calview.cli.output import remark
-from calview.core.errors import CalviewError
-from calview.core.saving import write_chunks
 from calview.core.text import counted
 from calview.formats.cal.spec.describing import Description, describe, sole_program
 from calview.formats.cal.spec.text import format_spec
@@ -27,15 +25,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    document = options.open_document(arguments, read_only=True)
+    document = options.open_document(arguments)
     description = describe(sole_program(document.select(arguments.selector)))
     text = json.dumps(description.table) + "\n" if arguments.json else format_spec(description.table)
     if arguments.output is None:
         print(text, end="")
-    elif document.is_own_file(Path(arguments.output)):
-        raise CalviewError(f"{arguments.output} is the file being described. Give the spec another name.")
     else:
-        write_chunks(Path(arguments.output), [text.encode()])
+        Output(arguments.output, arguments, [arguments.file]).write([text.encode()], is_text=True)
     remark(api.notice_of(document))
     remark(_verdict(description))
     return 0

@@ -63,6 +63,10 @@ class Codec:
     def allowed(self, width: int) -> str:
         return "{} to {}".format(*self.limits(width))
 
+    def spell(self, number: int) -> str:
+        """Text that `parse` can take for nothing but this number."""
+        return str(number)
+
     def parse(self, text: str, width: int) -> int:
         number = _TRUTH.get(text.strip().lower(), parse_integer(text))
         if number is None:
@@ -92,6 +96,9 @@ class Hex(Codec):
     def allowed(self, width: int) -> str:
         high = self.limits(width)[1]
         return f"0 to {high} (0x{high:X})"
+
+    def spell(self, number: int) -> str:
+        return hex(number)
 
 
 class Signed(Codec):

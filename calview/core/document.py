@@ -28,6 +28,12 @@ def _selector(target: str | int) -> str:
     return f"{target:#x}" if isinstance(target, int) else target
 
 
+def _writes_for(action: Action, node: Node, text: str) -> Sequence[Write]:
+    if action == "set":
+        return node.encode(text)
+    return node.owner.insert(text) if action == "insert" else node.owner.remove()
+
+
 class Document:
     """Nothing is ever rebuilt from decoded values, so an unedited save is identical to the file that was read."""
 
@@ -102,19 +108,20 @@ class Document:
 
     # Editing
 
-    def set(self, target: Target, value: Value, *, all: bool = False) -> list[Edit]:
-        """Change one node, or with `all` every match. A value that does not fit raises EditError."""
-        text = (
-            value.hex() if isinstance(value, bytes) else str(value).lower() if isinstance(value, bool) else str(value)
-        )
-        return self._edit("set", self._targets(target, all), text, lambda node: node.encode(text))
+    def set(self, target: Target, value: Value | bytearray, *, all: bool = False) -> list[Edit]:
+        """Change one node, or with `all` every match. Text is read as if it were typed.
+
+        A value that does not fit, or is of another kind than the node's, raises EditError.
+        """
+        given = bytes(value) if isinstance(value, bytearray | memoryview) else value
+        return self._edit("set", self._targets(target, all), lambda node: node.owner.spell(given))
 
     def insert(self, target: Target, entry: str, *, all: bool = False) -> list[Edit]:
         """Add `KEY=VALUE` after a pair or a metadata entry, or at the end of a note or a map."""
-        return self._edit("insert", self._targets(target, all), entry, lambda node: node.owner.insert(entry))
+        return self._edit("insert", self._targets(target, all), lambda _: entry)
 
     def remove(self, target: Target, *, all: bool = False) -> list[Edit]:
-        return self._edit("remove", self._targets(target, all), "", lambda node: node.owner.remove())
+        return self._edit("remove", self._targets(target, all), lambda _: "")
 
     def _targets(self, target: Target, every: bool) -> list[Node]:
         if isinstance(target, Node):
@@ -123,19 +130,18 @@ class Document:
             self.select(target) if every else [selectors.select_one(self.root, _selector(target), ", or ask for all")]
         )
 
-    def _edit(
-        self, action: Action, nodes: list[Node], text: str, plan: Callable[[Node], Sequence[Write]]
-    ) -> list[Edit]:
+    def _edit(self, action: Action, nodes: list[Node], text_for: Callable[[Node], str]) -> list[Edit]:
         plans = []
         for node in nodes:
             try:
-                plans.append(plan(node))
+                text = text_for(node)
+                plans.append((node, text, _writes_for(action, node, text)))
             except EditError as error:
                 error.args = (f"{node.path if len(nodes) > 1 else node.label}: {error}",)
                 raise
         with self.transaction() as edits:
-            self._become(self.content.spliced(settle(write for writes in plans for write in writes)))
-            made = [self._describe(action, node, text, writes) for node, writes in zip(nodes, plans, strict=True)]
+            self._become(self.content.spliced(settle(write for _, _, writes in plans for write in writes)))
+            made = [self._describe(action, *plan) for plan in plans]
             edits += made
         return made
 
@@ -148,9 +154,10 @@ class Document:
         effects = [Effect(copy.path, copy.text, follow(self.root, trail_to(copy)).text) for copy in copies if copy.size]
         added = (copy for copy in now.stored_in() if selectors.resolve(node.lineage()[0], copy.path) is None)
         effects += (Effect(copy.path, "", copy.text) for copy in added)
-        new = now.text if now.text and (now.path == node.path or now.offset == node.offset) else text
+        is_same_node = now.text and (now.path == node.path or now.offset == node.offset)
+        new = now.exact_text if is_same_node else text
         changed = tuple(effect for effect in effects if effect.old != effect.new)
-        return Edit(action, node.path, node.text, new, changed, now.consequence(node))
+        return Edit(action, node.path, node.exact_text, new, changed, now.consequence(node))
 
     def apply(self, splices: Sequence[Splice], edits: Sequence[Edit]) -> None:
         """Make splices that were worked out before, as one step."""
@@ -180,16 +187,24 @@ class Document:
 
     def undo(self) -> Sequence[Edit]:
         """Take back the last step. Returns its edits, or nothing if there is none."""
+        self._require_no_transaction("undo")
         step = self._history.undo()
         if step:
             self._become(step.before)
         return step.edits if step else ()
 
     def redo(self) -> Sequence[Edit]:
+        self._require_no_transaction("redo")
         step = self._history.redo()
         if step:
             self._become(step.after)
         return step.edits if step else ()
+
+    def _require_no_transaction(self, verb: str) -> None:
+        if self._pending is not None:
+            raise EditError(
+                f"{verb}() cannot be called inside a transaction. Raise an exception to take its edits back."
+            )
 
     # What has changed
 
@@ -238,10 +253,10 @@ class Document:
     def save(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Write the file atomically, in place or as `path`, which then becomes the document's file.
 
-        Saving in place keeps the first original as FILE.orig, and raises ChangedOnDiskError if someone else has
-        written the file. After any failure the file and the edits are as they were.
+        Saving in place keeps the original as FILE.orig, or a later build's as FILE.orig.2 and so on. It raises
+        ChangedOnDiskError if someone else has written the file. After any failure, file and edits are as they were.
         """
-        if path is not None and not self.is_own_file(Path(path)):
+        if path is not None and not self.is_own_file(saving.file_named(path)):
             self.on_disk = saving.save_as(self.content, Path(path), self.path)
             self.name = os.fspath(path)
         elif self.on_disk is None:

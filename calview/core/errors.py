@@ -1,5 +1,7 @@
 """Every failure that calview expects. Each message is one plain sentence that a user can act on."""
 
+NO_MEMORY = "There is not enough memory for this."
+
 
 class CalviewError(Exception):
     """Bad input, bad usage or a refused request."""
@@ -7,6 +9,10 @@ class CalviewError(Exception):
 
 class DecodeError(CalviewError):
     """The bytes are not what the format promises. The message names the field and its offset."""
+
+
+class LimitError(DecodeError):
+    """calview stopped at one of its own limits. The file may well be sound."""
 
 
 class EditError(CalviewError):

@@ -1,11 +1,14 @@
 """Undo, redo, and the list of what is not yet saved."""
 
+import re
 from typing import Literal, NamedTuple
 
 from calview.core.content import Content
-from calview.core.text import shorten
+from calview.core.text import counted, shorten
 
 Action = Literal["set", "insert", "remove"]
+_HEXADECIMAL = re.compile("[0-9a-f]+")
+_LONGEST_HEXADECIMAL = 40
 
 
 class Effect(NamedTuple):
@@ -30,13 +33,21 @@ class Edit(NamedTuple):
 
     def describe(self, width: int = 60) -> str:
         """Such as `3 → 5`, with each value cut to `width`."""
-        old, new = shorten(self.old, width), shorten(self.new, width)
-        words = {
-            "set": f"{old or '…'} → {new or '…'}" + " (no change)" * (self.old == self.new),
-            "insert": f"added {new}",
-            "remove": "removed" + f" (was {old})" * bool(old),
-        }
-        return words[self.action] + ", taken back" * self.undone
+        old, new = _brief(self.old, width), _brief(self.new, width)
+        if self.action == "insert":
+            words = f"added {new}"
+        elif self.action == "remove":
+            words = f"removed (was {old})" if old else "removed"
+        else:
+            words = f"{old or '…'} → {new or 'nothing'}{' (no change)' if self.old == self.new else ''}"
+        return f"{words}, taken back" if self.undone else words
+
+
+def _brief(text: str, width: int) -> str:
+    """Of many raw bytes, their count says more than their start."""
+    if len(text) > max(width, _LONGEST_HEXADECIMAL) and _HEXADECIMAL.fullmatch(text):
+        return f"{text[:8]}… ({counted(len(text) // 2, 'byte')})"
+    return shorten(text, width)
 
 
 class Step(NamedTuple):

@@ -8,13 +8,19 @@ from typing import NamedTuple, TypeVar
 from calview.core.bitfields import Origin
 from calview.core.codecs import Choice, Value
 from calview.core.content import Splice
-from calview.core.errors import CalviewError, DecodeError, EditError
+from calview.core.errors import NO_MEMORY, CalviewError, DecodeError, EditError, LimitError
 from calview.core.paths import quote
 from calview.core.source import Source
-from calview.core.text import counted, printable
+from calview.core.text import counted, decode_text, printable
 
 SomeNode = TypeVar("SomeNode", bound="Node")
 INTERNAL_ERROR = "calview failed here, which is a bug"
+_NO_VALUE = "It has no value of its own to set; choose a field in it."
+
+
+def explain_failure(error: Exception) -> str:
+    """For an exception that is no CalviewError."""
+    return NO_MEMORY if isinstance(error, MemoryError) else f"{INTERNAL_ERROR} ({type(error).__name__}: {error})."
 
 
 class Fact(NamedTuple):
@@ -265,7 +271,34 @@ class Node:
 
     def encode(self, text: str) -> Sequence[Write]:
         """What to write so that this node's value becomes `text`."""
-        raise EditError("It has no value of its own to set; choose a field in it.")
+        raise EditError(_NO_VALUE)
+
+    def spell(self, value: Value) -> str:
+        """The text that `encode` takes for a value that comes from Python, or from a file."""
+        if isinstance(value, str):
+            return value
+        is_raw = isinstance(self.value, bytes)
+        if isinstance(value, bytes) and is_raw:
+            return value.hex()
+        if isinstance(value, bytes) and isinstance(self.value, str):
+            return decode_text(value)
+        if isinstance(value, int | float) and not is_raw:
+            return str(value).lower()
+        raise self.wrong_kind(value)
+
+    def wrong_kind(self, value: Value) -> EditError:
+        if not self.editable:
+            return EditError(_NO_VALUE)
+        kind = "a number" if isinstance(value, int | float) else type(value).__name__
+        return EditError(f"It takes {self.allowed}, and not {kind}.")
+
+    @property
+    def exact_text(self) -> str:
+        """As `text`, but whole however long it is, and with its control characters as they are."""
+        value, text = self.value, self.text
+        if isinstance(value, bytes):
+            return text or value.hex()
+        return value if isinstance(value, str) and text in ("", printable(value)) else text
 
     def holds(self, text: str) -> bool:
         """Whether `text` is one way to write the present value."""
@@ -300,6 +333,14 @@ class Node:
         return splices_of(writes)
 
 
+class Listing(Node):
+    """Code, or a section of it, whose rows can be selected by what a disassembly prints beside them."""
+
+    def rows_marked(self, mark: int | str) -> Iterable[Node]:
+        """The instructions that start at an address, or that have a label."""
+        raise NotImplementedError
+
+
 class Problem(Node):
     """Stands where decoding failed. The bytes that it leaves unread become a gap."""
 
@@ -326,7 +367,11 @@ def attempt(parent: Node, decode: Callable[[], Iterable[Node]]) -> Iterator[Node
         for node in decode():
             offset = node.end
             yield node
+    except LimitError as error:
+        yield LimitReached(parent, str(error), offset)
+    except MemoryError:
+        yield LimitReached(parent, NO_MEMORY, offset)
     except CalviewError as error:
         yield Problem(parent, str(error), offset)
     except Exception as error:  # One decoder's bug must not cost the user the rest of the file, or their edits.
-        yield Problem(parent, f"{INTERNAL_ERROR} ({type(error).__name__}: {error}).", offset)
+        yield Problem(parent, explain_failure(error), offset)

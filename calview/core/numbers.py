@@ -122,6 +122,11 @@ class Number(Node):
     def encode(self, text: str) -> Sequence[Write]:
         return [self.write_code(self.codec.parse(text, self.width))]
 
+    def spell(self, value: Value) -> str:
+        if isinstance(value, bytes):
+            raise self.wrong_kind(value)
+        return self.codec.spell(value) if type(value) is int else super().spell(value)
+
     def write_code(self, code: int) -> Write:
         return Write(self, self.holder.store(self.layout.insert(self.word, code), self.layout.mask))
 

@@ -4,10 +4,11 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from calview.core import backups
 from calview.core.content import Content
 from calview.core.errors import ChangedOnDiskError, SaveError
 from calview.core.storage import LARGE_FILE, BytesGoneError, LargeFile, Stamp, reason
@@ -23,45 +24,59 @@ class OnDisk(NamedTuple):
     stamp: Stamp
     content: Content
 
-    def require_unchanged(self, target: Path) -> None:
-        """A small file is compared byte for byte, so a touch does not count and a quick rewrite does."""
+    def confirmed(self, target: Path) -> "OnDisk":
+        """With the file's present stamp. Bytes decide, so a touch does not count and a quick rewrite does."""
         try:
             stamp = Stamp.of(target.stat())
-            if stamp.size == self.content.size <= LARGE_FILE:
-                unchanged = target.read_bytes() == self.content.read(0, stamp.size)
-            else:
-                unchanged = stamp == self.stamp
+            is_unread = stamp == self.stamp and stamp.size > LARGE_FILE
+            if is_unread or (stamp.size == self.content.size and self._has_same_bytes(target)):
+                return self._replace(stamp=stamp)
         except FileNotFoundError:
             raise ChangedOnDiskError(f"{self.path} was removed after it was opened. Save under a name.") from None
-        if not unchanged:
-            raise ChangedOnDiskError(f"{self.path} changed on disk after it was opened. Save under another name.")
+        raise ChangedOnDiskError(f"{self.path} changed on disk after it was opened. Save under another name.")
+
+    def _has_same_bytes(self, target: Path) -> bool:
+        with target.open("rb") as stream, suppress(BytesGoneError):
+            return all(stream.read(len(chunk)) == chunk for chunk in self.content.chunks())
+        return False
 
 
 def save_in_place(content: Content, known: OnDisk) -> OnDisk:
-    """Replace the file, unless someone else has. Its first original is kept as FILE.orig."""
-    target = Path(os.path.realpath(known.path))
+    """Replace the file, unless someone else has. The original of each build is kept: see `backups`."""
+    target, base = Path(os.path.realpath(known.path)), content.base
     with _explained(known.path):
-        known.require_unchanged(target)
+        known = known.confirmed(target)
         with _staged(target, lambda stream: _write_content(stream, content), target) as staged, _locked(target):
-            known.require_unchanged(target)
-            stamp = Stamp.of(staged.stat())
-            with _original_kept(target, known.content):
-                os.replace(staged, target)
+            known.confirmed(target)
+            backups.give_exact_time(staged)
+            stamp, original = Stamp.of(staged.stat()), backups.original_of(target)
+            with _original_kept(target, original, known.content):
+                _replace(staged, target, content)
+            # A large file's backup is the very file that is being read.
+            with base.retimed() if isinstance(base, LargeFile) else nullcontext():
+                backups.pair_with(original, stamp.modified_ns)
         _sync_folder(target.parent)
     return OnDisk(known.path, stamp, content)
 
 
 def save_as(content: Content, path: Path, mode_from: Path | None = None) -> OnDisk:
-    write_file(path, lambda stream: _write_content(stream, content), mode_from)
+    _write_file(path, lambda stream: _write_content(stream, content), mode_from, content)
     with _explained(path):
         return OnDisk(path, Stamp.of(path.stat()), content)
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
-    write_file(path, lambda stream: stream.writelines(chunks))
+    _write_file(path, lambda stream: stream.writelines(chunks))
 
 
-def write_file(path: Path, write: Writer, mode_from: Path | None = None) -> None:
+def file_named(name: str | os.PathLike[str]) -> Path:
+    """`Path` would drop the slash that says a folder is meant."""
+    if os.fspath(name).endswith(("/", os.sep)):
+        raise SaveError(f"{os.fspath(name)} names a folder. Give the name of a file.")
+    return Path(name)
+
+
+def _write_file(path: Path, write: Writer, mode_from: Path | None = None, content: Content | None = None) -> None:
     """Create or replace any file atomically. An existing one keeps its mode, and a symlink stays a symlink."""
     with _explained(path):
         if path.exists() and not path.is_file():
@@ -71,21 +86,32 @@ def write_file(path: Path, write: Writer, mode_from: Path | None = None) -> None
             return
         target = Path(os.path.realpath(path))
         with _staged(target, write, target if target.exists() else mode_from) as staged:
-            os.replace(staged, target)
+            _replace(staged, target, content)
         _sync_folder(target.parent)
 
 
-def original_of(path: Path) -> Path:
-    target = Path(os.path.realpath(path))
-    return target.with_name(target.name + ".orig")
+def _replace(staged: Path, target: Path, content: Content | None) -> None:
+    """Windows replaces no file that is open. A large one is, and undo still needs its bytes afterwards."""
+    base, second_name = content and content.base, _temporary_name(target)
+    if not (isinstance(base, LargeFile) and base.is_at(target) and _link(target, second_name)):
+        os.replace(staged, target)
+        return
+    try:
+        with base.closed(second_name):
+            os.replace(staged, target)
+    finally:
+        with suppress(OSError):
+            second_name.unlink()
+
+
+def _temporary_name(target: Path) -> Path:
+    return target.with_name(f".calview-{os.urandom(6).hex()}.tmp")
 
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
     except (OSError, ValueError) as error:
         raise SaveError(f"Cannot write {path}: {reason(error)}.") from None
     except BytesGoneError as error:
@@ -98,7 +124,7 @@ def _staged(target: Path, write: Writer, like: Path | None) -> Iterator[Path]:
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(0, "it is read-only")
     status = like.stat() if like is not None and like.is_file() else None
-    staged = target.with_name(f".calview-{os.urandom(6).hex()}.tmp")
+    staged = _temporary_name(target)
     try:
         with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if status else 0o666)) as stream:
             write(stream)
@@ -135,13 +161,14 @@ def _locked(target: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _original_kept(target: Path, content: Content) -> Iterator[None]:
-    original = original_of(target)
+def _original_kept(target: Path, original: Path, content: Content) -> Iterator[None]:
     if os.path.lexists(original):
         yield
         return
-    if not _linked(target, original):
-        write_file(original, lambda stream: _write_content(stream, content), target)
+    # A large file is not copied: its old inode takes the new name, unless a third name could still rewrite it.
+    status = target.stat()
+    if not (status.st_size > LARGE_FILE and status.st_nlink == 1 and _link(target, original)):
+        _write_file(original, lambda stream: _write_content(stream, content), target)
     try:
         yield
     except OSError:
@@ -149,13 +176,10 @@ def _original_kept(target: Path, content: Content) -> Iterator[None]:
         raise
 
 
-def _linked(target: Path, original: Path) -> bool:
-    """A large file is not copied: its old inode takes the new name, unless a third name could still rewrite it."""
-    status = target.stat()
-    if status.st_size <= LARGE_FILE or status.st_nlink > 1:
-        return False
+def _link(target: Path, name: Path) -> bool:
+    """Some file systems have no hard links."""
     try:
-        os.link(target, original)
+        os.link(target, name)
     except OSError:
         return False
     return True

@@ -2,17 +2,20 @@
 
 import fnmatch
 import re
-from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain, islice
 
 from calview.core.codecs import parse_integer
 from calview.core.errors import SelectorError
 from calview.core.leaves import Blob
-from calview.core.node import Node
+from calview.core.node import Listing, Node
 from calview.core.paths import quote, split_ordinal, unquote
 from calview.core.text import did_you_mean, shorten
 
 _KEY = re.compile(r"0x[0-9a-f]{1,16}|[0-9a-f]{4,8}")
+_LISTED_ADDRESS = re.compile(r"([0-9a-f]{6,16}):?", re.IGNORECASE)
+MADE_UP_LABEL = "label_"
+"""How the name of a branch target starts, where the file has no symbol for it."""
 _BYTE_RANGE = re.compile(r"@(\w+)(?::(\w+))?")
 _MOST_LISTED = 12
 _LARGE_PART = 16 << 10
@@ -76,6 +79,12 @@ def _byte_range(node: Node, text: str) -> Node | None:
     return ByteRange(node.owner, start, size)
 
 
+def listed_address(text: str) -> int | None:
+    """An address as listings print it: six hexadecimal digits or more, with no 0x."""
+    match = _LISTED_ADDRESS.fullmatch(text.strip())
+    return int(match[1], 16) if match else None
+
+
 def step(node: Node, part: str) -> Node | None:
     """The child that one part of a full path names."""
     if part.startswith("@"):
@@ -124,10 +133,18 @@ def select_one(root: Node, selector: str, advice: str = "") -> Node:
 def _narrow(starts: list[Node], text: str) -> Generator[int, None, list[Node]]:
     if text.startswith("@"):
         return [node for start in starts if (node := _byte_range(start, text))]
-    part = Part(text)
+    part, address = Part(text), listed_address(text)
+    searches: list[Callable[[Node], Iterable[Node | int]]] = [
+        lambda start: chain(
+            _search(start, part, start.is_view, last_resort=False),
+            () if address is None else instructions_marked(start, address),
+        ),
+        lambda start: _search(start, part, start.is_view, last_resort=True),
+        lambda start: _by_label_or_address(start, text),
+    ]
     found: dict[str, Node] = {}
-    for last_resort in (False, True):
-        for result in (one for start in starts for one in _search(start, part, start.is_view, last_resort)):
+    for search in searches:
+        for result in chain.from_iterable(map(search, starts)):
             if isinstance(result, Node):
                 found[result.owner.path] = result
             else:
@@ -137,6 +154,30 @@ def _narrow(starts: list[Node], text: str) -> Generator[int, None, list[Node]]:
     # `vgprs` is a kernel's count. The raw field VGPRS is one copy of it, in another unit, and must not match as well.
     views = [node for node in found.values() if node.is_view and node.owner is node and not node.error]
     return views if views and part.name is not None else list(found.values())
+
+
+def _by_label_or_address(start: Node, text: str) -> Iterable[Node | int]:
+    """Outside a kernel or code, only for what cannot be a mistyped name: all the code would be read for nothing."""
+    is_in_code = start.is_view or isinstance(start, Listing)
+    if text.lower().startswith("0x") and (address := parse_integer(text)) is not None:
+        return instructions_marked(start, address)
+    if is_in_code or text.endswith(":") or text.startswith(MADE_UP_LABEL):
+        return instructions_marked(start, unquote(text.removesuffix(":")))
+    return ()
+
+
+def instructions_marked(top: Node, mark: int | str) -> Iterator[Node | int]:
+    """Those at an address or a label, at or below `top`, and between them the offsets that it passes."""
+    if isinstance(top.owner, Listing):
+        yield from top.owner.rows_marked(mark)
+    elif not top.is_leaf and top.owner.may_contain(Listing):
+        if top.size > _LARGE_PART and top.file_offset is not None:
+            yield top.offset
+        follows_links = top.is_view and top.owner is top
+        with top.owner.visit() as children:
+            for child in () if top.is_bulk else children:
+                if follows_links or not child.is_view:
+                    yield from instructions_marked(child, mark)
 
 
 def _search(node: Node, part: Part, through_links: bool, last_resort: bool) -> Iterator[Node | int]:

@@ -51,3 +51,12 @@ class Source:
         self.context = context
         self.packed_in = packed_in
         """The node whose bytes unpack to this content. None for the file itself."""
+        self._unpacked_sizes: dict[int, int] = {}
+        self._unpacked_total = 0
+
+    def claim_unpacked(self, offset: int, size: int, allowance: int) -> bool:
+        """Whether the data at `offset` may unpack to `size` bytes, with all that has been unpacked from here so far."""
+        total = self._unpacked_total + size - self._unpacked_sizes.get(offset, 0)
+        if total <= allowance:
+            self._unpacked_sizes[offset], self._unpacked_total = size, total
+        return total <= allowance

@@ -15,6 +15,13 @@ def encode_text(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def decode_user_text(data: bytes, errors: str = "strict") -> str:
+    """Text that a user saved or piped in. Windows PowerShell writes UTF-16, and Notepad a byte order mark."""
+    import json
+
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def printable(text: str) -> str:
     """Spell out whatever a terminal would act on rather than show."""
     if text.isprintable():

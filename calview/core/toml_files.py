@@ -1,6 +1,5 @@
 """Reading a user's TOML file, so that every complaint about it gives the line."""
 
-import codecs
 import re
 import tomllib
 from bisect import bisect_left
@@ -11,7 +10,8 @@ from typing import Any
 
 from calview.core.errors import CalviewError
 from calview.core.schema import KeyPath, SchemaError
-from calview.core.storage import reason
+from calview.core.storage import read_input
+from calview.core.text import decode_user_text
 
 _LARGEST = 64 << 20
 _CLOSERS = ("", "]", "]]", "]}", "]}]", '"""', "'''")
@@ -20,10 +20,8 @@ _CLOSERS = ("", "]", "]]", "]}", "]}]", '"""', "'''")
 class TomlFile:
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
-        # Windows PowerShell's > writes UTF-16.
-        encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
         try:
-            self.text = data.decode(encoding)
+            self.text = decode_user_text(data)
             self.table = tomllib.loads(self.text)
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
@@ -35,17 +33,7 @@ class TomlFile:
 
     @classmethod
     def read(cls, path: Path) -> "TomlFile":
-        """Pipes are welcome, so the size is limited by reading."""
-        try:
-            with path.open("rb") as stream:
-                data = stream.read(_LARGEST + 1)
-        except (OSError, ValueError) as error:
-            raise CalviewError(f"Cannot read {path}: {reason(error)}.") from None
-        if len(data) > _LARGEST:
-            raise CalviewError(
-                f"{path} is too large to be a TOML file of calview's: the limit is {_LARGEST >> 20} MiB."
-            )
-        return cls(str(path), data)
+        return cls(str(path), read_input(path, _LARGEST, "a TOML file of calview's"))
 
     def _syntax_error(self, message: str) -> CalviewError:
         complaint, _, place = message.rpartition(" (at ")

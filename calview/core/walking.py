@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from calview.core.codecs import parse_integer
 from calview.core.errors import SelectorError
-from calview.core.node import Node, SomeNode
-from calview.core.selectors import select_in_steps, step
+from calview.core.node import Listing, Node, SomeNode
+from calview.core.selectors import MADE_UP_LABEL, instructions_marked, listed_address, select_in_steps, step
+from calview.core.text import shorten
+
+_MOST_LISTED = 12
 
 
 def walk(node: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
@@ -51,23 +54,41 @@ def offset_in(text: str, within: Node) -> int | None:
     return offset if offset is not None and 0 <= offset < within.size else None
 
 
-def places_in_steps(root: Node, text: str, within: Node | None = None) -> Iterator[Node | int]:
-    """As `select_in_steps`, for an offset into `within` or a selector. In doubt it is an offset."""
-    within = within or root
-    if (offset := offset_in(text, within)) is not None:
-        yield locate(within, offset)
+def places_in_steps(root: Node, text: str) -> Iterator[Node | int]:
+    """As `select_in_steps`, for an offset or a selector. An address, as listings print it, comes before an offset."""
+    offset, address = offset_in(text, root), listed_address(text)
+    if offset is not None:
+        if address is not None:
+            yield from instructions_marked(root, address)
+        yield locate(root, offset)
         return
     try:
         yield from select_in_steps(root, text)
     except SelectorError:
         if parse_integer(text) is None:
             raise
-        last = max(within.size - 1, 0)
-        raise SelectorError(f"{text.strip()} is no key here, and the last offset is 0x{last:x}.") from None
+        last = max(root.size - 1, 0)
+        raise SelectorError(f"{text.strip()} is no key or address here, and the last offset is 0x{last:x}.") from None
 
 
 def find_place(root: Node, text: str) -> Node:
-    return next(found for found in places_in_steps(root, text) if isinstance(found, Node))
+    """The first match, except that an address or a label must leave no doubt."""
+    places = [found for found in places_in_steps(root, text) if isinstance(found, Node)]
+    if len(places) > 1 and text.strip().startswith("0") and offset_in(text, root) is not None:
+        places.pop()  # Nobody pads a decimal offset with zeros.
+    last = text.strip().rpartition("/")[2]
+    is_mark = listed_address(last) is not None or last.endswith(":") or last.startswith(MADE_UP_LABEL)
+    if len(places) > 1 and is_mark and any(place.nearest(Listing) for place in places):
+        listed = "".join(f"\n  {place.path}" for place in places[:_MOST_LISTED])
+        raise SelectorError(f"'{shorten(text.strip(), 80)}' could be any of {len(places):,} places; give one:{listed}")
+    return places[0]
+
+
+def instruction_at_same_number(text: str, within: Node) -> Node | None:
+    """Where a number that was taken for an offset is also an address in the code of `within`."""
+    address = parse_integer(text) if text.strip().lower().startswith("0x") else None
+    found = () if address is None else instructions_marked(within, address)
+    return next((row for row in found if isinstance(row, Node) and row.file_offset != address), None)
 
 
 class Waypoint(NamedTuple):

@@ -1,5 +1,6 @@
 """What all formats have in common."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from calview.formats.kernel import Kernel, Usage
 
 CHOOSE_A_GPU = "choose one with --gpu, or with p in the explorer"
+_ZIP_NAMES_READ = 8 << 20
+_NAME_OF_CODE = re.compile(rb"\.(?:so|dll|pyd|a|o|lib|obj|co|hsaco|kpack)(?:\.\d+)*(?:PK|UT|[\0-\x1f])")
 
 
 class GpuScope(Node):
@@ -78,6 +81,11 @@ class Image(Node):
     def is_gpu_file(self) -> bool:
         """Whether it is, or holds, anything for a GPU, sound or damaged. If not, `notice` says why."""
         return True
+
+    @property
+    def hidden_code(self) -> str:
+        """Why it has, or may have, device code that calview cannot reach. Such a file is never said to have none."""
+        return ""
 
     def landmark(self) -> Node:
         """Where the explorer opens."""
@@ -146,7 +154,19 @@ class RawBytes(Image):
     def notice(self) -> str:
         if not self.size:
             return "The file is empty."
-        return "This is no format that calview knows, so it is shown as bytes."
+        return self.hidden_code or "This is no format that calview knows, so it is shown as bytes."
+
+    @cached_property
+    def hidden_code(self) -> str:
+        read = self.source.content.read
+        magic = read(self.offset, min(self.size, 4))
+        if magic == b"KPAK":
+            return "This is a kpack archive of device code, which calview cannot read."
+        # A zip lists its members at its end.
+        listed = min(self.size, _ZIP_NAMES_READ)
+        if magic == b"PK\3\4" and _NAME_OF_CODE.search(read(self.end - listed, listed)):
+            return "This is a zip archive with libraries or code objects in it, which calview cannot open. Unpack it."
+        return self.error or ""
 
     def decode(self) -> Iterable[Node]:
         if self.size:

@@ -42,6 +42,12 @@ class Probe(NamedTuple):
         return self.head[8]
 
 
+def _is_coff(head: bytes) -> bool:
+    """An object for Windows on x86-64 or ARM64: it has no optional header. The last form is /bigobj's."""
+    is_plain = head.startswith((b"\x64\x86", b"\x64\xaa")) and head[16:18] == b"\0\0"
+    return is_plain or head.startswith(b"\0\0\xff\xff\x02\0")
+
+
 # The first match wins. A format's module is imported only when a file needs it.
 _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
     ("cal.image:CalImage", lambda probe: probe.machine == 125 and probe.head[4] != 2),
@@ -72,7 +78,7 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
     ("offload.archive:Archive", lambda probe: probe.head.startswith((ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC))),
     ("offload.intermediate:Bitcode", lambda probe: probe.head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))),
     ("offload.intermediate:SpirV", lambda probe: probe.head.startswith(b"\x03\x02\x23\x07")),
-    ("offload.series:open_windows_program", lambda probe: probe.head.startswith(b"MZ")),
+    ("offload.series:open_windows_program", lambda probe: probe.head.startswith(b"MZ") or _is_coff(probe.head)),
     ("mesa.gallium:GalliumContainer", lambda probe: gallium_layout(probe.read) is not None),
 )
 

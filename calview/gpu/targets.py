@@ -70,3 +70,10 @@ def same_instruction_set(a: Gpu | Target, b: Gpu | Target) -> bool:
     """Whether the two have the same instructions, encoded alike. Workarounds for hardware bugs may still differ."""
     names = {(side.gpu if isinstance(side, Target) else side).name for side in (a, b)}
     return len(names) == 1 or any(names <= group for group in _SAME_INSTRUCTIONS)
+
+
+def runs_code_of(device: Gpu, code: Gpu) -> bool:
+    """As far as the instructions go. Code for a generic processor is made to run on each that it stands for."""
+    if device.family == code.family and (code.is_terascale or device.mach is None or code.mach is None):
+        return True
+    return device.generic == code.name or same_instruction_set(device, code)

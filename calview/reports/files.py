@@ -39,8 +39,9 @@ def _under(path: str) -> Iterator[tuple[object, Found]]:
         is_named = name is path
         try:
             status = os.stat(name)
-        except (OSError, ValueError):
-            if is_named:
+        except (OSError, ValueError) as error:
+            # A link that leads nowhere hides nothing.
+            if is_named or isinstance(error, PermissionError):
                 yield name, Found(name, is_named)
             continue
         # Some file systems number no inodes.

@@ -16,7 +16,7 @@ from calview.core.node import Node
 from calview.formats.settings import settings_of
 from calview.gpu.names import Names
 from calview.tui.commands import SECTIONS, Keymap
-from calview.tui.preferences import Preferences, load_preferences, remember_theme, settings_path
+from calview.tui.preferences import SettingsError, load_preferences, remember_theme, settings_path
 from calview.tui.screen import Explorer
 from calview.tui.typeahead import OrderedKeysApp
 
@@ -57,18 +57,22 @@ class ExplorerApp(OrderedKeysApp):
     theme: Reactive[str] = Reactive(Initialize[str](attrgetter("_remembered")))
 
     def __init__(
-        self, document: Document | None, open_file: Opener, start: Node | None = None, against: Document | None = None
+        self,
+        document: Document | None,
+        open_file: Opener,
+        start: Node | str | None = None,
+        against: Document | None = None,
     ) -> None:
         self._opener = open_file
         self.names: Names | None = None
         """Set once the user has named something, so that files opened later have that name too."""
         self.complaint = ""
-        """What is wrong with the settings file. The explorer starts without it."""
+        """What is wrong with the settings file. The explorer starts without that part."""
         try:
-            preferences = load_preferences(settings_path())
-            self.keymap = Keymap(preferences.keys)
-        except CalviewError as error:
-            preferences, self.keymap, self.complaint = Preferences(), Keymap({}), f"Settings ignored: {error}"
+            preferences = load_preferences(settings_path(), _THEMES)
+        except SettingsError as error:
+            preferences, self.complaint = error.usable, str(error)
+        self.keymap = Keymap(preferences.keys)
         self._remembered = preferences.theme if preferences.theme in self.available_themes else _DARK.name
         super().__init__()
         self.explorer = Explorer(document, start, against) if document else None
@@ -138,7 +142,7 @@ class ExplorerApp(OrderedKeysApp):
 
 
 def explore(
-    document: Document | None, open_file: Opener, start: Node | None = None, against: Document | None = None
+    document: Document | None, open_file: Opener, start: Node | str | None = None, against: Document | None = None
 ) -> int:
     app = ExplorerApp(document, open_file, start, against)
     app.run()

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from calview.core.errors import CalviewError
-from calview.core.text import did_you_mean
-
 if TYPE_CHECKING:
     from calview.tui.screen import Explorer
 
@@ -51,7 +48,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("search", "/ ctrl+f", "Search names, keys, values and code", lambda x: x.finder.ask_search()),
         Command("next", "n", "Next match", lambda x: x.finder.step(1)),
         Command("previous", "N", "Previous match", lambda x: x.finder.step(-1)),
-        Command("go_to", ": ctrl+g", "Go to an offset or a selector", lambda x: x.finder.ask_place()),
+        Command("go_to", ": ctrl+g", "Go to an offset, an address or a selector", lambda x: x.finder.ask_place()),
         Command("next_unnamed", "]", "Next entry with no name", lambda x: x.finder.step_unnamed(1)),
         Command("previous_unnamed", "[", "Previous entry with no name", lambda x: x.finder.step_unnamed(-1)),
         Command("follow", "f", "Follow a branch, a link or a symbol", lambda x: x.finder.follow()),
@@ -102,8 +99,6 @@ class Keymap:
     """The user's keys for a command replace its own, and take precedence over any other command's."""
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
-        for name in chosen.keys() - COMMANDS.keys():
-            raise CalviewError(f"There is no command '{name}' to give keys to.{did_you_mean(name, COMMANDS)}")
         wanted = [(command, command.keys) for command in COMMANDS.values() if command.id not in chosen]
         wanted += [(COMMANDS[name], keys) for name, keys in chosen.items()]
         self._commands = {

@@ -14,11 +14,12 @@ from calview.core.history import Edit
 from calview.core.leaves import parse_hex_bytes
 from calview.core.node import Node
 from calview.core.selectors import ByteRange
-from calview.core.storage import open_bytes
 from calview.core.text import counted
 from calview.core.walking import follow, locate, trail_to
+from calview.formats.code.from_file import replacement_for
 from calview.formats.code.listing import Instruction
 from calview.formats.pairs import Pair
+from calview.reports.pasted import decimal_warning
 from calview.tui.marks import Preview
 from calview.tui.previewing import outcome_of, preview_of, previewed_instruction
 from calview.tui.prompt import Question
@@ -167,8 +168,8 @@ class Editor:
             raise EditError("Only code and other raw bytes can be replaced from a file.")
 
         def replace(name: str) -> None:
-            store, _ = open_bytes(Path(name.strip()).expanduser())
-            self.apply(lambda: self._document.set(node, store[0 : len(store)]))
+            data = replacement_for(node, Path(name.strip()).expanduser())
+            self.apply(lambda: self._document.set(node, data))
 
         self._explorer.ask(Question(f"Replace {node.label} with the file", replace))
 
@@ -188,7 +189,8 @@ class Editor:
         def changed(text: str) -> None:
             try:
                 node.insert(text)
-                self._explorer.prompt.tell(("Enter adds it", "good"))
+                doubt = decimal_warning(text.partition("=")[2])
+                self._explorer.prompt.tell((doubt, "changed") if doubt else ("Enter adds it", "good"))
             except EditError as error:
                 self._explorer.prompt.tell(
                     (str(error), "error") if "=" in text or " " in text.strip() else ("KEY=VALUE", "dim")

@@ -9,9 +9,17 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.paths import shared_parts
 from calview.core.search import Query, walk_from
-from calview.core.selectors import resolve
+from calview.core.selectors import listed_address, resolve
 from calview.core.storage import LARGE_FILE
-from calview.core.walking import Waypoint, find_all, locate, offset_in, places_in_steps, walk
+from calview.core.walking import (
+    Waypoint,
+    find_all,
+    instruction_at_same_number,
+    locate,
+    offset_in,
+    places_in_steps,
+    walk,
+)
 from calview.formats.image import CodeObject
 from calview.formats.registers import KeyedValue
 from calview.tui.jobs import Job
@@ -195,14 +203,28 @@ class Finder:
         self._explorer.ask(Question("Go to", self.go_to, hint="an offset or a selector"))
 
     def go_to(self, text: str) -> None:
+        """A number may be both an offset and an address in the code. Then `n` leads to the other."""
         explorer = self._explorer
         whole = explorer.hex_pane.whole if explorer.pane is explorer.hex_pane else explorer.document.root
         explorer.prompt.close()
-        if (offset := offset_in(text, whole)) is not None:
-            self.jump_to(locate(whole, offset))
-            explorer.hex_pane.put_cursor(offset)
+        offset = offset_in(text, whole)
+        if offset is not None and listed_address(text) is None:
+            self._go_to_offset(text, locate(whole, offset), offset)
         elif text.strip():
             self.list_matches("selector", "", partial(self._selected, text))
+
+    def _go_to_offset(self, text: str, node: Node, offset: int) -> None:
+        explorer = self._explorer
+        scope = explorer.node.nearest(CodeObject) or node.nearest(CodeObject)
+        if other := scope and instruction_at_same_number(text, scope):
+            self.list_matches("selector", "", lambda _: iter((node.path, other.path)))
+            key = explorer.explorer_app.keymap.key_of("next")
+            explorer.say(
+                f"This is offset {text.strip()} of the file. {key} goes to the code at that address.", "changed"
+            )
+        else:
+            self.jump_to(node)
+        explorer.hex_pane.put_cursor(offset)
 
     def _selected(self, text: str, matches: Matches) -> Iterator[str | None]:
         """Of several matches, the one nearest to the cursor comes first."""
@@ -213,7 +235,9 @@ class Finder:
             else:
                 matches.reached = found
                 yield None
-        nearness = [shared_parts(here, path) for path in paths]
+        # What was taken for an offset comes last.
+        is_also_offset = len(paths) > 1 and offset_in(text, self._explorer.document.root) is not None
+        nearness = [shared_parts(here, path) for path in (paths[:-1] if is_also_offset else paths)]
         first = nearness.index(max(nearness))
         yield from paths[first:] + paths[:first]
 

@@ -1,7 +1,7 @@
 """The settings file: the theme, which is remembered, and the user's own keys."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,31 +23,22 @@ class Preferences(NamedTuple):
     keys: Mapping[str, str] = {}
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (FileNotFoundError, NotADirectoryError):
-        return f"version = {VERSION}\n"
-    except (OSError, ValueError) as error:
-        raise CalviewError(f"Cannot read {path}: {reason(error)}.") from None
+class SettingsError(CalviewError):
+    """The file has a mistake. `usable` is all that it says apart from that."""
+
+    def __init__(self, message: str, usable: Preferences) -> None:
+        super().__init__(message)
+        self.usable = usable
 
 
-def load_preferences(path: Path) -> Preferences:
+def load_preferences(path: Path, themes: Collection[str] | None = None) -> Preferences:
     if not os.path.exists(path):
         return Preferences()
-    import tomllib
+    from calview.tui.settings_file import read_settings
 
-    try:
-        table = tomllib.loads(_read(path))
-    except tomllib.TOMLDecodeError as error:
-        raise CalviewError(f"{path} is not valid TOML: {error}.") from None
-    if table.get("version", VERSION) != VERSION:
-        raise CalviewError(f"{path} has version {table['version']}, and this calview reads version {VERSION}.")
-    theme, keys = table.get("theme"), table.get("keys", {})
-    if not isinstance(theme, str | None):
-        raise CalviewError(f'In {path}, theme must be a name, such as "textual-light".')
-    if not isinstance(keys, dict) or not all(isinstance(value, str) for value in keys.values()):
-        raise CalviewError(f'In {path}, each line under [keys] must look like: edit = "e f2"')
+    theme, keys, mistakes = read_settings(path, VERSION, themes)
+    if mistakes:
+        raise SettingsError(mistakes, Preferences(theme, keys))
     return Preferences(theme, keys)
 
 
@@ -55,8 +46,9 @@ def remember_theme(path: Path, theme: str) -> None:
     """Keeps the user's comments, and never overwrites a file that it cannot read."""
     import tomlkit
 
-    load_preferences(path)
-    settings = tomlkit.parse(_read(path))
+    from calview.tui.settings_file import open_settings
+
+    settings = tomlkit.parse(open_settings(path, VERSION).text if os.path.exists(path) else f"version = {VERSION}\n")
     settings["theme"] = theme
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

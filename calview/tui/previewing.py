@@ -13,6 +13,7 @@ from calview.core.source import Source
 from calview.core.text import counted
 from calview.core.walking import source_root
 from calview.formats.code.listing import Instruction
+from calview.reports.pasted import decimal_warning
 from calview.tui.lines import Piece
 from calview.tui.marks import Preview
 
@@ -30,7 +31,7 @@ def preview_of(node: Node, text: str, *, all_choices: bool) -> Preview:
         preview.chosen = 0 if not preview.error else None
         return preview
     preview.splices = [splice for splice in splices_of(writes) if not splice.growth]
-    preview.notes = _notes(node, writes)
+    preview.notes = [*filter(None, [decimal_warning(text, node)]), *_notes(node, writes)]
     if isinstance(node, Number):
         preview.word = _new_word(node, text, preview)
         code = preview.code_of(node)
@@ -74,6 +75,9 @@ def outcome_of(preview: Preview) -> list[Piece]:
     node = preview.node
     if preview.error:
         return [(f"✗ {preview.error}", "error")]
+    if decimal_warning(preview.typed, node):
+        word = preview.typed.strip()
+        return [(f"! decimal, so 0x{int(word):08X}. For hexadecimal, type 0x{word}", "changed")]
     pieces: list[Piece] = []
     if isinstance(node, Number) and preview.word is not None:
         holder, code = node.holder, node.layout.extract(preview.word)

@@ -81,15 +81,15 @@ class Saver:
         self._explorer.guarded(partial(self._export, edits or self._document.unsaved_edits()))
 
     def _export(self, edits: Sequence[Edit]) -> None:
-        from calview.reports.script import set_command
+        from calview.reports.script import naming_options, set_command
         from calview.tui.dialogs.dialog import Action, Message
 
         if not edits:
             raise CalviewError("There are no unsaved edits to export.")
-        explorer, gpu = self._explorer, settings_of(self._document.root).gpu
+        explorer, options = self._explorer, naming_options(settings_of(self._document.root))
         is_intact = edits == self._document.unsaved_edits() and self._document.is_readable
         saved = self._document.as_saved(self._document.root) if is_intact else None
-        command = set_command(edits, self._document.name, saved, ["--gpu", gpu.name] if gpu else [])
+        command = set_command(edits, self._document.name, saved, options)
 
         def write(name: str) -> None:
             write_chunks(path := explorer.tools.new_file(name), [command.encode() + b"\n"])

@@ -13,7 +13,7 @@ from calview import api
 from calview.core.document import Document
 from calview.core.errors import CalviewError, NoRoomError
 from calview.core.history import Edit
-from calview.core.node import INTERNAL_ERROR, Node
+from calview.core.node import Node, explain_failure
 from calview.core.storage import LARGE_FILE
 from calview.core.text import counted
 from calview.core.walking import locate
@@ -45,7 +45,7 @@ _NARROWEST_SIDE = 50
 class Explorer(Screen[None], Covered):
     AUTO_FOCUS = "#tree"
 
-    def __init__(self, document: Document, start: Node | None = None, against: Document | None = None) -> None:
+    def __init__(self, document: Document, start: Node | str | None = None, against: Document | None = None) -> None:
         super().__init__()
         self.document = document
         self.marks = Marks()
@@ -124,9 +124,9 @@ class Explorer(Screen[None], Covered):
 
     def _go_to_start(self) -> None:
         self._tree_moved()
-        start = self._start or api.image_of(self.document).landmark()
+        start = self._start if isinstance(self._start, Node) else api.image_of(self.document).landmark()
         # In a library, the first thing to see is which code objects there are.
-        self.tree_pane.show(start, unfold=self._start is not None or not isinstance(start, CodeObject))
+        self.tree_pane.show(start, unfold=start is self._start or not isinstance(start, CodeObject))
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._after_first_frame, self.explorer_app.hold_keys())
@@ -136,6 +136,8 @@ class Explorer(Screen[None], Covered):
             # What start-up made lives to the end. From here on, collections are kept too short to be felt.
             gc.freeze()
             gc.set_threshold(20_000)
+        if isinstance(self._start, str):
+            self.guarded(partial(self.finder.go_to, self._start))
         if self._against:
             self.guarded(partial(self.comparison.start, self._against))
         if self.document.path:
@@ -215,7 +217,7 @@ class Explorer(Screen[None], Covered):
         except Exception as error:  # A bug in one command must not cost the user their edits.
             if self.app.is_headless:
                 raise
-            self.say(f"{INTERNAL_ERROR} ({type(error).__name__}: {error}). Your edits are intact.", "error")
+            self.say(f"{explain_failure(error)} Your edits are intact.", "error")
         return True
 
     def patiently(self, message: str, action: Callable[[], object]) -> None:

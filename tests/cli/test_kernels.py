@@ -85,7 +85,7 @@ def test_a_bad_file_in_a_folder_is_reported_and_the_rest_go_on(capsys, tmp_path)
     data = bytes_of(opened("demo:hsa"))
     (tmp_path / "a.hsaco").write_bytes(data[:60])
     (tmp_path / "b.hsaco").write_bytes(data)
-    assert main(["kernels", "--json", str(tmp_path)]) == 0
+    assert main(["kernels", "--json", str(tmp_path)]) == 2
     out, err = capsys.readouterr()
     assert len(json.loads(out)) == 2 and "a.hsaco" in err
     assert main(["kernels", str(tmp_path / "a.hsaco")]) == 2

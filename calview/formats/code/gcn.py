@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from calview.core.node import Fact, Node
+from calview.core.selectors import MADE_UP_LABEL
 from calview.core.text import printable
 from calview.formats.code.listing import Code, Line
 
@@ -66,7 +67,7 @@ class GcnCode(Code):
         return self._marks_for(self._outline.branches.values())
 
     def _marks_for(self, targets: Iterable[int]) -> dict[int, str]:
-        made_up = {target: f"label_{target:04x}" for target in targets if 0 <= target < self.size}
+        made_up = {target: f"{MADE_UP_LABEL}{target:04x}" for target in targets if 0 <= target < self.size}
         return made_up | {start: name for start, name in self.labels.items() if name}
 
     @property

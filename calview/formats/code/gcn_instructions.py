@@ -1,10 +1,13 @@
 """A GCN, CDNA or RDNA instruction as a node that unfolds into editable fields."""
 
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from calview.core.bitfields import BitField
+from calview.core.codecs import Value
 from calview.core.content import Splice
+from calview.core.errors import EditError
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Bits
 from calview.core.text import printable
@@ -96,6 +99,16 @@ class GcnInstruction(Instruction):
 
     def encode(self, text: str) -> Sequence[Write]:
         return self.overwrite(self, assembler.retype(self.decoded, text, self.distance_to))
+
+    def spell(self, value: Value) -> str:
+        """Bytes, or a number, are the dwords of an instruction, which may be a shorter one."""
+        if type(value) is int and value >= 0:
+            value = value.to_bytes(max(-(-value.bit_length() // 32), 1) * 4, "little")
+        if not isinstance(value, bytes):
+            return super().spell(value)
+        if not 0 < len(value) <= self.size or len(value) % 4:
+            raise EditError(f"It takes whole dwords, of at most {self.size} bytes, and this is {len(value)}.")
+        return ".long " + ", ".join(f"0x{dword:08X}" for (dword,) in struct.iter_unpack("<I", value))
 
     def overwrite(self, cause: Node, data: bytes) -> Sequence[Write]:
         """Write only the bits that differ."""

@@ -9,7 +9,7 @@ from calview.core.content import Splice
 from calview.core.errors import EditError
 from calview.core.groups import Table
 from calview.core.leaves import parse_hex_bytes
-from calview.core.node import Node, Write
+from calview.core.node import Listing, Node, Write
 from calview.core.numbers import Number
 from calview.core.text import counted
 from calview.core.walking import walk
@@ -77,6 +77,14 @@ class Instruction(Number):
         """Retype the instruction."""
         return super().encode(text.strip().removeprefix(".long"))
 
+    def spell(self, value: Value) -> str:
+        """Bytes, or a number, are the instruction's own bits."""
+        if isinstance(value, bytes):
+            if len(value) != self.size:
+                raise EditError(f"It takes exactly {counted(self.size, 'byte')}, not {len(value)}.")
+            value = int.from_bytes(value, "little")
+        return super().spell(value)
+
     def holds(self, text: str) -> bool:
         return Node.holds(self, text)
 
@@ -85,7 +93,7 @@ class Instruction(Number):
         raise EditError("calview cannot turn this into a no-op.")
 
 
-class Code(KernelPart, Table):
+class Code(KernelPart, Table, Listing):
     """A stretch of code. By itself it shows raw words, for a GPU that is unknown."""
 
     about = "Machine code. It is shown as raw words, because the GPU is not known."
@@ -136,6 +144,19 @@ class Code(KernelPart, Table):
     def row_named(self, name: str, ordinal: int) -> int | None:
         start = parse_integer(name)
         return self.row_at(self.offset + start) if start is not None and 0 <= start < self.size else None
+
+    @property
+    def marks(self) -> Mapping[int, str]:
+        """The labels that the listing shows, by offset in the code."""
+        return self.labels
+
+    def rows_marked(self, mark: int | str) -> Iterable[Node]:
+        if isinstance(mark, int):
+            starts = [mark - self.address]
+        else:
+            starts = [start for start, label in self.marks.items() if label == mark]
+        rows = (self.child_at(self.offset + start) for start in starts if 0 <= start < self.size)
+        return [row for row in rows if row and row.offset - self.offset in starts]
 
     def may_contain(self, kind: type[Node]) -> bool:
         return issubclass(kind, Instruction)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from calview.core.leaves import Blob
-from calview.core.node import Node
+from calview.core.node import Listing, Node
 from calview.core.text import counted, may_be_spelt
 from calview.formats.code import code_node
 from calview.formats.code.listing import Code
@@ -54,7 +54,7 @@ def function_extents(
             yield FunctionExtent(by_offset[offset], min(offset + size, limit), limit)
 
 
-class CodeSection(SectionNode):
+class CodeSection(SectionNode, Listing):
     """Its size is fixed: branches and references to data count bytes."""
 
     about = "Machine code, with a listing for each function."
@@ -79,6 +79,11 @@ class CodeSection(SectionNode):
             or may_occur(sample.instruction_set.dialect.table, word)
             or self.elf.tables.may_name(word)
         )
+
+    def rows_marked(self, mark: int | str) -> Iterable[Node]:
+        if isinstance(mark, int) and not 0 <= mark - self.section.header.sh_addr < self.size:
+            return ()
+        return [row for code in self.children if isinstance(code, Code) for row in code.rows_marked(mark)]
 
     def is_function(self, placed: Placed) -> bool:
         return placed.symbol.type in (constants.STT_FUNC, constants.STT_AMDGPU_HSA_KERNEL)

@@ -85,12 +85,18 @@ class Archive(Image):
 
     @property
     def notice(self) -> str:
-        if self.is_thin:
-            return "A thin archive only names its members, so it holds no code. Open those files, or their folder."
         if self.is_gpu_file:
             return ""
-        damage = next((f" {child.error}" for child in self.children if child.error), "")
-        return f"No member of this archive holds AMD GPU code.{damage}"
+        return self.hidden_code or "No member of this archive holds AMD GPU code."
+
+    @cached_property
+    def hidden_code(self) -> str:
+        if self.is_thin:
+            return "A thin archive only names its members. Open those files, or their folder."
+        for child in self.children:
+            if isinstance(child, Image) and child.hidden_code:
+                return f"{child.label}: {child.hidden_code}"
+        return "" if self.is_gpu_file else next((child.error for child in self.children if child.error), "")
 
     def landmark(self) -> Node:
         return self._first_gpu_member or super().landmark()

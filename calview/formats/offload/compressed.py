@@ -6,7 +6,7 @@ from typing import Any
 
 from calview.core.codecs import Enum
 from calview.core.content import Content, Splice
-from calview.core.errors import DecodeError
+from calview.core.errors import DecodeError, LimitError
 from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64ul
 from calview.core.node import Node, Write, splices_of
 from calview.core.packed import Packed
@@ -22,6 +22,8 @@ from calview.formats.registry import BUNDLE_MAGIC
 
 LARGEST_UNPACKED = 1 << 30
 LARGEST_RATIO, RATIO_FREE_SIZE = 1000, 64 << 20
+# The bundles of one file count together, or many small ones could each take the most.
+_RATIO_OF_A_LARGE_FILE = 100
 _UNPACKED_ON_OPENING = 16 << 20
 # One block of zstd, which must be whole before any of it comes out, and enough for a list of entries.
 _HEAD_PACKED, _HEAD_UNPACKED = 132 << 10, 16 << 10
@@ -58,6 +60,7 @@ class _Header:
             raise DecodeError(f"version at offset 0x{start + 4:x} is {self.version}, and calview knows 1 to 3.")
         if method not in METHODS:
             raise DecodeError(f"method at offset 0x{start + 6:x} is {method}, which is neither zlib (0) nor zstd (1).")
+        self._source = holder.source
         self.method: Method = METHODS[method]
         self.record = _HEADERS[self.version]
         self.row = self.record.read(holder, start)
@@ -80,6 +83,18 @@ class _Header:
             raise DecodeError(f"{claim}, and calview unpacks at most {LARGEST_UNPACKED:,} bytes.")
         if size > max(RATIO_FREE_SIZE, LARGEST_RATIO * packed_size):
             raise DecodeError(f"{claim}, beyond the limit of {LARGEST_RATIO:,} times the compressed size.")
+        self.claim_allowance()
+
+    def claim_allowance(self) -> None:
+        file_size = self._source.content.size
+        allowance = max(
+            RATIO_FREE_SIZE, min(LARGEST_RATIO * file_size, LARGEST_UNPACKED), _RATIO_OF_A_LARGE_FILE * file_size
+        )
+        if not self._source.claim_unpacked(self.end, self.row.uncompressed_size, allowance):
+            raise LimitError(
+                f"The bundle at offset 0x{self.end - self.record.size:x} was not unpacked: with those before it, it "
+                f"comes to more than {allowance:,} bytes, which is the limit for a file of this size."
+            )
 
 
 def measure(holder: Node, start: int) -> int:
@@ -194,7 +209,8 @@ class Payload(Packed):
         return min(attempts, key=len)
 
     def open(self, source: Source) -> Node:
-        # The bytes may have been unpacked before an edit to the header.
+        # The bytes may have been unpacked for a bundle just like this one, or before an edit to the header.
+        self._header.claim_allowance()
         self._require_stated_size(source.content.size)
         if source.content.read(0, len(BUNDLE_MAGIC)) != BUNDLE_MAGIC:
             raise DecodeError(f"The data at offset 0x{self.offset:x} unpacks to something other than a bundle.")

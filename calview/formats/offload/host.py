@@ -28,16 +28,16 @@ _SERIES = {
     ".hip_fatbin": "HIP's device code: a bundle for each source file. Host code holds their addresses.",
     ".llvm.offloading": "Device code for the offloading linker: an offload binary for each target.",
 }
-_NEVER_DEVICE_CODE = (".eh_frame", ".gcc_except_table", ".got", ".nv_fatbin")
+_NEVER_DEVICE_CODE = (".eh_frame", ".gcc_except_table", ".got", ".nv_fatbin", ".debug_", ".zdebug_", ".gnu", ".gdb")
 _LONGEST_STRINGS_READ = 16 << 20
 
 # The first sign that a file shows gives the reason why it has no device code.
-_SECTION_SIGNS = {
+_SIGNS_OF_HIDDEN_CODE = {
     ".rocm_kpack_ref": "Its device code was moved out into the kpack archives that .rocm_kpack_ref names.",
     ".hip_fatbin": "Its .hip_fatbin has no bytes in the file, as in a file of debug information or a stripped one.",
     ".hipFatBinSegment": "It registers HIP kernels, but was compiled for the host only or has lost its .hip_fatbin.",
-    ".nv_fatbin": "Its device code is for NVIDIA GPUs.",
 }
+_SECTION_SIGNS = _SIGNS_OF_HIDDEN_CODE | {".nv_fatbin": "Its device code is for NVIDIA GPUs."}
 _NAME_SIGNS = {
     b"libamdhip64.so": "It uses the HIP runtime, so its kernels are in other files or are compiled as it runs.",
     b"libhsa-runtime64.so": "It uses the HSA runtime, so it may load code objects from other files.",
@@ -94,12 +94,12 @@ class HostFile(ElfFile, Container):
 
     @cached_property
     def _embedded(self) -> dict[int, list[Place]]:
-        """By section number: what `xxd -i`, `.incbin` or OpenMP's linker put among the program's data."""
+        """By section number: what `xxd -i`, `.incbin`, objcopy or OpenMP's linker put among the program's data."""
         searched = (
             section
             for section in self._sections
             if section.header.sh_type == constants.SHT_PROGBITS
-            and section.header.sh_flags & (constants.SHF_ALLOC | constants.SHF_EXECINSTR) == constants.SHF_ALLOC
+            and not section.header.sh_flags & constants.SHF_EXECINSTR
             and not section.name.startswith(_NEVER_DEVICE_CODE)
             and not self._is_series(section)
         )
@@ -139,6 +139,19 @@ class HostFile(ElfFile, Container):
         if self.is_gpu_file:
             return ""
         return " ".join([super().notice, *islice(self._reasons(), 1)])
+
+    @property
+    def hidden_code(self) -> str:
+        names = {section.name for section in self._sections}
+        if ".rocm_kpack_ref" in names or not self.is_gpu_file:
+            for name, reason in _SIGNS_OF_HIDDEN_CODE.items():
+                if name in names:
+                    return reason
+        if self.is_gpu_file:
+            return ""
+        # A file that was cut short has lost whatever followed.
+        lost = next((f"It is damaged: {child.error}" for child in self.children if child.error), "")
+        return self._search.shortfall or lost
 
     def _reasons(self) -> Iterable[str]:
         names = {section.name for section in self._sections}

@@ -38,7 +38,7 @@ def retype(old: Instruction, text: str, labels: Labels = lambda name: None) -> b
     """As many bytes as `old` has, which read as `text`. `.long` and bare dwords give the bytes themselves."""
     if len(text) > _LONGEST_TEXT:
         raise EditError("That is too long to be an instruction.")
-    text = re.split(r";|//", text)[0].strip()
+    text = _sole_statement(old.isa, text)
     if not text:
         raise EditError(f"An instruction is needed. To remove this one, type {NOP}.")
     if text == old.text:
@@ -47,6 +47,23 @@ def retype(old: Instruction, text: str, labels: Labels = lambda name: None) -> b
         return fitted(old, _dwords(text), text)
     options = sorted(_encodings(old, text, labels), key=lambda new: _preference(old, new))
     return fitted(old, options[0].data, text, options[0])
+
+
+def _sole_statement(isa: InstructionSet, text: str) -> str:
+    """Without comments. A semicolon starts one, which people who mean it to join two instructions do not expect."""
+    statements: list[str] = []
+    for line in text.splitlines():
+        statement, *comments = line.partition("//")[0].split(";")
+        statements += filter(None, [statement.strip()])
+        for comment in comments:
+            if (mnemonic := _statement(comment).mnemonic) in isa.opcodes.by_mnemonic:
+                raise EditError(
+                    f"A semicolon starts a comment, so {mnemonic} would be lost. Give one instruction, and start a "
+                    "comment like that with //."
+                )
+    if len(statements) > 1 and not all(re.fullmatch(r"[\s,0-9a-fA-Fx]+", one) for one in statements):
+        raise EditError(f"Give one instruction: this is {len(statements)} lines.")
+    return " ".join(statements)
 
 
 def _dwords(text: str) -> bytes:

@@ -4,10 +4,11 @@ An error will make the kernel fail or misbehave, a warning may, and a note is no
 """
 
 from calview.reports.check.code import CodeBudget
-from calview.reports.check.findings import Finding, Severity
+from calview.reports.check.findings import INCOMPLETE, Finding, Severity
 from calview.reports.check.running import check_document, check_in_shares, edited_nodes, findings_caused, findings_near
 
 __all__ = [
+    "INCOMPLETE",
     "CodeBudget",
     "Finding",
     "Severity",

@@ -7,6 +7,8 @@ from calview.core.node import Node
 
 Severity = Literal["error", "warning", "note"]
 Mend = tuple[tuple[str, str], ...]
+INCOMPLETE = ("limit", "internal")
+"""The rules whose findings say that a part of the file could not be looked at."""
 
 
 class Finding(NamedTuple):

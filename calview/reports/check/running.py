@@ -5,7 +5,7 @@ from typing import Any
 
 from calview.core.errors import CalviewError
 from calview.core.history import Edit
-from calview.core.node import INTERNAL_ERROR, Node
+from calview.core.node import Node, explain_failure
 from calview.core.selectors import resolve
 from calview.core.walking import walk
 from calview.formats.cal.proginfo import ProgramInfo
@@ -164,4 +164,4 @@ def _guarded(node: Node, findings: Iterable[Finding]) -> Iterator[Finding]:
     except CalviewError:
         pass  # What stops a rule is damage, which the node that holds it reports.
     except Exception as error:  # One rule's bug must not cost the user the other findings, or their edits.
-        yield Finding(node.path, "warning", f"{INTERNAL_ERROR} ({type(error).__name__}: {error}).", rule="internal")
+        yield Finding(node.path, "warning", explain_failure(error), rule="internal")

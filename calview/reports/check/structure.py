@@ -36,7 +36,7 @@ def _is_well_formed(collection: Collection) -> bool:
 
 def check_damage(node: Node) -> Iterator[Finding]:
     if isinstance(node, LimitReached) and node.error:
-        yield Finding(node.path, "warning", node.error, rule="damage")
+        yield Finding(node.path, "warning", node.error, rule="limit")
     elif node.error:
         yield Finding(node.path, "error", f"{node.error} A loader may refuse the file, or misread it.", rule="damage")
 

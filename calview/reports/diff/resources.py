@@ -1,9 +1,12 @@
 """Which kernels came and went, and what the others now use."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
 
+from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.formats.image import CodeObject
 from calview.formats.kernel import RESOURCES, amounts_in_words
@@ -29,29 +32,84 @@ _GROWTH = {
 }
 
 
-def resource_changes(pairs: Iterable[Match]) -> Iterator[Change | None]:
+_FIGURES = attrgetter(*_GROWTH)
+
+
+class _Unsettled(NamedTuple):
+    """A kernel that is not in the same place in both files with the same figures."""
+
+    row: KernelRow
+    target: str | None
+    """For a kernel that the new file has in the same place, its target there."""
+    neighbours: int
+    """A hash of the names of all the kernels in its code object."""
+
+    @property
+    def figures(self) -> tuple[int, ...]:
+        return tuple(-1 if figure is None else figure for figure in _FIGURES(self.row))
+
+
+# Static kernels of several source files may have one name, and a linker may put those files in any order.
+_LIKENESSES: tuple[Callable[[_Unsettled], Hashable], ...] = (
+    attrgetter("neighbours", "figures"),
+    attrgetter("neighbours"),
+    attrgetter("figures"),
+    lambda kernel: None,
+)
+
+
+def resource_changes(pairs: Iterable[Match], *, must_match: bool = False) -> Iterator[Change | None]:
     """A kernel that has moved to another code object for the same target is still the same kernel."""
-    gone: defaultdict[tuple[str | None, str], list[KernelRow]] = defaultdict(list)
-    come = []
+    gone: list[_Unsettled] = []
+    come: list[_Unsettled] = []
+    unscaled: list[Change] = []
+    has_match = not must_match
     for old, new in pairs:
-        if not (old and new and same_bytes(old, new)):
-            before, unscaled = _rows(old), [_unscaled(old), _unscaled(new)]
-            for part, row in _rows(new).items():
-                if part in before:
-                    yield from _compare(before.pop(part), row)
-                    yield from _compare_unscaled(row, *(side.get(row.name, {}) for side in unscaled))
-                else:
-                    come.append(row)
-            for row in before.values():
-                gone[row.target, row.name].append(row)
-        yield None
-    for row in come:
-        if earlier := gone.get((row.target, row.name)):
-            yield from _compare(earlier.pop(0), row)
+        if old and new and same_bytes(old, new):
+            has_match = has_match or bool(_rows(new))
         else:
-            yield Change(row.path, None, _summary(row), "added", "kernel", name=row.name)
-    for row in chain.from_iterable(gone.values()):
+            before, after = _rows(old), _rows(new)
+            has_match = has_match or not before.keys().isdisjoint(after)
+            gone += _unsettled(before, after, is_old=True)
+            come += _unsettled(after, before, is_old=False)
+            was, now = _unscaled(old), _unscaled(new)
+            for row in (row for part, row in after.items() if part in before):
+                unscaled += _compare_unscaled(row, was.get(row.name, {}), now.get(row.name, {}))
+        yield None
+    partners = _partners(gone, come)
+    if not (has_match or partners):
+        raise CalviewError("Growth cannot be judged, since no kernel is in both files under one name and target.")
+    yield from chain.from_iterable(_compare(partners[row.path], row) for row, *_ in come if row.path in partners)
+    yield from unscaled
+    for row in (row for row, *_ in come if row.path not in partners):
+        yield Change(row.path, None, _summary(row), "added", "kernel", name=row.name)
+    matched = {row.path for row in partners.values()}
+    for row in (row for row, *_ in gone if row.path not in matched):
         yield Change(row.path, _summary(row), None, "removed", "kernel", name=row.name)
+
+
+def _unsettled(own: Mapping[str, KernelRow], other: Mapping[str, KernelRow], *, is_old: bool) -> Iterator[_Unsettled]:
+    neighbours = hash(frozenset(own))
+    for part, row in own.items():
+        twin = other.get(part)
+        if twin is None or _FIGURES(twin) != _FIGURES(row):
+            yield _Unsettled(row, twin.target if twin and is_old else row.target, neighbours)
+
+
+def _partners(gone: list[_Unsettled], come: list[_Unsettled]) -> dict[str, KernelRow]:
+    """By the path of a new kernel, the old one. Of several that are equally alike, the smallest go together."""
+    partners: dict[str, KernelRow] = {}
+    for likeness in _LIKENESSES:
+        waiting: defaultdict[Hashable, list[KernelRow]] = defaultdict(list)
+        matched = {row.path for row in partners.values()}
+        for kernel in sorted(gone, key=attrgetter("figures"))[::-1]:
+            if kernel.row.path not in matched:
+                waiting[kernel.target, kernel.row.name, likeness(kernel)].append(kernel.row)
+        for kernel in sorted(come, key=attrgetter("figures")):
+            rivals = waiting.get((kernel.target, kernel.row.name, likeness(kernel)))
+            if rivals and kernel.row.path not in partners:
+                partners[kernel.row.path] = rivals.pop()
+    return partners
 
 
 def _rows(node: Node | None) -> dict[str, KernelRow]:

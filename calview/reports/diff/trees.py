@@ -53,13 +53,13 @@ def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterato
         yield from _Walk(offsets).pair(old_root, new_root)
 
 
-def compare_resources(old_root: Node, new_root: Node) -> Iterator[Change | None]:
+def compare_resources(old_root: Node, new_root: Node, *, must_match: bool = False) -> Iterator[Change | None]:
     """Only what kernels use, and the kernels that came or went. Far quicker than `compare`."""
     pairs = _code_objects(old_root, new_root)
     for side, root in enumerate((old_root, new_root)):
         if not any(pair[side] for pair in pairs):
             raise CalviewError(f"{root.name} holds no code object, so there are no resources to compare.")
-    yield from resource_changes(_draining(pairs))
+    yield from resource_changes(_draining(pairs), must_match=must_match)
 
 
 def _is_repackaged(old: Node, new: Node) -> bool:

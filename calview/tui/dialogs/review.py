@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from calview.core.backups import original_of
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.history import Edit
 from calview.core.paths import shared_parts
-from calview.core.saving import original_of
+from calview.core.saving import file_named
 from calview.core.text import counted
 from calview.reports.check import Finding
 from calview.tui.dialogs.dialog import Action, Dialog, TextBody
@@ -99,7 +100,7 @@ class Review(Dialog):
             return
         if not self._name_field.value.strip():
             raise CalviewError("A file name is needed.")
-        path = Path(os.path.expanduser(self._name_field.value.strip()))
+        path = file_named(os.path.expanduser(self._name_field.value.strip()))
         if os.path.isfile(path) and not self._document.is_own_file(path) and path != self._warned_of:
             self._warned_of = path
             raise CalviewError(f"{path} exists. Press Enter again to replace it.")

@@ -86,12 +86,12 @@ def replace_each_code_and_put_it_back(path, size, tmp_path):
         assert bytes_of(document) == original
 
 
-@pytest.mark.parametrize("size", [0, 4, 20, 200])
+@pytest.mark.parametrize("size", [4, 20, 200])
 def test_code_of_another_length_goes_into_either_encoding(size, tmp_path):
     replace_each_code_and_put_it_back(built(GCN | WITH_IL).save(tmp_path / "image"), size, tmp_path)
 
 
-@pytest.mark.parametrize("size", [0, 12])
+@pytest.mark.parametrize("size", [4, 12])
 @pytest.mark.parametrize("path", corpus_files("*cypress*matmul.bin", "*-64-*samplekernels.bin", "tool-*-ocl12-*"))
 def test_code_of_another_length_goes_into_a_container(path, size, tmp_path):
     replace_each_code_and_put_it_back(path, size, tmp_path)

@@ -36,7 +36,11 @@ class Spec:
         self._model = _model_of(table)
         self._gpu = read_key(table, "gpu", GPU)
         self._names = names or Names()
-        self._values = spec_schema(self._gpu, self._model, folder).read(table, ())
+        self._values = spec_schema(self._gpu, self._model, folder, table).read(table, ())
+
+    @property
+    def code(self) -> bytes:
+        return bytes(self._values["code"])
 
     def pairs(self) -> PairList:
         """The programinfo note."""

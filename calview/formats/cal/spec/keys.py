@@ -21,17 +21,17 @@ from calview.core.schema import (
     complaints_about,
     refusal,
 )
-from calview.core.storage import open_bytes
 from calview.formats.cal.layout import STAGES
 from calview.formats.cal.spec.model import Model
 from calview.formats.cal.spec.resources import CONSTANT_KEYS, SHARED_KEYS, UAV_NUMBERS
 from calview.formats.cal.writer import pack_words, unpack_words
+from calview.formats.code.from_file import read_code, read_raw
+from calview.gpu.cal_machines import cal_machine
 from calview.gpu.processors import Gpu, find_gpu
 
 VERSION = 1
 HEX_WORD = Integer(is_hex=True)
 STAGE = Key(OneOf(STAGES, is_open=True))
-_LARGEST_CODE = 1 << 30
 _LAST_GCN_GENERATION = 8
 
 
@@ -51,6 +51,9 @@ GPU = Key(_GpuName(), None)
 @dataclass
 class _Code(Kind):
     folder: Path
+    gpu: Gpu | None
+    kind: str
+    """That of the encoding's machine."""
 
     def read(self, value: Any, path: KeyPath) -> bytes:
         if isinstance(value, bytes | bytearray):
@@ -60,10 +63,11 @@ class _Code(Kind):
         if not isinstance(value, str | os.PathLike):
             raise refusal(path, value, "a list of words, or the name of a file in quotes")
         with complaints_about(path):
-            store, _ = open_bytes(self.folder / value)
-        if len(store) % 4 or len(store) > _LARGEST_CODE:
-            raise SchemaError(path, f"names a file of {len(store)} bytes, but code is whole 4-byte words, up to 1 GB.")
-        return store[0 : len(store)]
+            file = self.folder / value
+            code = read_raw(file) if self.kind == "il text" else read_code(file, self.gpu, is_il=self.kind == "il")
+        if len(code) % 4:
+            raise SchemaError(path, f"names a file of {len(code)} bytes, but code is whole 4-byte words.")
+        return code
 
     def write(self, value: bytes) -> list[int]:
         return unpack_words(value + bytes(-len(value) % 4))
@@ -87,12 +91,19 @@ def model_for(gpu: Gpu | None, stage: int) -> Model | None:
     return None
 
 
-def spec_schema(gpu: Gpu | None, model: Model | None, folder: Path = Path()) -> TableOf:
-    """Without a model, the spec lists its pairs itself."""
-    code = Key(_Code(folder))
+def _kind_of_machine(table: Any, otherwise: str) -> str:
+    number = table.get("machine") if isinstance(table, Mapping) else None
+    machine = cal_machine(number) if isinstance(number, int) else None
+    return machine.kind if machine else otherwise
+
+
+def spec_schema(gpu: Gpu | None, model: Model | None, folder: Path = Path(), table: Any = None) -> TableOf:
+    """Without a model, the spec lists its pairs itself. `table` is the spec that will be read, if any."""
+    code = Key(_Code(folder, gpu, _kind_of_machine(table, "code")))
+    il_code = Key(_Code(folder, gpu, _kind_of_machine(table and table.get("il"), "il")))
     inherited = {name: key._replace(default=None) for name, key in SHARED_KEYS.items()}
     scratch_note = {"scratch_buffers": Key(ListOf(WORD), None)}
-    il = {"machine": Key(WORD, None), **inherited, **scratch_note, **CONSTANT_KEYS, "code": code}
+    il = {"machine": Key(WORD, None), **inherited, **scratch_note, **CONSTANT_KEYS, "code": il_code}
     own: Mapping[str, Key] = model.keys(gpu) if model and gpu else {}
     keys = {"version": Key(WORD), "gpu": GPU, "machine": Key(WORD, None), "stage": STAGE, **own}
     keys |= {name: key for name, key in SHARED_KEYS.items() if name not in own}
