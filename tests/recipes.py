@@ -8,6 +8,7 @@ The graphics files have the shaders `vert`, `frag` and `comp`, and the Mesa kern
 
 import atexit
 import hashlib
+import json
 import os
 import shutil
 import struct
@@ -143,6 +144,7 @@ COMMANDS = {
     "libhip-thin.a": "llvm-ar-22 rc --thin OUT host.o hip-a.o v5.o hip-c.o",
 }
 _ENVIRONMENTS = {"ccob2.hipfb": {"COMPRESSED_BUNDLE_FORMAT_VERSION": "2"}}
+_UNIFIED = ("gfx90a", "gfx942", "gfx950")
 
 
 def _first_compressed_version():
@@ -176,3 +178,37 @@ def recipe(name):
         environment = os.environ | _ENVIRONMENTS.get(name, {})
         run(*COMMANDS[name].replace("OUT", name).split(), cwd=path.parent, env=environment)
     return path
+
+
+def assembled(folder, gpu, code="s_nop 0\ns_endpgm", descriptor=(), metadata=(), *, link=True, flags=()):
+    """A code object with one kernel, `k`. `descriptor` has .amdhsa_ directives without that prefix."""
+    directives = {"next_free_vgpr": 8, "next_free_sgpr": 2} | ({"accum_offset": 8} if gpu[:6] in _UNIFIED else {})
+    directives |= dict(descriptor)
+    stated = {
+        ".name": "k",
+        ".symbol": "k.kd",
+        ".kernarg_segment_size": 8,
+        ".kernarg_segment_align": 8,
+        ".group_segment_fixed_size": 0,
+        ".private_segment_fixed_size": 0,
+        ".max_flat_workgroup_size": 256,
+        ".wavefront_size": 32 if gpu.startswith("gfx1") else 64,
+        ".sgpr_count": max(directives["next_free_sgpr"], 8),
+        ".vgpr_count": directives["next_free_vgpr"],
+    }
+    source = "\n".join(
+        [
+            ".text\n.globl k\n.p2align 8\n.type k,@function\nk:",
+            code,
+            ".Lend: .size k,.Lend-k\n.rodata\n.p2align 6\n.amdhsa_kernel k",
+            *(f".amdhsa_{name} {value}" for name, value in directives.items()),
+            ".end_amdhsa_kernel\n.amdgpu_metadata\n---",
+            json.dumps({"amdhsa.version": [1, 2], "amdhsa.kernels": [stated | dict(metadata)]}),
+            "...\n.end_amdgpu_metadata\n",
+        ]
+    )
+    options = ("-triple=amdgcn-amd-amdhsa", f"-mcpu={gpu}", "-filetype=obj", *flags)
+    run("llvm-mc-22", *options, "-o", folder / "k.o", input=source)
+    if link:
+        run("ld.lld-22", "-shared", folder / "k.o", "-o", folder / "k.hsaco")
+    return folder / ("k.hsaco" if link else "k.o")

@@ -38,6 +38,9 @@ def run(arguments: Namespace) -> int:
         budget = CodeBudget(math.inf) if arguments.all_code else CodeBudget()
         for finding in check_in_shares(api.image_of(document), budget, batch.tracking):
             yield document.name, finding
+        yield from ((document.name, omission) for omission in budget.omissions())
+        for words in budget.remarks():
+            batch.tell(f"{document.name}: {words}")
 
     findings = batch.collect(report)
     counts = Counter(finding.severity for _, finding in findings)

@@ -9,9 +9,10 @@ from calview.cli import options
 from calview.cli.damage import tell_of_damage
 from calview.cli.destination import Destination, add_destination
 from calview.cli.output import print_edits, remark
+from calview.cli.warnings import warn_of
 from calview.core.errors import CalviewError
 from calview.gpu.targets import parse_target
-from calview.reports.retarget import NOT_TRANSLATED, retarget
+from calview.reports.retarget import NOT_TRANSLATED, SGPRS_RAISED, retarget
 
 EXAMPLES = """
 calview retarget demo:hsa gfx90a:xnack+ --dry-run
@@ -26,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     add_destination(parser)
     parser.add_argument("--from", dest="source", metavar="TARGET", help="which code to change, if there are several")
     parser.add_argument(
-        "--force", action="store_true", help="do it even if the instruction sets differ, or a part is damaged"
+        "--force", action="store_true", help="do it even if the code is not safe there, or a part is damaged"
     )
     options.add_json(parser)
 
@@ -38,10 +39,12 @@ def run(arguments: Namespace) -> int:
     document = options.open_document(arguments, read_only=False)
     if tell_of_damage(document) and not arguments.force:
         raise CalviewError("What is damaged cannot be retargeted. Give --force to retarget the rest.")
-    edits = retarget(document, target, source=source, force=arguments.force)
+    edits, findings, has_raised_sgprs = retarget(document, target, source=source, force=arguments.force)
     outcome = destination.save(document)
     with destination.reporting():
         print_edits(edits, as_json=arguments.json)
+    warn_of(findings)
     remark(NOT_TRANSLATED if edits else f"The target is {target} already.")
+    remark(SGPRS_RAISED if has_raised_sgprs else "")
     remark(outcome)
     return 0

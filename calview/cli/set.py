@@ -15,7 +15,7 @@ from calview.core.history import Edit
 from calview.core.selectors import resolve
 from calview.core.text import shorten
 from calview.formats.code.from_file import replacement_for
-from calview.reports.check import findings_caused
+from calview.reports.check import MOST_EDITS_WARNED_OF, findings_caused
 from calview.reports.pasted import decimal_warning
 
 EXAMPLES = """
@@ -63,6 +63,8 @@ def run(arguments: Namespace) -> int:
     with destination.reporting():
         print_edits(edits, as_json=arguments.json)
     warn_of(findings)
+    if len(edits) > MOST_EDITS_WARNED_OF:
+        remark(f"Only the last {MOST_EDITS_WARNED_OF} edits were checked. 'calview check' looks at all of the result.")
     remark(outcome)
     return 0
 

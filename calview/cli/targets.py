@@ -1,7 +1,7 @@
 """List the code objects in files and folders, or find those that hold nothing a given GPU could load."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from calview import api
@@ -12,6 +12,7 @@ from calview.cli.table import print_table
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.text import counted
+from calview.formats.image import RawBytes
 from calview.gpu.processors import all_gpus
 from calview.gpu.targets import Target, parse_target
 from calview.reports.targets import Inventory, surroundings
@@ -26,34 +27,41 @@ _MOST_DAMAGE_TOLD = 10
 
 def configure(parser: ArgumentParser) -> None:
     add_paths(parser)
-    words = "name the files and bundles with nothing for this GPU, and exit 1 if there are any"
-    parser.add_argument("--for", dest="device", metavar="TARGET", help=words)
+    words = (
+        "name the files and bundles with nothing that this GPU can load, and exit 1 if there are any; may be repeated"
+    )
+    parser.add_argument("--for", dest="devices", metavar="TARGET", action="append", default=[], help=words)
     options.add_json(parser)
 
 
 def run(arguments: Namespace) -> int:
-    device = None if arguments.device is None else _device(arguments.device)
+    devices = list(dict.fromkeys(map(_device, arguments.devices)))
     batch = Batch(arguments)
 
     def report(document: Document) -> Iterator[Inventory]:
         root = api.image_of(document)
-        inventory = Inventory(document.name, root.format, batch.tracking(surroundings(root)))
+        inventory = Inventory(document.name, root.format, batch.tracking(surroundings(root)), devices)
         for path, error in inventory.damage[:_MOST_DAMAGE_TOLD]:
             batch.tell(f"{document.name}: {path}: {error}")
         if len(inventory.damage) > _MOST_DAMAGE_TOLD:
             batch.tell(f"{document.name}: {len(inventory.damage) - _MOST_DAMAGE_TOLD:,} more parts are damaged.")
-        if root.is_gpu_file or device:
+        for words in inventory.remarks:
+            batch.tell(f"{document.name}: {words}")
+        if root.is_gpu_file or (devices and not isinstance(root, RawBytes)):
             yield inventory
 
     inventories = batch.collect(report)
     if arguments.json:
-        print_rows(row for inventory in inventories for row in _json_rows(inventory, device))
+        asked: Sequence[Target | None] = devices or (None,)
+        print_rows(row for one in inventories for device in asked for row in _json_rows(one, device))
     for inventory in inventories:
-        if device:
+        for device in devices:
             _print_coverage(inventory, device, as_remarks=arguments.json)
-        elif not arguments.json:
+        if not devices and not arguments.json:
             _print_inventory(inventory)
-    return batch.status(device is not None and any(inventory.gaps(device) for inventory in inventories))
+    gaps = [gap for inventory in inventories for device in devices for gap in inventory.gaps(device)]
+    is_incomplete = bool(gaps) or any(inventory.damage for inventory in inventories)
+    return batch.status(any(gap.is_certain for gap in gaps)) or (2 if is_incomplete else 0)
 
 
 def _device(text: str) -> Target:
@@ -66,7 +74,7 @@ def _device(text: str) -> Target:
 def _json_rows(inventory: Inventory, device: Target | None) -> Iterator[dict[str, Any]]:
     gaps = {gap.path for gap in inventory.gaps(device)} if device else ()
     for row in inventory.rows:
-        verdict = {"loadable": row.runs_on(device), "gap": row.bundle in gaps} if device else {}
+        verdict = {"for": str(device), "loadable": row.runs_on(device), "gap": row.bundle in gaps} if device else {}
         yield {"file": inventory.file} | row.as_json() | verdict
 
 
@@ -84,14 +92,15 @@ def _print_inventory(inventory: Inventory) -> None:
 
 def _print_coverage(inventory: Inventory, device: Target, *, as_remarks: bool) -> None:
     gaps, count = inventory.gaps(device), len(inventory.bundles)
+    answer = "nothing for" if any(gap.is_certain for gap in gaps) else "can't tell for"
     if not gaps:
         matches = (name for row in inventory.rows if row.runs_on(device) for name in row.target_ids)
         where = f" in all {count:,} bundles" if count > 1 else ""
         lines = [f"{inventory.file}: has code for {device}{where} ({', '.join(dict.fromkeys(matches))})"]
     elif count <= 1 and gaps[0].path == "/":
-        lines = [f"{inventory.file}: nothing for {device}: it {gaps[0].reason}"]
+        lines = [f"{inventory.file}: {answer} {device}: it {gaps[0].reason}"]
     else:
-        lines = [f"{inventory.file}: nothing for {device} in {len(gaps):,} of {counted(count, 'bundle')}"]
+        lines = [f"{inventory.file}: {answer} {device} in {len(gaps):,} of {counted(count, 'bundle')}"]
         lines += (f"  {'the code outside bundles' if gap.path == '/' else gap.path} {gap.reason}" for gap in gaps)
     if as_remarks:
         for line in lines if gaps else ():

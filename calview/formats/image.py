@@ -87,6 +87,11 @@ class Image(Node):
         """Why it has, or may have, device code that calview cannot reach. Such a file is never said to have none."""
         return ""
 
+    @property
+    def caveat(self) -> str:
+        """Why a sound code object may not load as it is, in words that follow "it is"."""
+        return ""
+
     def landmark(self) -> Node:
         """Where the explorer opens."""
         return self.children[0] if self.children else self

@@ -56,6 +56,8 @@ class Usage(NamedTuple):
     dynamic_stack: bool = False
     """The kernel recurses or calls through pointers, so the runtime adds a stack to `scratch`."""
     code_size: int | None = None
+    size_is_required: bool = False
+    """Whether every launch must have work-groups of `workgroup_size`."""
 
 
 def amounts_in_words(usage: object) -> str:
@@ -96,6 +98,11 @@ class Kernel(KernelPart):
     def add_entry(self, resource: Resource, amount: int) -> Sequence[Write]:
         """Where a format leaves an amount of 0 out, what to write to state another."""
         return ()
+
+    @property
+    def compute_rsrc2(self) -> int | None:
+        """COMPUTE_PGM_RSRC2, which says what a wave starts with. None where the driver or the pipeline decides that."""
+        return None
 
     def limit(self, resource: Resource) -> int:
         gpu = self.gpu
@@ -215,9 +222,11 @@ class Amount(Node):
         if amount is None or not 0 <= amount <= self.kernel.limit(self.resource):
             complaint = "is not a whole number" if amount is None else "does not fit"
             raise EditError(f"'{shorten(text.strip(), 40)}' {complaint}: the range is {self.allowed}.")
+        if amount == self.value:
+            return []
         copies = [(node, value) for node, value in self.kernel.copies(self.resource, amount) if node is not None]
         added = self.kernel.add_entry(self.resource, amount) if amount else ()
-        if not copies and not added and amount != self.value:
+        if not copies and not added:
             raise EditError("The file has no field that stores this.")
         return [*(write for node, value in copies for write in node.encode(str(value))), *added]
 
@@ -248,6 +257,7 @@ def occupancy_of(
         workgroup_size=workgroup_size or usage.workgroup_size or wave_size,
         wave_size=wave_size,
         wgp_mode=usage.wgp_mode,
+        size_is_required=workgroup_size is not None or usage.size_is_required,
     )
 
 

@@ -54,6 +54,11 @@ def sgprs_allocated(gpu: Gpu, field: int) -> int:
     return (field + 1) * _SGPR_GRANULE if has_sgpr_field(gpu) else _FIXED_SGPRS
 
 
+def sgprs_given(gpu: Gpu, allocated: int) -> int:
+    """From gfx8 on, the hardware hands them out in blocks that are twice the field's unit."""
+    return round_up(allocated, 2 * _SGPR_GRANULE) if gpu.generation >= 8 else allocated
+
+
 def sgpr_field(gpu: Gpu, count: int) -> int:
     """The smallest field that allocates `count` SGPRs, which includes VCC, flat scratch and the xnack mask."""
     return max(divide_up(count, _SGPR_GRANULE) - 1, 0) if has_sgpr_field(gpu) else 0

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from calview.core.text import counted
-from calview.gpu.granules import divide_up, max_lds, round_up
+from calview.gpu.granules import divide_up, max_lds, round_up, sgprs_given
 from calview.gpu.processors import Gpu
 from calview.gpu.tables import read_rows, split_list
 
@@ -20,7 +20,7 @@ _UNITS = {VGPRS: ("VGPR", "VGPRs"), SGPRS: ("SGPR", "SGPRs"), LDS: ("byte of LDS
 
 class Occupancy(NamedTuple):
     waves: int
-    """Per SIMD. 0 if a work-group asks for more than the hardware has."""
+    """Per SIMD. 0 if a work-group asks for more than the hardware has, or must have a size that does not fit."""
     most: int
     """What the SIMD holds when nothing limits it."""
     limited_by: tuple[str, ...]
@@ -31,6 +31,8 @@ class Occupancy(NamedTuple):
     by_workgroup_size: int
     next_step: str
     """The least change that gives more waves, such as "4 fewer VGPRs gives 8 waves". Empty at `most`."""
+    fits: bool = True
+    """Whether there is room for one whole work-group of the given size."""
 
     @property
     def by_resource(self) -> dict[str, int]:
@@ -84,17 +86,28 @@ class _Model:
         self.most = hardware.most
         # A library has tens of thousands of combinations, of only a few hundred amounts.
         self.by_vgprs, self.by_sgprs, self.by_lds = map(lru_cache(512), (self._by_vgprs, self._by_sgprs, self._by_lds))
-        self.by_workgroup_size = self._by_workgroup_size()
-        self.by_resource = {VGPRS: self.by_vgprs, SGPRS: self.by_sgprs, LDS: self.by_lds}
-        self._steps: dict[tuple[str, int], tuple[int, int]] = {}
+        self.most_groups = self._most_groups()
+        self.by_workgroup_size = self.waves_of(self.most_groups)
+        self._gpu = gpu
+        self.most_for = lru_cache(512)(self._most_for)
 
-    def step_above(self, resource: str, waves: int) -> tuple[int, int]:
-        """The most of a resource that allows more than `waves`, and the waves that it allows."""
-        if (resource, waves) not in self._steps:
-            allowed = self.by_resource[resource]
-            amount = bisect_left(range(_BEYOND_ANY_LIMIT), True, key=lambda amount: allowed(amount) <= waves) - 1
-            self._steps[resource, waves] = amount, allowed(amount)
-        return self._steps[resource, waves]
+    def groups(self, resource: str, amount: int) -> int:
+        """The whole work-groups that an amount of one resource leaves room for."""
+        if resource == LDS and amount > 0:
+            return min(self._groups_by_lds(amount), self.most_groups)
+        waves = self.most
+        if resource == VGPRS:
+            waves = self.by_vgprs(amount)
+        elif resource == SGPRS:
+            # clang's figures, which `by_sgprs` follows, leave out the hardware's blocks.
+            waves = self.by_sgprs(sgprs_given(self._gpu, amount))
+        return min(waves * self._hardware.simds * self._cus // self._group_waves, self.most_groups)
+
+    def _most_for(self, resource: str, groups: int) -> int:
+        """The largest amount of a resource that leaves room for so many work-groups."""
+        return (
+            bisect_left(range(_BEYOND_ANY_LIMIT), True, key=lambda amount: self.groups(resource, amount) < groups) - 1
+        )
 
     def _by_vgprs(self, count: int) -> int:
         taken = round_up(max(count, 1), self._hardware.vgpr_block * self._vgpr_scale)
@@ -107,21 +120,20 @@ class _Model:
         return self._hardware.most
 
     def _by_lds(self, size: int) -> int:
-        if size <= 0:
-            return self._hardware.most
-        if size > self._max_lds:
-            return 0
-        return self._waves_of(self._hardware.lds * self._cus // round_up(size, self._hardware.lds_block))
+        return self.waves_of(self._groups_by_lds(size)) if size > 0 else self._hardware.most
 
-    def _by_workgroup_size(self) -> int:
+    def _groups_by_lds(self, size: int) -> int:
+        return 0 if size > self._max_lds else self._hardware.lds * self._cus // round_up(size, self._hardware.lds_block)
+
+    def _most_groups(self) -> int:
         """Only whole groups fit, and each group of several waves takes a barrier."""
         groups = self._hardware.most * self._hardware.simds * self._cus // self._group_waves
-        return self._waves_of(min(groups, _BARRIERS_PER_CU * self._cus) if self._group_waves > 1 else groups)
+        return min(groups, _BARRIERS_PER_CU * self._cus) if self._group_waves > 1 else groups
 
     def fits_a_group(self, waves: int) -> bool:
         return waves * self._hardware.simds * self._cus >= self._group_waves
 
-    def _waves_of(self, groups: int) -> int:
+    def waves_of(self, groups: int) -> int:
         return min(divide_up(groups * self._group_waves, self._hardware.simds * self._cus), self._hardware.most)
 
 
@@ -134,7 +146,15 @@ def _model_for(gpu: Gpu, workgroup_size: int, wave_size: int, wgp_mode: bool) ->
 
 
 def occupancy(
-    gpu: Gpu, *, vgprs: int | Padded, sgprs: int | Padded, lds: int, workgroup_size: int, wave_size: int, wgp_mode: bool
+    gpu: Gpu,
+    *,
+    vgprs: int | Padded,
+    sgprs: int | Padded,
+    lds: int,
+    workgroup_size: int,
+    wave_size: int,
+    wgp_mode: bool,
+    size_is_required: bool = False,
 ) -> Occupancy | None:
     """None for TeraScale, and for GPUs whose limits are not known.
 
@@ -154,29 +174,29 @@ def occupancy(
         return Occupancy(waves, model.most, (), *by_each, "")
     allowed = dict(zip((VGPRS, SGPRS, LDS, WORKGROUP_SIZE), by_each, strict=True))
     limited_by = tuple(name for name, allows in allowed.items() if allows == waves)
-    step = _next_step(model, {VGPRS: vgprs, SGPRS: sgprs, LDS: lds}, allowed, limited_by)
-    if waves and not model.fits_a_group(waves):
+    step = _next_step(model, {VGPRS: vgprs, SGPRS: sgprs, LDS: lds}, waves)
+    fits = model.fits_a_group(waves)
+    if waves and not fits:
         step = f"no work-group of {workgroup_size} fits; {step}"
-    return Occupancy(waves, model.most, limited_by, *by_each, step)
+    return Occupancy(waves if fits or not size_is_required else 0, model.most, limited_by, *by_each, step, fits)
 
 
 def _least(use: int | Padded) -> int:
     return use.least if isinstance(use, Padded) else use
 
 
-def _next_step(
-    model: _Model, uses: dict[str, int | Padded], allowed: dict[str, int], limited_by: tuple[str, ...]
-) -> str:
-    """Every limiting resource must shrink at once, and the others may then cap the gain."""
-    waves = min(allowed.values())
-    if WORKGROUP_SIZE in limited_by:
+def _next_step(model: _Model, uses: dict[str, int | Padded], waves: int) -> str:
+    """More waves come only with one more whole work-group, and every resource must leave room for it."""
+    wanted = next((groups for groups in range(model.most_groups + 1) if model.waves_of(groups) > waves), None)
+    if wanted is None:
         return f"this work-group size allows no more than {counted(waves, 'wave')}"
-    savings, after = [], dict(allowed)
-    for name in limited_by:
-        amount, after[name] = model.step_above(name, waves)
-        one, several = _UNITS[name]
-        use = uses[name]
-        present, fewer = (use.allocated, "fewer allocated") if isinstance(use, Padded) else (use, "fewer")
-        savings.append(counted(present - amount, f"{fewer} {one}", f"{fewer} {several}"))
+    savings, groups_after = [], []
+    for name, use in uses.items():
+        amount = min(_least(use), model.most_for(name, wanted))
+        groups_after.append(model.groups(name, amount))
+        if amount < _least(use):
+            one, several = _UNITS[name]
+            present, fewer = (use.allocated, "fewer allocated") if isinstance(use, Padded) else (use, "fewer")
+            savings.append(counted(present - amount, f"{fewer} {one}", f"{fewer} {several}"))
     verb = "gives" if len(savings) == 1 else "together give"
-    return f"{' and '.join(savings)} {verb} {counted(min(after.values()), 'wave')}"
+    return f"{' and '.join(savings)} {verb} {counted(model.waves_of(min(groups_after)), 'wave')}"

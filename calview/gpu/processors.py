@@ -1,5 +1,6 @@
 """The GPUs that calview knows, by name, by ELF machine number and by ISA version."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from calview.core.text import did_you_mean, printable, shorten
 from calview.gpu.tables import read_rows, split_list
 
 _SEPARATORS = str.maketrans("", "", " \t-_")
+_SUBARCH = re.compile(r"(?<![^-])amdgpu(\d+(?:\.[0-9a-f]+)?)(?![^-])")
 
 
 # Not a dataclass: every command needs it, and importing dataclasses takes a twentieth of a short command's time.
@@ -150,17 +152,45 @@ def split_target_id(text: str) -> tuple[str, list[str]]:
     # V3 wrote the features that are on as "+xnack+sram-ecc".
     processor, *switched_on = processor.split("+")
     words = processor.split("-")
-    if "amdgcn" in words[:2] or "r600" in words[:2]:
+    subarch = subarch_in(processor)
+    if subarch and "-gfx" not in processor:
+        processor = gpu.name if (gpu := gpu_by_subarch(subarch)) else f"amdgpu{subarch}"
+    elif subarch or "amdgcn" in words[:2] or "r600" in words[:2]:
         # The number of hyphens in the triple varies, and a generic processor's name has hyphens of its own.
         _, marker, rest = processor.rpartition("-gfx")
         processor = f"gfx{rest}" if marker else words[-1]
     return processor, [f"{feature}+" for feature in switched_on] + settings
 
 
+def subarch_in(text: str) -> str:
+    """LLVM after 22 names the processor in the triple too: this is the 12.01 of `amdgpu12.01-amd-amdhsa`."""
+    match = _SUBARCH.search(text)
+    return match[1] if match else ""
+
+
+def subarch_of(name: str) -> str:
+    """9.0a for gfx90a, and 10.3 for gfx10-3-generic."""
+    number = name.removeprefix("gfx")
+    if number.endswith("-generic"):
+        return number.removesuffix("-generic").replace("-", ".")
+    return f"{number[:-2]}.{number[-2:]}"
+
+
+def gpu_by_subarch(subarch: str) -> Gpu | None:
+    return next((gpu for gpu in all_gpus() if not gpu.is_terascale and subarch_of(gpu.name) == subarch), None)
+
+
+def subarch_suits(subarch: str, gpu: Gpu) -> bool:
+    """A triple may also name the whole family of the processor that follows it."""
+    return subarch in (subarch_of(gpu.name), gpu.generic and subarch_of(gpu.generic), str(gpu.generation))
+
+
 def find_gpu(text: str) -> Gpu:
     """The GPU that a user means: a processor, a chip, a family or a target ID."""
     name = split_target_id(text)[0]
     if gpu := gpu_by_name(name):
+        if (subarch := subarch_in(text.strip().lower())) and not subarch_suits(subarch, gpu):
+            raise CalviewError(f"The triple is for amdgpu{subarch}, but the processor after it is {gpu.name}.")
         return gpu
     hint = did_you_mean(name, (spelling for _, spelling in _by_name().values()))
     hint = hint or " Give a processor (gfx1030), a chip (RV770, Bonaire) or a family (evergreen, gfx9)."

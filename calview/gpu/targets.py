@@ -1,5 +1,6 @@
 """Target IDs, such as gfx90a:xnack-, and which code a device can load."""
 
+import re
 from typing import Literal, NamedTuple
 
 from calview.core.errors import CalviewError
@@ -27,6 +28,8 @@ _SAME_INSTRUCTIONS = (
     {"gfx1150", "gfx1151", "gfx1152", "gfx1153"},
     {"gfx1200", "gfx1201", "gfx12-generic"},
 )
+# The processors for which the ROCm runtime knows an ISA version, which is all that a code object V1 or V2 has.
+_IN_V2 = re.compile("gfx(60[0-2]|70[0-5]|80[1235]|810|90[0246c])")
 
 
 class Target(NamedTuple):
@@ -77,3 +80,7 @@ def runs_code_of(device: Gpu, code: Gpu) -> bool:
     if device.family == code.family and (code.is_terascale or device.mach is None or code.mach is None):
         return True
     return device.generic == code.name or same_instruction_set(device, code)
+
+
+def is_in_v2(gpu: Gpu) -> bool:
+    return bool(_IN_V2.fullmatch(gpu.name))

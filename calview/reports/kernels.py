@@ -26,7 +26,15 @@ _MOST_ANSWERS_KEPT = 1 << 15
 # A library has the same long names once for each target.
 _quoted = lru_cache(maxsize=2048)(quote)
 _NEEDS = attrgetter(
-    "vgprs", "vgprs_allocated", "sgprs", "sgprs_allocated", "lds", "wave_size", "workgroup_size", "wgp_mode"
+    "vgprs",
+    "vgprs_allocated",
+    "sgprs",
+    "sgprs_allocated",
+    "lds",
+    "wave_size",
+    "workgroup_size",
+    "wgp_mode",
+    "size_is_required",
 )
 _Answer = tuple[int | None, str | None, str | None]
 
@@ -69,8 +77,13 @@ class KernelRow(NamedTuple):
         return None if counts == (None, None) else sum(filter(None, counts))
 
 
-def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, dynamic_lds: int = 0) -> list[KernelRow]:
-    """In the order of the code object's `kernels`, without making their nodes."""
+def kernel_rows(
+    code_object: CodeObject, *, workgroup_size: int | None = None, dynamic_lds: int = 0, device: Gpu | None = None
+) -> list[KernelRow]:
+    """In the order of the code object's `kernels`, without making their nodes.
+
+    The processors that run one generic processor's code differ in their register files, so `device` says which.
+    """
     prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
     seen: dict[str, int] = {}
     answers = _answers_for(workgroup_size, dynamic_lds)
@@ -79,9 +92,9 @@ def kernel_rows(code_object: CodeObject, *, workgroup_size: int | None = None, d
         seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
         path = prefix + _quoted(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
         # Most kernels are instances of a few templates, and need the same as some other.
-        if (answer := answers.get(needs := (gpu_name, *_NEEDS(usage)))) is None:
-            answer = answers[needs] = _answer(occupancy_of(gpu, usage, workgroup_size, dynamic_lds))
-        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target, *usage, *answer)))
+        if (answer := answers.get(needs := (device.name if device else gpu_name, *_NEEDS(usage)))) is None:
+            answer = answers[needs] = _answer(occupancy_of(device or gpu, usage, workgroup_size, dynamic_lds))
+        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target, *usage[:-1], *answer)))
     return rows
 
 
@@ -140,7 +153,9 @@ def _wanted_rows(code_object: CodeObject, query: Query) -> list[KernelRow]:
     loadable = {str(target) for target in code_object.targets if query.device and can_load(target, query.device)}
     if query.device and not loadable:
         return []
-    rows = kernel_rows(code_object, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds)
+    is_generic = query.device and code_object.gpu and code_object.gpu.name == query.device.gpu.generic
+    device = query.device.gpu if query.device and is_generic else None
+    rows = kernel_rows(code_object, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds, device=device)
     if not rows and (damage := next((child.error for child in code_object.children if child.error), None)):
         raise DecodeError(damage)
     if query.device:

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from calview.core.errors import EditError
+from calview.core.errors import CalviewError, EditError
 from calview.core.leaves import Text
 from calview.core.node import Node
 from calview.core.numbers import Number
@@ -17,15 +17,25 @@ from calview.formats.hsa import flags
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf, MetadataNote
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import KernelRecord
+from calview.formats.hsa.early_code_object import EarlyCodeObject
 from calview.formats.image import CodeObject
 from calview.formats.offload.entries import EntryName, entry_id_of, entry_name_of
 from calview.formats.opencl.container import OpenClContainer
 from calview.formats.opencl.parts import MetadataLine
 from calview.gpu import cal_machines
-from calview.gpu.processors import Gpu, gpu_by_isa_version, gpu_by_name
-from calview.gpu.targets import SETTINGS, Target
+from calview.gpu.processors import (
+    Gpu,
+    gpu_by_isa_version,
+    gpu_by_name,
+    gpu_by_subarch,
+    split_target_id,
+    subarch_in,
+    subarch_suits,
+)
+from calview.gpu.targets import SETTINGS, Target, is_in_v2, parse_target
 
 Assignments = list[tuple[Node, str]]
+Rewrite = Callable[[Target], Assignments]
 
 _ISA_VERSION_NOTE, _ISA_NAME_NOTE = 3, 11
 _VERSION_IN_NOTE, _VERSION_IN_HEADER = (4, struct.Struct("<3I")), (10, struct.Struct("<3H"))
@@ -37,12 +47,14 @@ class Mention(NamedTuple):
     node: Node
     what: str
     target: Target
-    rewrite: Callable[[Target], Assignments]
+    rewrite: Rewrite
     """What to set so that it names another target. Raises EditError if it cannot."""
     has_features: bool = False
     """It tells "any", "on" and "off" apart."""
     is_decisive: bool = True
     """A runtime goes by it, or the file is inconsistent beyond doubt if it differs."""
+    complaint: str = ""
+    """Why the text is no valid target ID, although its processor is known."""
 
     @property
     def is_known(self) -> bool:
@@ -54,9 +66,26 @@ def _unknown(name: str) -> Target:
     return Target(Gpu(printable(shorten(name, 60)), "", -1))
 
 
-def _named(name: EntryName) -> Target | None:
-    """None for a known processor with a feature that is not."""
-    return name.target or (None if name.has_known_processor else _unknown(name.target_id or name.text))
+def _in_name(node: Node, what: str, name: EntryName, rewrite: Rewrite, has_features: bool) -> Iterator[Mention]:
+    """A triple of the newer form is a second mention where it disagrees. `rewrite` mends the two together."""
+    gpu = gpu_by_name(split_target_id(name.target_id)[0])
+    if name.target:
+        yield Mention(node, what, name.target, rewrite, has_features)
+    elif gpu:
+        yield Mention(node, what, Target(gpu), rewrite, complaint=_complaint_about(name.target_id))
+    elif not name.has_known_processor:
+        yield Mention(node, what, _unknown(name.target_id or name.text), rewrite, has_features)
+    if gpu and (subarch := subarch_in(name.text)) and not subarch_suits(subarch, gpu):
+        other = gpu_by_subarch(subarch)
+        yield Mention(node, f"the triple of {what}", Target(other) if other else _unknown(subarch), lambda _: [])
+
+
+def _complaint_about(target_id: str) -> str:
+    try:
+        parse_target(target_id)
+    except CalviewError as error:
+        return str(error)
+    return ""
 
 
 def mentions_of(code_object: CodeObject) -> list[Mention]:
@@ -69,6 +98,26 @@ def mentions_of(code_object: CodeObject) -> list[Mention]:
         places = (_in_flags, _in_notes, _in_headers, _in_bundle)
         return sorted((one for place in places for one in place(code_object)), key=lambda one: not one.is_known)
     return []
+
+
+def as_stored(code_object: CodeObject, target: Target) -> Target:
+    """`target` as this file can state it, where the ISA version of V1 or V2 settles its features. Or raises why not."""
+    if not (isinstance(code_object, EarlyCodeObject) and code_object.is_for_hsa and code_object.isa_version):
+        return target
+    gpu, was = target.gpu, code_object.target
+    refusal = f"{code_object.format} names its target by an ISA version, and the ROCm runtime knows none for {target}."
+    if not is_in_v2(gpu) or target.sramecc == "on":
+        raise EditError(refusal)
+    if "xnack" not in gpu.features:
+        return target
+    wanted = target.xnack == "on" or (target.xnack == "any" and was is not None and was.xnack == "on")
+    version = gpu_by_isa_version(*_isa_version(gpu, wanted))
+    is_on = code_object.notes_ask_for_xnack() if code_object.is_from_finalizer else bool(version and version.xnack)
+    if target.xnack != "any" and is_on != wanted:
+        raise EditError(refusal)
+    return target._replace(
+        xnack="on" if is_on else "off", sramecc="off" if "sramecc" in gpu.features else "unsupported"
+    )
 
 
 def _has_features(elf: AmdGpuElf) -> bool:
@@ -84,6 +133,8 @@ def _in_flags(elf: AmdGpuElf) -> Iterator[Mention]:
 
     def rewrite(target: Target) -> Assignments:
         is_generic = target.gpu.name.endswith("-generic")
+        if target.gpu.name == "gfx800":
+            raise EditError("The number of gfx800 is reserved, and no loader takes it. Iceland and Tonga are gfx802.")
         if target.gpu.mach is None or target.gpu.is_terascale != gpu.is_terascale:
             raise EditError(f"e_flags of this file has no number for {target.gpu.name}.")
         if is_generic and word.child("generic_version") is None:
@@ -114,19 +165,19 @@ def _in_notes(elf: AmdGpuElf) -> Iterator[Mention]:
 
 def _in_text(node: Node | None, what: str, has_features: bool) -> Iterator[Mention]:
     name = EntryName(node.value if isinstance(node, Text) else "")
-    if node is None or not name.text or (stated := _named(name)) is None:
+    if node is None or not name.text:
         return
-    prefix = name.text.removesuffix(name.target_id) if name.target_id else _HSA_TRIPLE
 
     def rewrite(target: Target) -> Assignments:
-        if has_features or ":" in name.target_id:
-            return [(node, f"{prefix}{target}")]
-        # Before V4, the features that are on were written "+xnack+sram-ecc".
-        words = (("+xnack", target.xnack), ("+sram-ecc", target.sramecc))
-        on = (word for word, setting in words if setting == "on" or (setting == "any" and word in name.target_id))
-        return [(node, prefix + target.gpu.name + "".join(on))]
+        target_id = str(target)
+        if not has_features and ":" not in name.target_id:
+            # Before V4, the features that are on were written "+xnack+sram-ecc".
+            words = (("+xnack", target.xnack), ("+sram-ecc", target.sramecc))
+            on = (word for word, setting in words if setting == "on" or (setting == "any" and word in name.target_id))
+            target_id = target.gpu.name + "".join(on)
+        return [(node, name.renamed(target.gpu, target_id) if name.target_id else _HSA_TRIPLE + target_id)]
 
-    yield Mention(node, what, stated, rewrite, has_features)
+    yield from _in_name(node, what, name, rewrite, has_features)
 
 
 def _in_headers(elf: AmdGpuElf) -> Iterator[Mention]:
@@ -167,14 +218,15 @@ def _isa_version(gpu: Gpu, xnack: bool | None) -> tuple[int, int, int]:
 
 def _in_bundle(elf: AmdGpuElf) -> Iterator[Mention]:
     name, node = entry_name_of(elf), entry_id_of(elf)
+    if name is None or not name.target_id:
+        return
 
     def rewrite(target: Target) -> Assignments:
         if node is None:
             raise EditError("The target is also in the name of a section, which calview cannot change.")
         return [(node, node.retargeted(target))]
 
-    if name and name.target_id and (stated := _named(name)):
-        yield Mention(node or elf, "the bundle entry's ID", stated, rewrite, _has_features(elf))
+    yield from _in_name(node or elf, "the bundle entry's ID", name, rewrite, _has_features(elf))
 
 
 def _in_image(image: CalImage) -> Iterator[Mention]:

@@ -1,12 +1,13 @@
 """The code objects in a file, and whether a given GPU finds code that it can load."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from calview.core.errors import CalviewError
-from calview.core.node import Node
+from calview.core.node import LimitReached, Node
 from calview.core.text import counted
 from calview.core.walking import walk
 from calview.formats.elf.file import ElfFile
@@ -18,6 +19,8 @@ from calview.formats.offload.host import HostFile
 from calview.formats.offload.intermediate import Intermediate
 from calview.gpu.targets import Target, can_load, same_instruction_set
 
+if TYPE_CHECKING:
+    from calview.reports.check import CodeBudget
 _FOR_ANY_GPU = "amdgcnspirv"
 _UNKNOWN = "unknown"
 
@@ -36,6 +39,8 @@ class TargetRow(NamedTuple):
     offset: int | None
     size: int
     is_whole: bool
+    fault: str = ""
+    """The first error that `check` finds in it. It is looked for only in code that a device has asked for."""
 
     @property
     def target_ids(self) -> list[str]:
@@ -43,8 +48,10 @@ class TargetRow(NamedTuple):
 
     def runs_on(self, device: Target) -> bool:
         """The runtime picks by the entry's ID, and then the loader checks the code object itself."""
-        if self.listed_as == _FOR_ANY_GPU or not self.is_whole:
-            return self.is_whole
+        if not self.is_whole or self.fault:
+            return False
+        if self.listed_as == _FOR_ANY_GPU:
+            return True
         if self.listed_target:
             is_picked = can_load(self.listed_target, device)
         else:
@@ -62,6 +69,8 @@ class Gap(NamedTuple):
 
     path: str
     reason: str
+    is_certain: bool = True
+    """False where calview cannot tell: a part is beyond its limits, or for a GPU that it does not know."""
 
 
 def is_device_code(node: Node) -> bool:
@@ -128,24 +137,50 @@ def target_row(image: Image, *, is_whole: bool = True) -> TargetRow:
 class Inventory:
     """One file's device code, as plain data."""
 
-    def __init__(self, file: str, format: str, nodes: Iterable[Node]) -> None:
-        """`nodes` are the `surroundings` of the file's root."""
+    def __init__(self, file: str, format: str, nodes: Iterable[Node] = (), devices: Sequence[Target] = ()) -> None:
+        """`nodes` are the `surroundings` of the file's root. The code that one of `devices` would pick is checked."""
         self.file = file
         self.format = format
         self.rows: list[TargetRow] = []
         self.bundles: dict[str, list[TargetRow]] = {}
         self.damage: list[tuple[str, str]] = []
         """The path and the message of each part that may hide more code."""
+        self._devices = devices
         self._damaged_bundles: set[str] = set()
+        self._unread_bundles: set[str] = set()
         for node in nodes:
-            if isinstance(node, Bundle | CompressedBundle):
-                self.bundles.setdefault(bundle_of(node).path, [])
-            if error := damage_at(node):
-                self.damage.append((node.path, error))
-                self._damaged_bundles.add(bundle_of(node).path)
-            if isinstance(node, Image) and is_device_code(node):
-                self.rows.append(row := target_row(node, is_whole=not error))
-                self.bundles.setdefault(row.bundle, []).append(row)
+            self.add(node)
+
+    def add(self, node: Node) -> None:
+        if isinstance(node, Bundle | CompressedBundle):
+            self.bundles.setdefault(bundle_of(node).path, [])
+        if error := damage_at(node):
+            self.damage.append((node.path, error))
+            (self._unread_bundles if isinstance(node, LimitReached) else self._damaged_bundles).add(
+                bundle_of(node).path
+            )
+        if isinstance(node, Image) and is_device_code(node):
+            row = target_row(node, is_whole=not error)
+            if any(map(row.runs_on, self._devices)):
+                row = row._replace(fault=self._first_error(node))
+            self.rows.append(row)
+            self.bundles.setdefault(row.bundle, []).append(row)
+
+    @cached_property
+    def _budget(self) -> "CodeBudget":
+        from calview.reports.check import CodeBudget
+
+        return CodeBudget()
+
+    def _first_error(self, image: Image) -> str:
+        from calview.reports.check import findings_in
+
+        return next((one.message for one in findings_in(image, self._budget) if one.severity == "error"), "")
+
+    @property
+    def remarks(self) -> list[str]:
+        """On code that a device would pick, but that does not load as it is."""
+        return self._budget.remarks() if self._devices else []
 
     @property
     def summary(self) -> str:
@@ -159,7 +194,17 @@ class Inventory:
     def gaps(self, device: Target) -> list[Gap]:
         bundles = self.bundles or {"/": []}
         lacking = ((path, rows) for path, rows in bundles.items() if not any(row.runs_on(device) for row in rows))
-        return [Gap(path, self._reason(path, rows, device)) for path, rows in lacking]
+        return [self._gap(path, rows, device) for path, rows in lacking]
+
+    def _gap(self, path: str, rows: list[TargetRow], device: Target) -> Gap:
+        if path in self._unread_bundles:
+            return Gap(path, "goes beyond one of calview's limits", is_certain=False)
+        if any(row.is_whole and not row.target_ids for row in rows):
+            return Gap(path, "has code that names no GPU that calview knows", is_certain=False)
+        faulty = next((row for row in rows if row.fault and row._replace(fault="").runs_on(device)), None)
+        if faulty:
+            return Gap(path, f"has {', '.join(faulty.target_ids)}, but with an error. {faulty.fault.removesuffix('.')}")
+        return Gap(path, self._reason(path, rows, device))
 
     def _reason(self, path: str, rows: list[TargetRow], device: Target) -> str:
         if not rows:

@@ -10,7 +10,7 @@ INK_ONLY = frozenset(("", "dim", "rule", "value", "accent", "good", "changed", "
 
 class Ink:
     def __init__(self, theme: Theme, colors: dict[str, str]) -> None:
-        self._styles = _terminal_styles() if theme.ansi else _theme_styles(colors, theme.dark)
+        self._styles = _terminal_styles() if _keeps_terminal_colours(theme) else _theme_styles(colors, theme.dark)
         self._combined: dict[str, Style] = {}
 
     def style(self, roles: str) -> Style:
@@ -18,6 +18,11 @@ class Ink:
         if roles not in self._combined:
             self._combined[roles] = Style.combine(self._styles[role] for role in ("plain", *roles.split()))
         return self._combined[roles]
+
+
+def _keeps_terminal_colours(theme: Theme) -> bool:
+    """`Theme.ansi` came with Textual 8.2.5."""
+    return str(theme.background).startswith("ansi_")
 
 
 def _theme_styles(colors: dict[str, str], dark: bool) -> dict[str, Style]:

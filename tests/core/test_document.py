@@ -154,3 +154,13 @@ def test_read_only():
 
 def test_the_exports_all_exist():
     assert all(getattr(calview, name) for name in calview.__all__)
+
+
+def test_undo_inside_a_transaction_is_refused_and_the_history_holds():
+    document = calview.open("demo:cal")
+    document.set("NUM_GPRS", 4)
+    with pytest.raises(calview.EditError, match="inside a transaction"), document.transaction():
+        document.set("NUM_GPRS", 5)
+        document.undo()
+    assert document.get("NUM_GPRS") == 4
+    assert document.undo() and not document.modified

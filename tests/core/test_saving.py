@@ -37,6 +37,50 @@ def test_the_mode_and_the_first_original_are_kept(file):
     assert sorted(os.listdir(file.parent)) == ["image.elf", "image.elf.orig"]
 
 
+def test_each_build_keeps_its_own_original(file):
+    patched(file).save()
+    rebuilt = file.read_bytes() + b"rebuilt"
+    for count in (6, 7):
+        file.unlink()
+        file.write_bytes(rebuilt)
+        patched(file, count).save()
+        patched(file, count + 10).save()
+    assert (gprs(f"{file}.orig"), gprs(file)) == (3, 17)
+    assert file.with_name("image.elf.orig.2").read_bytes() == rebuilt
+    assert sorted(os.listdir(file.parent)) == ["image.elf", "image.elf.orig", "image.elf.orig.2"]
+
+
+def test_a_touch_is_no_change(file):
+    document = patched(file)
+    os.utime(file, (1, 1))
+    assert gprs(document.save()) == 5
+    os.utime(file, (2, 2))
+    document.undo()
+    assert gprs(document.save()) == 3
+
+
+def test_a_large_file_rewritten_at_its_old_size_is_no_touch(large_image):
+    document = patched(large_image)
+    with large_image.open("r+b") as stream:
+        stream.seek(16 << 20)
+        stream.write(b"x")
+    os.utime(large_image, (1, 1))
+    with pytest.raises(calview.ChangedOnDiskError):
+        document.save()
+
+
+def test_a_large_file_is_closed_while_it_is_replaced(large_image, monkeypatch):
+    document, replace, was_closed = patched(large_image), os.replace, []
+
+    def watching(*paths):
+        was_closed.append(document.content.base.stream.closed)
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", watching)
+    document.save()
+    assert was_closed == [True] and document.undo() and document.get("NUM_GPRS") == 3
+
+
 def test_a_symlink_stays_one(image):
     (link := image.with_name("link")).symlink_to(image.name)
     patched(link).save()

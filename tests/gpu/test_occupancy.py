@@ -1,4 +1,5 @@
 import csv
+import random
 import re
 
 import pytest
@@ -21,8 +22,21 @@ def waves_on(cpu, **use):
         ({"vgprs": 36}, 7, ("VGPRs",), "4 fewer VGPRs gives 8 waves"),
         ({"sgprs": 81}, 9, ("SGPRs",), "1 fewer SGPR gives 10 waves"),
         ({"lds": 16385}, 3, ("LDS",), "1 fewer byte of LDS gives 4 waves"),
-        ({"vgprs": 36, "sgprs": 102}, 7, ("VGPRs", "SGPRs"), "4 fewer VGPRs and 2 fewer SGPRs together give 8 waves"),
-        ({"lds": 40000, "workgroup_size": 1024, "vgprs": 48}, 4, ("LDS",), "7,232 fewer bytes of LDS gives 5 waves"),
+        ({"vgprs": 36, "sgprs": 102}, 7, ("VGPRs", "SGPRs"), "4 fewer VGPRs and 6 fewer SGPRs together give 8 waves"),
+        ({"sgprs": 96}, 8, ("SGPRs",), "16 fewer SGPRs gives 10 waves"),
+        ({"vgprs": 48, "workgroup_size": 1024}, 5, ("VGPRs",), "16 fewer VGPRs gives 8 waves"),
+        (
+            {"lds": 40000, "workgroup_size": 1024, "vgprs": 48},
+            4,
+            ("LDS",),
+            "16 fewer VGPRs and 7,232 fewer bytes of LDS together give 8 waves",
+        ),
+        (
+            {"vgprs": 153, "workgroup_size": 672},
+            1,
+            ("VGPRs",),
+            "no work-group of 672 fits; 69 fewer VGPRs gives 3 waves",
+        ),
         ({"workgroup_size": 1024}, 8, ("work-group size",), "this work-group size allows no more than 8 waves"),
         ({"lds": 65537}, 0, ("LDS",), "1 fewer byte of LDS gives 1 wave"),
     ],
@@ -31,6 +45,23 @@ def test_the_limit_and_the_next_step(use, waves, limited_by, next_step):
     found = waves_on("gfx900", **use)
     assert (found.waves, found.limited_by, found.next_step) == (waves, limited_by, next_step)
     assert min(found.by_resource.values()) == waves
+
+
+@pytest.mark.parametrize("cpu", ["gfx700", "gfx900", "gfx90a", "gfx1030", "gfx1100"])
+def test_taking_the_next_step_gives_what_it_says_and_one_less_does_not(cpu):
+    chance = random.Random(cpu)
+    for _ in range(300):
+        use = {"vgprs": chance.randint(1, 256), "sgprs": chance.randint(8, 102), "lds": chance.choice([0, 3000, 20000])}
+        launch = {"workgroup_size": chance.choice([64, 192, 256, 672, 1024]), "size_is_required": True}
+        before = waves_on(cpu, **use, **launch)
+        savings = re.findall(r"([\d,]+) fewer (VGPR|SGPR|byte)", before.next_step)
+        if savings:
+            names = {"VGPR": "vgprs", "SGPR": "sgprs", "byte": "lds"}
+            smaller = use | {names[unit]: use[names[unit]] - int(count.replace(",", "")) for count, unit in savings}
+            after = waves_on(cpu, **smaller, **launch)
+            assert after.fits and after.waves >= int(before.next_step.split()[-2]) > before.waves
+            for name in (names[unit] for _, unit in savings if unit != "SGPR"):
+                assert waves_on(cpu, **smaller | {name: smaller[name] + 1}, **launch).by_resource != after.by_resource
 
 
 @pytest.mark.parametrize("amount", [0, 2**32 - 1, 2**64])

@@ -4,6 +4,7 @@ import calview
 from calview.core.errors import EditError
 from calview.gpu.targets import parse_target
 from calview.reports.retarget import retarget
+from tests.recipes import assembled
 from tests.reports.planting import findings, opened
 from tests.support import corpus_file, run
 from tests.trees import bytes_of
@@ -87,6 +88,11 @@ def test_a_bare_cal_image():
         ("plain.hipfb", "gfx1101", {"source": "gfx900"}, "no code for gfx900"),
         ("plain.hipfb", "gfx1100", {"source": "gfx90a", "force": True}, "already"),
         ("host.o", "gfx900", {}, "names no target"),
+        ("v3.hsaco", "gfx800", {"force": True}, "reserved"),
+        ("v2.hsaco", "gfx906:sramecc+", {"force": True}, "knows none for gfx906:sramecc"),
+        ("v2.hsaco", "gfx909", {"force": True}, "knows none for gfx909"),
+        ("v2.hsaco", "gfx801:xnack-", {}, "knows none"),
+        ("v2.hsaco", "gfx90c:xnack+", {"force": True}, "knows none"),
     ],
 )
 def test_refusals(name, target, options, reason):
@@ -99,3 +105,55 @@ def test_force_crosses_instruction_sets_and_leaves_the_code():
     code = document.node("/.text").data
     retarget(document, parse_target("gfx942"), force=True)
     assert (str(document.root.target), document.node("/.text").data) == ("gfx942", code)
+
+
+@pytest.mark.parametrize(
+    ("target", "stored", "stepping"),
+    [("gfx801", "gfx801:xnack+", 1), ("gfx906:xnack+", "gfx906:sramecc-:xnack+", 7), ("gfx902", "gfx902:xnack-", 2)],
+)
+def test_v2_gets_the_features_that_its_isa_version_stands_for(target, stored, stepping):
+    document = opened("v2.hsaco")
+    retarget(document, parse_target(target), force=True)
+    assert (str(document.root.target), document.get("NT_AMD_HSA_ISA_VERSION/stepping")) == (stored, stepping)
+    assert document.get("e_flags/xnack") == stored.endswith("xnack+")
+
+
+def test_tonga_gets_its_fixed_number_of_sgprs():
+    assert {kernel.usage.sgprs_allocated for kernel in retargeted("v2.hsaco", "tonga").select("kernels/*")} == {96}
+
+
+@pytest.mark.parametrize("target", ["gfx1100", "gfx1102", "gfx11-generic"])
+def test_code_without_the_workaround_is_not_moved_to_a_processor_with_the_bug(cli, tmp_path, target):
+    flags = ("-xcl", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx1101", "-nogpulib", "-O2")
+    run("clang-22", *flags, "-", "-o", tmp_path / "k", input="kernel void k(global int *p) { *p = 1; }")
+    refused = cli("retarget", tmp_path / "k", target, "-i")
+    assert refused.status == 2 and "at least 16" in refused.err
+    forced = cli("retarget", tmp_path / "k", target, "-i", "--force")
+    assert forced.status == 0 and "at least 16" in forced.err
+    assert cli("check", "--strict", tmp_path / "k").status == 1
+
+
+def test_a_required_work_group_must_fit_the_smaller_register_file(tmp_path):
+    stated = {".reqd_workgroup_size": [1024, 1, 1], ".max_flat_workgroup_size": 1024}
+    descriptor = {"next_free_vgpr": 192, "wavefront_size32": 1}
+    document = calview.open(assembled(tmp_path, "gfx1101", descriptor=descriptor, metadata=stated))
+    with pytest.raises(EditError, match="requires work-groups of 1024"):
+        retarget(document, parse_target("gfx1103"))
+    assert not document.modified
+
+
+@pytest.mark.parametrize(
+    ("old", "target", "new"),
+    [
+        ("amdgpu12.01-amd-amdhsa-unknown-gfx1201", "gfx1200", "amdgpu12.00-amd-amdhsa-unknown-gfx1200"),
+        ("amdgpu12.01-amd-amdhsa-unknown-gfx1201", "gfx12-generic", "amdgpu12-amd-amdhsa-unknown-gfx12-generic"),
+        ("amdgpu12-amd-amdhsa--gfx1201", "gfx1200", "amdgpu12-amd-amdhsa--gfx1200"),
+        ("amdgpu12.01-amd-amdhsa-unknown", "amdgpu12.00-amd-amdhsa", "amdgpu12.00-amd-amdhsa-unknown"),
+    ],
+)
+def test_a_triple_that_names_the_processor_follows(old, target, new):
+    document = opened("v6.hsaco")
+    document.set("amdhsa.target", old)
+    assert findings(document) == []
+    retarget(document, parse_target(target))
+    assert document.get("amdhsa.target") == new and findings(document) == []

@@ -105,3 +105,11 @@ async def test_text_is_read_in_a_viewer(tmp_path):
         assert ";device:tahiti" in user.screen
         await user.type("/argend<enter>")
         assert ";ARGEND" in user.screen
+
+
+async def test_the_target_list_gives_the_verdict_of_check():
+    async with exploring("demo:hsa", (120, 30)) as user:
+        await user.type("Tgfx90a")
+        assert "✓ gfx90a finds code" in user.screen
+        await user.type("<escape>:EI_ABIVERSION<enter>e9<enter>Tgfx90a")
+        assert "✗ gfx90a finds nothing" in user.screen and "EI_ABIVERSION is 9" in user.screen

@@ -126,3 +126,9 @@ async def test_read_only_refuses_every_edit():
     async with exploring("demo:cal", read_only=True) as user:
         await user.type(FIND + "x+<tab>12<escape>e")
         assert "read-only" in user.explorer.status.text and not user.document.modified
+
+
+async def test_the_prompt_shows_both_readings_of_a_listings_word():
+    async with exploring("demo:cal") as user:
+        await user.type(":A214<enter>e72000005")
+        assert "0x044AA205" in user.screen and "0x72000005" in user.screen

@@ -216,3 +216,14 @@ async def test_escape_and_a_letter_that_arrive_together_are_two_keys():
         user.app.post_message(events.Key("alt+shift+k", "K"))
         await user.wait()
         assert "Kernels" in user.screen
+
+
+async def test_a_number_that_is_an_offset_and_an_address_offers_both(tmp_path):
+    path = calview.open(recipe("v5.o")).save(tmp_path / "k.o")
+    async with exploring(path) as user:
+        await user.type(":0x4<enter>")
+        assert user.path == "header/EI_CLASS" and "n goes to the code" in user.screen
+        await user.type("n")
+        assert user.path == ".text/bump/0x0004"
+        await user.type(":000000<enter>")
+        assert user.path == ".text/bump/0x0000"

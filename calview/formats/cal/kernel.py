@@ -40,6 +40,8 @@ def usage_of(name: str, encoding: Encoding | None) -> Usage:
         wave_size=values.get(_WAVEFRONT_SIZE),
         workgroup_size=x * max(y, 1) * max(z, 1) or values.get(_NUM_THREAD_PER_GROUP),
         code_size=code.size if code else None,
+        # A kernel that takes any size has 256 in X, and 0 in Y and Z.
+        size_is_required=x * y * z > 0,
     )
     lds = values.get(_LDS_SIZE_USED)
     if _NUM_VGPRS not in values:
@@ -96,6 +98,10 @@ class CalKernel(Kernel):
 
     def parts(self) -> Mapping[str, Node | None]:
         return {"proginfo": self.encoding.proginfo, "code": self.encoding.code} if self.encoding else {}
+
+    @property
+    def compute_rsrc2(self) -> int | None:
+        return _values_of(self.encoding).get(_COMPUTE_PGM_RSRC2) if self._is_gcn else None
 
     @property
     def _is_gcn(self) -> bool:

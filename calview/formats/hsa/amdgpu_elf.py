@@ -82,13 +82,35 @@ class AmdGpuElf(CodeObject, ElfFile):
         if self.gpu is None:
             return None
         target = flags.target_of(self.tables.header, self.gpu)
-        return target._replace(xnack="on") if target.xnack == "off" and self._notes_ask_for_xnack() else target
+        return target._replace(xnack="on") if target.xnack == "off" and self.notes_ask_for_xnack() else target
 
-    def _notes_ask_for_xnack(self) -> bool:
+    @property
+    def is_for_hsa(self) -> bool:
+        """Whether it is meant for the ROCm runtime's loader."""
+        return False
+
+    @property
+    def caveat(self) -> str:
+        try:
+            if not self.is_for_hsa or self.format == "HSA V1":
+                return ""
+            if self.tables.header.e_type == constants.ET_REL:
+                return "relocatable, and must be linked before the ROCm runtime loads it, as with ld.lld -shared"
+            if self.tables.listed_sections and not self.tables.sections_of_type(constants.SHT_SYMTAB):
+                return "stripped of .symtab, so the ROCm runtime finds its kernels only with LOADER_USE_DYNSYM set"
+        except DecodeError:
+            pass
+        return ""
+
+    @property
+    def is_from_finalizer(self) -> bool:
+        return flags.is_before_2018(self.tables.header) and bool(self.payloads(notes.HSA_NOTES[notes.HSAIL_NOTE]))
+
+    def notes_ask_for_xnack(self) -> bool:
         header = self.tables.header
         if header.EI_ABIVERSION:
             return False
-        if flags.is_before_2018(header) and self.payloads(notes.HSA_NOTES[notes.HSAIL_NOTE]):
+        if self.is_from_finalizer:
             return bool(header.e_flags & flags.FINALIZER_XNACK)
         return bool(self.isa_version and self.isa_version.xnack)
 
@@ -113,7 +135,7 @@ class AmdGpuElf(CodeObject, ElfFile):
             header = self.tables.header
         except DecodeError:
             return super().header_record()
-        return flags.header_record(self.layout, flags.flags_form(header), flags.is_before_2018(header))
+        return flags.header_record(self.layout, flags.flags_form(header), flags.is_before_2018(header), header.EI_OSABI)
 
     def note_kind(self, owner: str, note_type: int) -> NoteKind | None:
         return self.note_kinds.get((owner, note_type)) or super().note_kind(owner, note_type)
@@ -170,12 +192,16 @@ class AmdGpuElf(CodeObject, ElfFile):
     def kernel_metadata(self) -> dict[str, dict[Any, Any]]:
         return packing.kernels_by_name(self.metadata)
 
+    @cached_property
+    def document_notes(self) -> list[notes.DocumentNote]:
+        return list(find_all(self, notes.DocumentNote))
+
     def metadata_node(self, name: str) -> Node | None:
         return self._kernel_entries.get(name)
 
     @cached_property
     def _kernel_entries(self) -> dict[str, Node]:
         """Of two of one name, the first."""
-        roots = filter(None, (note.child("metadata") for note in find_all(self, notes.DocumentNote)))
+        roots = filter(None, (note.child("metadata") for note in self.document_notes))
         lists = filter(None, (root.child(key) for root in roots for key in packing.KERNEL_LISTS))
         return {entry.name: entry for entry in reversed([entry for kernels in lists for entry in kernels.children])}

@@ -13,12 +13,11 @@ from calview.formats.elf.sections import SymbolSection
 from calview.formats.elf.tables import Placed, Section
 from calview.formats.hsa.amdgpu_elf import METADATA, AmdGpuElf
 from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
+from calview.formats.hsa.flags import NEWEST_ABI_VERSION
 from calview.formats.hsa.kernel import USAGE_WORDS, HsaKernel, usage_of
 from calview.formats.hsa.plain_symbols import kernel_places
 from calview.formats.hsa.stated import NOTHING_STATED, Stated, stated_counts
 from calview.formats.kernel import Kernel, Usage
-
-_NEWEST_ABI_VERSION = 4
 
 
 class HsaCodeSection(CodeSection):
@@ -52,6 +51,10 @@ class HsaCodeObject(AmdGpuElf):
         version = self.source.content.read(self.offset + 8, 1)[0]
         return f"HSA V{version + 2}"
 
+    @property
+    def is_for_hsa(self) -> bool:
+        return True
+
     def traits(self) -> Iterable[str]:
         yield from super().traits()
         if self.tables.header.e_type == constants.ET_REL:
@@ -60,7 +63,7 @@ class HsaCodeObject(AmdGpuElf):
 
     @property
     def notice(self) -> str:
-        if self.source.content.read(self.offset + 8, 1)[0] > _NEWEST_ABI_VERSION:
+        if self.source.content.read(self.offset + 8, 1)[0] > NEWEST_ABI_VERSION:
             return f"{self.format} is newer than any version that calview knows, so it is read as V6."
         return super().notice
 

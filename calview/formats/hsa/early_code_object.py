@@ -17,6 +17,7 @@ from calview.formats.hsa.early_kernel import EarlyKernel, Entry, entry_usage
 from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, looks_like_kernel_code, wave_size_of
 from calview.formats.kernel import Kernel, Usage
 from calview.gpu.processors import Gpu, gpu_by_isa_version
+from calview.gpu.targets import Setting, Target, is_in_v2
 
 _OPENCL_SYMBOL = re.compile(r"&__OpenCL_(.+)_kernel", re.DOTALL)
 _YAML_KINDS = [notes.HSA_NOTES[number] for number in notes.YAML_NOTES]
@@ -93,6 +94,24 @@ class EarlyCodeObject(AmdGpuElf):
         if stated and noted and stated != noted.gpu and (stated.name, noted.gpu.name) != ("gfx805", "gfx802"):
             return f"e_flags says {stated.name}, but the ISA note says {noted.gpu.name}, and loaders go by the note."
         return super().notice
+
+    @property
+    def is_for_hsa(self) -> bool:
+        """The OpenCL drivers of the time put these in a container, and had a loader of their own."""
+        return self.envelope is None and self.tables.header.EI_OSABI == flags.OSABI_HSA
+
+    @property
+    def target(self) -> Target | None:
+        """The loader goes by the ISA note, whatever e_flags says of the features."""
+        target = super().target
+        if target is None or not self.is_for_hsa or not self.isa_version or not is_in_v2(target.gpu):
+            return target
+        xnack: Setting = "on" if self.notes_ask_for_xnack() else "off"
+        return Target(
+            target.gpu,
+            xnack if "xnack" in target.gpu.features else "unsupported",
+            "off" if "sramecc" in target.gpu.features else "unsupported",
+        )
 
     def noted_gpu(self) -> Gpu | None:
         """Without notes, the kernels may still say."""
@@ -171,7 +190,7 @@ class EarlyCodeObject(AmdGpuElf):
     def usage_of(self, entry: Entry) -> Usage:
         usage = entry_usage(entry, self.gpu, self.kernel_metadata.get(entry.name, {}))
         required = self.envelope and self.envelope.required_group_size(entry.name)
-        return usage._replace(workgroup_size=required) if required else usage
+        return usage._replace(workgroup_size=required, size_is_required=True) if required else usage
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
         return (self.kernel_class(parent, self, entry) for entry in self.kernel_entries)

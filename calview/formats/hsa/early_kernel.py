@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from calview.core.node import Node
 from calview.formats.elf.tables import Placed
 from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, kernel_code_usage
-from calview.formats.hsa.stated import count_in, workgroup_size
+from calview.formats.hsa.stated import count_in, required_size
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.gpu.processors import Gpu
 
@@ -58,11 +58,14 @@ def entry_usage(entry: Entry, gpu: Gpu | None, metadata: Mapping[Any, Any]) -> U
             vgprs=entry.header.workitem_vgpr_count or stated("vgprs") or usage.vgprs,
             sgprs=entry.header.wavefront_sgpr_count or stated("sgprs") or usage.sgprs,
         )
-    required = _map_in(metadata, "Attrs").get("ReqdWorkGroupSize") or metadata.get("amd.ReqdWorkGroupSize")
+    required = required_size(
+        _map_in(metadata, "Attrs").get("ReqdWorkGroupSize") or metadata.get("amd.ReqdWorkGroupSize")
+    )
     return usage._replace(
         vgpr_spills=spills("NumSpilledVGPRs"),
         sgpr_spills=spills("NumSpilledSGPRs"),
-        workgroup_size=workgroup_size(required, count_in(properties, "MaxFlatWorkGroupSize") or None),
+        workgroup_size=required or count_in(properties, "MaxFlatWorkGroupSize") or None,
+        size_is_required=required is not None,
         code_size=entry.code_size or None,
     )
 
@@ -81,6 +84,10 @@ class EarlyKernel(Kernel):
 
     def read_usage(self) -> Usage:
         return self.code_object.usage_of(self.entry)
+
+    @property
+    def compute_rsrc2(self) -> int | None:
+        return self.entry.header.COMPUTE_PGM_RSRC2 if self.entry.header else None
 
     @property
     def header(self) -> KernelCode | None:

@@ -17,6 +17,8 @@ FlagsForm = Literal["v2", "v3", "v4", "v6"]
 
 FINALIZER_XNACK = 1
 _FIRST_GCN_MACH = 0x20
+NEWEST_ABI_VERSION = 4
+_HSA_VERSIONS = Enum({number: f"V{number + 2}" for number in range(NEWEST_ABI_VERSION + 1)})
 
 
 class _Processors(Enum):
@@ -78,7 +80,7 @@ def _setting(name: str, low: int, wide: bool, about: str) -> BitField:
 
 
 @cache
-def header_record(layout: Layout, form: FlagsForm, before_2018: bool) -> Record:
+def header_record(layout: Layout, form: FlagsForm, before_2018: bool, osabi: int) -> Record:
     wide = form in ("v4", "v6")
     about = "The processor that the code is for."
     fields = [
@@ -104,4 +106,5 @@ def header_record(layout: Layout, form: FlagsForm, before_2018: bool) -> Record:
             "wrote 0, or 2 for GCN. The ISA note names the GPU."
         )
         fields[0] = fields[0]._replace(about=about)
-    return layout.header.replacing(e_flags={"bits": tuple(fields), "about": "The target that the code is for."})
+    record = layout.header.replacing(e_flags={"bits": tuple(fields), "about": "The target that the code is for."})
+    return record.replacing(EI_ABIVERSION={"codec": _HSA_VERSIONS}) if osabi == OSABI_HSA else record

@@ -35,7 +35,7 @@ Allocated = tuple[int | None, int | None, int | None, int | None, bool, bool]
 
 def usage_of(name: str, gpu: Gpu | None, stated: Stated, words: tuple[int, ...] | None, code_size: int | None) -> Usage:
     """Counts come from the metadata. What is allocated, and any count that it lacks, come from `USAGE_WORDS`."""
-    vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, group = stated
+    vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, group, is_required = stated
     vgpr_room = agpr_room = sgpr_room = None
     wgp_mode = has_stack = False
     if words is not None:
@@ -44,7 +44,9 @@ def usage_of(name: str, gpu: Gpu | None, stated: Stated, words: tuple[int, ...] 
     vgprs, sgprs = vgpr_room if vgprs is None else vgprs, sgpr_room if sgprs is None else sgprs
     registers = (name, vgprs, agprs, sgprs, vgpr_room, agpr_room, sgpr_room, vgpr_spills, sgpr_spills)
     # Keyword arguments would cost a library's kernel list a tenth of its time.
-    return tuple.__new__(Usage, (*registers, lds, scratch, wave_size, group, wgp_mode, has_stack, code_size))
+    return tuple.__new__(
+        Usage, (*registers, lds, scratch, wave_size, group, wgp_mode, has_stack, code_size, is_required)
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -78,6 +80,11 @@ class HsaKernel(Kernel):
 
     def read_usage(self) -> Usage:
         return self.code_object.usage_of(self.name)
+
+    @property
+    def compute_rsrc2(self) -> int | None:
+        row = self.code_object.descriptor_row(self.name)
+        return row.COMPUTE_PGM_RSRC2 if row else None
 
     def _node_of(self, placed: Placed | None) -> Node | None:
         return placed and self.code_object.node_in(placed, placed.symbol.name)

@@ -96,6 +96,7 @@ class StageRegisters(NamedTuple):
             scratch=scratch and self._scratch_granule and scratch * self._scratch_granule,
             wave_size=self.wave_size,
             workgroup_size=(x * max(y, 1) * max(z, 1) or None) if stage is COMPUTE else None,
+            size_is_required=stage is COMPUTE and x > 0,
             wgp_mode=self.gpu.generation >= 10 and bool(self.field(stage.rsrc1, "WGP_MODE")),
         )
 

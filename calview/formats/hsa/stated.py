@@ -24,9 +24,9 @@ SMALLEST_SIFTED_NOTE = 16 << 10
 # msgspec makes room for a list as soon as it reads the count.
 _MOST_SIFTED_KERNELS = 1 << 17
 
-Stated = tuple[int | None, ...]
-"""The values of `COUNT_KEYS`, but with the required work-group size, if there is one, in place of the largest."""
-NOTHING_STATED: Stated = (None,) * len(COUNT_KEYS)
+Stated = tuple[Any, ...]
+"""The values of `COUNT_KEYS`, and whether the last is a required work-group size, which then replaces the largest."""
+NOTHING_STATED: Stated = (*(None for _ in COUNT_KEYS), False)
 
 
 def count_in(metadata: Mapping[Any, Any], key: str) -> int | None:
@@ -34,10 +34,10 @@ def count_in(metadata: Mapping[Any, Any], key: str) -> int | None:
     return value if type(value) is int and value >= 0 else None
 
 
-def workgroup_size(required: Any, largest: int | None) -> int | None:
-    if isinstance(required, list) and len(required) == 3 and all(type(side) is int and side > 0 for side in required):
-        return int(required[0] * required[1] * required[2])
-    return largest
+def required_size(sides: Any) -> int | None:
+    if isinstance(sides, list) and len(sides) == 3 and all(type(side) is int and side > 0 for side in sides):
+        return int(sides[0] * sides[1] * sides[2])
+    return None
 
 
 def stated_counts(notes: Iterable[bytes]) -> dict[str, Stated]:
@@ -56,8 +56,9 @@ def _read_whole(note: bytes) -> Iterable[tuple[str, Stated]]:
         yield name, _with_required_size(counts, kernel.get(_REQUIRED_SIZE))
 
 
-def _with_required_size(counts: Stated, required: Any) -> Stated:
-    return (*counts[:-1], workgroup_size(required, counts[-1]))
+def _with_required_size(counts: Stated, sides: Any) -> Stated:
+    size = sides and required_size(sides)
+    return (*counts[:-1], size, True) if size else (*counts, False)
 
 
 def _sift(note: bytes) -> list[tuple[str, Stated]] | None:
@@ -70,7 +71,7 @@ def _sift(note: bytes) -> list[tuple[str, Stated]] | None:
         return None
     counts_of = attrgetter(*(key[1:] for key in COUNT_KEYS))
     return [
-        (name, _with_required_size(counts, required) if (required := kernel.reqd_workgroup_size) else counts)
+        (name, _with_required_size(counts, kernel.reqd_workgroup_size))
         for kernel, counts in zip(kernels, map(counts_of, kernels), strict=True)
         if (name := kernel.symbol.removesuffix(".kd"))
     ]

@@ -26,6 +26,10 @@ class MesaCodeObject(EarlyCodeObject):
         return "Mesa3D"
 
     @property
+    def is_for_hsa(self) -> bool:
+        return False
+
+    @property
     def notice(self) -> str:
         try:
             is_gcn = any(run.stage for run in self.runs)

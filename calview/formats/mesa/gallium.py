@@ -15,7 +15,7 @@ from calview.core.numbers import Number
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted, decode_text
 from calview.formats.hsa.envelope import Envelope
-from calview.formats.hsa.stated import workgroup_size
+from calview.formats.hsa.stated import required_size
 from calview.formats.mesa.code_object import MesaCodeObject
 from calview.formats.mesa.detection import GalliumKernel, GalliumLayout, gallium_layout
 
@@ -188,7 +188,7 @@ class GalliumContainer(Envelope):
     def required_group_size(self, name: str) -> int | None:
         entry = self.child(f"{name}.metadata") if self.layout.side_size else None
         sides = entry and entry.child("reqd_work_group_size")
-        return workgroup_size([side.value for side in sides.children[1:]], None) if sides else None
+        return required_size([side.value for side in sides.children[1:]]) if sides else None
 
     def decode(self) -> Iterable[Node]:
         yield from self.views()

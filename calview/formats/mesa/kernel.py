@@ -41,7 +41,7 @@ def run_usage(stated: Usage, gpu: Gpu | None, run: Run) -> Usage:
             # Its unit doubled with gfx7.
             usage = usage._replace(lds=None)
         exact: dict[str, Any] = {name: value for name, value in stated._asdict().items() if value is not None}
-        return usage._replace(**exact)._replace(wgp_mode=usage.wgp_mode)
+        return usage._replace(**exact)._replace(wgp_mode=usage.wgp_mode, size_is_required=usage.size_is_required)
     if run.resources_key is None:
         return stated
     gprs, lds = values[run.resources_key] & _NUM_GPRS_MASK, values.get(_SQ_LDS_ALLOC)

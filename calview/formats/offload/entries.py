@@ -11,7 +11,15 @@ from calview.core.leaves import Text
 from calview.core.node import Node, Write
 from calview.core.text import encode_text, shorten
 from calview.formats.image import Image
-from calview.gpu.processors import gpu_by_isa_version, gpu_by_name
+from calview.gpu.processors import (
+    Gpu,
+    gpu_by_isa_version,
+    gpu_by_name,
+    gpu_by_subarch,
+    subarch_in,
+    subarch_of,
+    subarch_suits,
+)
 from calview.gpu.targets import Target, parse_target
 
 CLANG = Origin("Clang's offloading documentation")
@@ -25,6 +33,8 @@ _LAST_WORD = re.compile(r"(?:^|-)([^-:]+)(:.*)?$", re.DOTALL)
 def _parse(text: str) -> tuple[str, Target | None]:
     """A library repeats the same few IDs in every bundle."""
     match = _TARGET_ID.search(text)
+    if match is None and (gpu := gpu_by_subarch(subarch_in(text))):
+        return gpu.name, parse_target(gpu.name)
     if match is None and not ((match := _LAST_WORD.search(text)) and gpu_by_name(match[1])):
         return "", None
     target_id = text[match.start(1) :]
@@ -59,6 +69,16 @@ class EntryName(NamedTuple):
         version = re.fullmatch(r"gfx(\d)(\d)(\d)", processor)
         return bool(gpu_by_name(processor) or (version and gpu_by_isa_version(*map(int, version.groups()))))
 
+    def renamed(self, gpu: Gpu, target_id: str) -> str:
+        """With another target ID at its end, and in a triple of the newer form, the other processor's number."""
+        prefix, subarch = self.text.removesuffix(self.target_id), subarch_in(self.text)
+        is_named_once = bool(subarch) and prefix == self.text
+        if subarch and (is_named_once or not subarch_suits(subarch, gpu)):
+            prefix = prefix.replace(f"amdgpu{subarch}", f"amdgpu{subarch_of(gpu.name)}", 1)
+        if is_named_once and target_id == gpu.name:
+            return prefix
+        return prefix + ("-" if prefix and not prefix.endswith("-") else "") + target_id
+
     @property
     def short(self) -> str:
         """The name of the entry's node."""
@@ -81,10 +101,7 @@ class EntryId(Text):
         return EntryName(self.value).target
 
     def retargeted(self, target: Target) -> str:
-        """This ID with another target at its end."""
-        old = EntryName(self.value).target_id
-        prefix = self.value.removesuffix(old)
-        return prefix + ("" if old or prefix[-1:] in "-" else "-") + str(target)
+        return EntryName(self.value).renamed(target.gpu, str(target))
 
     def encode(self, text: str) -> Sequence[Write]:
         if len(encode_text(text)) > LONGEST_ID or "\0" in text:

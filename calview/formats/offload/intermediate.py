@@ -39,6 +39,10 @@ class Bitcode(Intermediate):
     about = "LLVM bitcode. It becomes machine code when the program is linked, as with -fgpu-rdc."
 
     @property
+    def caveat(self) -> str:
+        return "bitcode, which must be linked into machine code before it loads" if self.is_gpu_file else ""
+
+    @property
     def format(self) -> str:
         return "LLVM bitcode"
 

@@ -12,7 +12,7 @@ from calview.core.leaves import Blob, Text
 from calview.core.node import Node
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted
-from calview.formats.hsa.stated import workgroup_size
+from calview.formats.hsa.stated import required_size
 
 CLRX = Origin("CLRX", "community")
 _NO_MEANING = "No source gives these bytes a meaning."
@@ -95,7 +95,7 @@ class KernelMetadata(Node):
     @property
     def required_group_size(self) -> int | None:
         row = self._row
-        return row and workgroup_size([row.reqdWorkGroupSizeX, row.reqdWorkGroupSizeY, row.reqdWorkGroupSizeZ], None)
+        return row and required_size([row.reqdWorkGroupSizeX, row.reqdWorkGroupSizeY, row.reqdWorkGroupSizeZ])
 
     def _text(self, name: str, offset: int, length: int, about: str) -> Text:
         self.read(offset, length + 1, name)

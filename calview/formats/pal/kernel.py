@@ -7,8 +7,8 @@ from calview.core.errors import EditError
 from calview.core.node import Node, Write
 from calview.core.selectors import resolve
 from calview.formats.elf.tables import Placed
-from calview.formats.hsa.stages import STAGES, Stage, StageRegisters
-from calview.formats.hsa.stated import count_in, workgroup_size
+from calview.formats.hsa.stages import COMPUTE, STAGES, Stage, StageRegisters
+from calview.formats.hsa.stated import count_in, required_size
 from calview.formats.kernel import Copy, Kernel, Resource, Usage
 from calview.formats.pal.registers import REGISTERS
 from calview.gpu import granules
@@ -26,6 +26,7 @@ _KEYS: dict[Resource, tuple[str, int]] = {
     "scratch": (".scratch_memory_size", 0x10000044),
 }
 _CS_WAVE_FRONT_SIZE = 0x10000062
+LDS_GRANULE = 512
 _WAVE32_REGISTERS = {
     "cs": "COMPUTE_DISPATCH_INITIATOR",
     "ps": "SPI_PS_IN_CONTROL",
@@ -85,9 +86,11 @@ class Shader(NamedTuple):
         registers = self.registers(gpu)
         usage = registers.usage(self.name) if registers else Usage(self.name, wave_size=self.wave_size(gpu))
         counts: dict[str, Any] = {resource: self.stated(resource) for resource in _KEYS}
+        required = required_size(self.metadata.get(".threadgroup_dimensions"))
         usage = usage._replace(
             **{resource: count for resource, count in counts.items() if count is not None},
-            workgroup_size=workgroup_size(self.metadata.get(".threadgroup_dimensions"), usage.workgroup_size),
+            workgroup_size=required or usage.workgroup_size,
+            size_is_required=required is not None or usage.size_is_required,
             wgp_mode=usage.wgp_mode or self.metadata.get(".wgp_mode") is True,
             code_size=(self.function.symbol.entry.st_size or None) if self.function else None,
         )
@@ -123,6 +126,17 @@ class PalKernel(Kernel):
         return self.shader.usage(self.gpu)
 
     @property
+    def compute_rsrc2(self) -> int | None:
+        return self.shader.values.get(COMPUTE.rsrc2) if self.shader.stage is COMPUTE else None
+
+    @property
+    def rounds_lds_down(self) -> bool:
+        """Before gfx12, PAL 3.x divides `.lds_size` by the granule to get LDS_SIZE, and drops the remainder."""
+        shader, gpu = self.shader, self.gpu
+        is_pal_3 = shader.place is not None and shader.stage.rsrc2 not in shader.values
+        return is_pal_3 and shader.stage is COMPUTE and gpu is not None and gpu.generation < 12
+
+    @property
     def _registers(self) -> Node | None:
         if self.shader.place is None:
             return self.code_object.pairs_note
@@ -152,7 +166,9 @@ class PalKernel(Kernel):
             registers = shader.registers(self.require_gpu())
             yield from registers.copies(self._register, resource, amount) if registers else ()
         yield Copy(self._register(pseudo_key(shader.stage, resource)), amount)
-        yield Copy(metadata and metadata.child(_KEYS[resource][0]), amount)
+        is_rounded = resource == "lds" and self.rounds_lds_down
+        stated = granules.round_up(amount, LDS_GRANULE) if is_rounded else amount
+        yield Copy(metadata and metadata.child(_KEYS[resource][0]), stated)
         if resource == "scratch":
             yield Copy(metadata and metadata.child(".scratch_en"), int(amount > 0))
 

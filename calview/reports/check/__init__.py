@@ -3,12 +3,22 @@
 An error will make the kernel fail or misbehave, a warning may, and a note is normal but worth knowing.
 """
 
-from calview.reports.check.code import CodeBudget
+from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import INCOMPLETE, Finding, Severity
-from calview.reports.check.running import check_document, check_in_shares, edited_nodes, findings_caused, findings_near
+from calview.reports.check.running import (
+    MOST_EDITS_WARNED_OF,
+    check_document,
+    check_in_shares,
+    edited_nodes,
+    findings_caused,
+    findings_caused_in,
+    findings_in,
+    findings_near,
+)
 
 __all__ = [
     "INCOMPLETE",
+    "MOST_EDITS_WARNED_OF",
     "CodeBudget",
     "Finding",
     "Severity",
@@ -16,5 +26,7 @@ __all__ = [
     "check_in_shares",
     "edited_nodes",
     "findings_caused",
+    "findings_caused_in",
+    "findings_in",
     "findings_near",
 ]

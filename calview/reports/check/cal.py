@@ -1,5 +1,6 @@
 """What a CAL programinfo note says twice, other than a kernel's resources."""
 
+import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,11 +8,14 @@ from typing import NamedTuple
 from calview.core.bitfields import BitField, bits
 from calview.core.node import Node
 from calview.core.text import shorten
-from calview.formats.cal.proginfo import ProgramInfo, user_data_end
+from calview.formats.cal.encoding import Encoding
+from calview.formats.cal.layout import NoteType
+from calview.formats.cal.proginfo import USER_ELEMENT_COUNT, USER_ELEMENT_KEYS, ProgramInfo, user_data_end
 from calview.formats.image import gpu_of
 from calview.formats.kernel import Kernel
 from calview.formats.opencl.container import ContainedKernel
 from calview.formats.pairs import Pair, read_pairs
+from calview.gpu.meanings import named_codec
 from calview.gpu.registers import hardware_register
 from calview.reports.check.findings import Finding, Mend, was_edited
 
@@ -21,6 +25,10 @@ _STACK_SIZE_USED = 0x80000084
 _UAV_OP_MASK, _FIRST_UAV_MASK = 0x8000001F, 0x80001843
 _GROUP_SIZE = (0x8000001C, 0x8000001D, 0x8000001E)
 _NUM_VGPRS = 0x80001041
+_IMM_UAV = 4
+# By kind of user data, the SGPRs that it takes: a descriptor of a buffer or an image, or a pointer to a table of them.
+_WIDTHS = {0: (4, 8), 1: (4,), 2: (4,), 3: (4,), _IMM_UAV: (4, 8)} | dict.fromkeys(range(16, 29), (2,))
+_UAV_ENTRY = struct.Struct("<I12x")
 
 
 class _Place(NamedTuple):
@@ -71,6 +79,7 @@ def check_proginfo(note: ProgramInfo, edited: Sequence[Node]) -> Iterator[Findin
     yield from _check_repeats(note, pairs)
     if _NUM_VGPRS in values:
         yield from _check_user_sgprs(note, values)
+        yield from _check_user_data(note, values)
         outcome = "The driver may not bind a buffer that the kernel uses."
         yield from _check_twins(_whole(note, _UAV_OP_MASK), _whole(note, _FIRST_UAV_MASK), outcome, edited)
     elif _STACK_SIZE_USED in values:
@@ -126,3 +135,44 @@ def _check_user_sgprs(note: ProgramInfo, values: dict[int, int]) -> Iterator[Fin
             "the work-group IDs will be in other registers."
         )
         yield Finding(given.node.path, "error", message, given.mend(needed), "user-sgprs")
+
+
+def _check_user_data(note: ProgramInfo, values: dict[int, int]) -> Iterator[Finding]:
+    """Each element is four keys: its kind, its slot, its first SGPR and how many it takes."""
+    taken: list[tuple[int, range]] = []
+    for number, key in enumerate(USER_ELEMENT_KEYS[: values.get(USER_ELEMENT_COUNT, 0)]):
+        if not all(key + offset in values for offset in range(4)):
+            message = f"User-data element {number} is counted, but lacks some of its four keys."
+            yield Finding(_path_of(note, USER_ELEMENT_COUNT), "error", message, rule="user-data")
+            return
+        kind, slot, first, count = (values[key + offset] for offset in range(4))
+        name = f"User-data element {number} ({named_codec('user-data-kind').meaning(kind) or kind})"
+        if count not in _WIDTHS.get(kind, (count,)):
+            widths, path = _WIDTHS[kind], _path_of(note, key + 3)
+            message = (
+                f"{name} takes {count} SGPRs, but one of its kind has {' or '.join(map(str, widths))}. "
+                "The kernel will get only a part of it, or more than it expects."
+            )
+            yield Finding(path, "warning", message, ((path, str(widths[0])),), "user-data")
+        for other, sgprs in taken:
+            if count and sgprs and first < sgprs.stop and sgprs.start < first + count:
+                message = f"{name} and element {other} both go into s{max(first, sgprs.start)}, so one will be lost."
+                yield Finding(_path_of(note, key + 2), "error", message, rule="user-data")
+        taken.append((number, range(first, first + count)))
+        if kind == _IMM_UAV and not _is_declared_uav(note, values, slot):
+            message = f"{name} is UAV {slot}, which neither the UAV note nor the mask declares. Nothing will be bound."
+            yield Finding(_path_of(note, key + 1), "error", message, rule="user-data")
+
+
+def _path_of(note: ProgramInfo, key: int) -> str:
+    inside = (pair for child in note.children for pair in (child, *child.children) if pair.key == key)
+    return next(inside, note).path
+
+
+def _is_declared_uav(note: ProgramInfo, values: dict[int, int], slot: int) -> bool:
+    """AMD's drivers leave the UAV for printf out of the note."""
+    encoding = note.nearest(Encoding)
+    listed = encoding.note(NoteType.UAV) if encoding else None
+    payload = listed.payload if listed else b""
+    entries = _UAV_ENTRY.iter_unpack(payload[: len(payload) - len(payload) % _UAV_ENTRY.size])
+    return (slot,) in entries or (slot < 1024 and bool(values.get(_FIRST_UAV_MASK + slot // 32, 0) >> slot % 32 & 1))

@@ -1,7 +1,6 @@
 """Code that names a register beyond what its kernel is given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from calview.core.text import counted
@@ -10,37 +9,14 @@ from calview.formats.hsa.kernel import HsaKernel, first_agpr
 from calview.formats.kernel import Kernel, Resource
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
+from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import Finding, Mend
 
 if TYPE_CHECKING:
     from calview.isa.gcn.usage import Highest
 
-_USUAL_BUDGET = 4 << 20
 # VCC, flat scratch and the xnack mask come after the numbered SGPRs, and must keep their room.
 _SPECIAL_SGPRS = 6
-
-
-@dataclass
-class CodeBudget:
-    """How many more bytes of code may be decoded. A library can hold a gigabyte, which would take minutes."""
-
-    left: float = _USUAL_BUDGET
-    skipped: int = 0
-
-    def spend(self, size: int) -> bool:
-        if size > self.left:
-            self.skipped += 1
-            return False
-        self.left -= size
-        return True
-
-    def findings(self) -> Iterator[Finding]:
-        if self.skipped:
-            message = (
-                f"The instructions of {counted(self.skipped, 'kernel')} were not read, to save time. "
-                "calview check --all-code reads them too."
-            )
-            yield Finding("/", "note", message, rule="code")
 
 
 def check_code(kernel: Kernel, budget: CodeBudget, *, is_edited: bool = False) -> Iterator[Finding]:
@@ -52,6 +28,8 @@ def check_code(kernel: Kernel, budget: CodeBudget, *, is_edited: bool = False) -
     code = kernel.parts().get("code")
     if not isinstance(code, GcnCode) or not (usage.code_size or budget.spend(code.size)):
         return
+    if code.notice:
+        budget.unread[f"calview has no instruction table for {gpu.name}"] += 1
     # Where the two kinds share a file, AMD's own kernels use VGPRs beyond ACCUM_OFFSET, so only the total counts.
     given = {"v": usage.vgprs_allocated, "a": usage.agprs_allocated, "s": usage.sgprs_allocated}
     highest = code.highest_registers()

@@ -21,7 +21,6 @@ _FOLLOWERS = ("ACCUM_OFFSET",)
 # The driver's back end settles the allocation after these are written, so a difference may be its own doing.
 _DECLARED_LDS = ("hwLocalSize", "hwlocal")
 _COUNTS = ("vgprs", "sgprs")
-_SGPR_BLOCK_FROM_GFX8 = 16
 _LARGEST_SCRATCH = 1 << 24
 
 _TOO_FEW = {
@@ -132,10 +131,8 @@ def _verdict(kernel: Kernel, resource: Resource, copy: _Stored, amount: int) -> 
     if copy.node.name == "SCRATCH_EN" and isinstance(kernel, HsaKernel | EarlyKernel):
         return "warning", "A wave is then not told where its scratch is, so code that uses it will go wrong."
     gpu = kernel.gpu
-    if resource == "sgprs" and gpu and gpu.generation >= 8:
-        given = granules.round_up(granules.sgprs_allocated(gpu, copy.held), _SGPR_BLOCK_FROM_GFX8)
-        if amount <= given:
-            return "warning", "It fits only because the hardware rounds up to 16 SGPRs."
+    if resource == "sgprs" and gpu and amount <= granules.sgprs_given(gpu, granules.sgprs_allocated(gpu, copy.held)):
+        return "warning", "It fits only because the hardware rounds up to 16 SGPRs."
     return "error", _TOO_FEW[resource]
 
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from calview.core.node import Node
 from calview.core.selectors import resolve
-from calview.core.text import counted, shorten
-from calview.formats.hsa.code_object import HsaCodeObject
+from calview.core.text import shorten
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel import HsaKernel, first_agpr
 from calview.formats.hsa.stated import count_in
@@ -14,7 +13,6 @@ from calview.formats.kernel import Kernel
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Severity, was_edited
 
-_MOST_WORK_ITEMS = 1024
 _SCRATCH_EN = 1
 
 
@@ -137,10 +135,6 @@ def _disagreement(kernel: Kernel, twin: _Twin, stated: Any, stored: int, edited:
 
 def _check_workgroup_size(kernel: Kernel, stated: Mapping[Any, Any]) -> Iterator[Finding]:
     size = kernel.usage.workgroup_size
-    if size and size > _MOST_WORK_ITEMS and (entry := kernel.parts()["metadata"]):
-        node = entry.child(".reqd_workgroup_size") or entry.child(".max_flat_workgroup_size") or entry
-        message = f"A work-group of {size} cannot be launched: the hardware allows {_MOST_WORK_ITEMS}."
-        yield Finding(node.path, "warning", message, rule="hardware-limit")
     largest = count_in(stated, ".max_flat_workgroup_size")
     if size and largest and size > largest and (entry := kernel.parts()["metadata"]):
         path = f"{entry.path}/.max_flat_workgroup_size"
@@ -175,20 +169,3 @@ def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:
     path, needed = f"{descriptor.path}/COMPUTE_PGM_RSRC1/VGPRS", first + usage.agprs
     mend = ((path, str(granules.vgpr_field(kernel.gpu, False, needed))),) * (needed <= kernel.limit("vgprs"))
     yield Finding(path, "error", message, mend, "agprs")
-
-
-def check_kernel_list(code_object: HsaCodeObject) -> Iterator[Finding]:
-    """The runtime finds a kernel in the metadata, and its descriptor by the symbol that is named there."""
-    stated, descriptors = code_object.kernel_metadata, code_object.descriptors
-    for name in stated:
-        if name not in descriptors and (entry := code_object.metadata_node(name)):
-            message = f"No symbol is called {shorten(name, 80)}.kd, so the runtime will not find this kernel."
-            yield Finding((entry.child(".symbol") or entry).path, "error", message, rule="symbol")
-    kernels = code_object.child("kernels")
-    unlisted = [name for name in descriptors if name not in stated]
-    # Metadata that cannot be read is reported as damage.
-    if unlisted and kernels and None not in code_object.metadata:
-        path = (kernels.child(unlisted[0]) or kernels).path
-        have = "has" if len(unlisted) == 1 else "have"
-        message = f"{counted(len(unlisted), 'kernel')} {have} no metadata, without which only plain HSA can launch one."
-        yield Finding(path, "warning" if stated else "note", message, rule="symbol")

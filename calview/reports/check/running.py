@@ -11,28 +11,48 @@ from calview.core.walking import walk
 from calview.formats.cal.proginfo import ProgramInfo
 from calview.formats.code.rows import PlannedCode
 from calview.formats.elf.file import ElfFile
+from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import KernelRecord
 from calview.formats.image import CodeObject, kernel_name_of
 from calview.formats.kernel import Kernel
 from calview.formats.offload.compressed import CompressedBundle
 from calview.formats.offload.entries import Container, EntryId
-from calview.reports.check import cal, copies, descriptors, metadata, structure, targets
-from calview.reports.check.code import CodeBudget, check_code
+from calview.reports.check import (
+    cal,
+    copies,
+    descriptors,
+    headers,
+    launching,
+    metadata,
+    metadata_keys,
+    segments,
+    structure,
+    symbols,
+    targets,
+)
+from calview.reports.check.code import check_code
+from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import Finding
 from calview.reports.parallel import in_parallel, shares_of
 
 _CODE_AFTER_AN_EDIT = 256 << 10
-_MOST_EDITS_CHECKED, _MOST_EDITS_WARNED_OF = 200, 32
+_MOST_EDITS_CHECKED = 200
+MOST_EDITS_WARNED_OF = 32
 # Each is given the node, and the nodes that were just edited.
 _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding]]], ...] = (
     (KernelRecord, lambda record, _: descriptors.check_record(record)),
     (ProgramInfo, cal.check_proginfo),
     (PlannedCode, lambda code, _: structure.check_listing(code)),
-    (ElfFile, lambda elf, _: structure.check_segments(elf)),
+    (ElfFile, lambda elf, _: segments.check_segments(elf)),
+    (AmdGpuElf, lambda elf, _: headers.check_header(elf)),
+    (AmdGpuElf, lambda elf, _: segments.check_loads(elf)),
+    (AmdGpuElf, lambda elf, _: metadata_keys.check_keys(elf)),
+    (HsaCodeObject, lambda elf, _: symbols.check_descriptor_symbols(elf)),
+    (AmdGpuElf, lambda elf, _: symbols.check_relocations(elf)),
     (CompressedBundle, lambda bundle, _: structure.check_hash(bundle)),
     (CodeObject, targets.check_target),
-    (HsaCodeObject, lambda code_object, _: metadata.check_kernel_list(code_object)),
+    (HsaCodeObject, lambda code_object, _: symbols.check_kernel_list(code_object)),
 )
 
 
@@ -57,18 +77,19 @@ def check_in_shares(
     outside = walk(root, lambda node: structure.is_worth_entering(node) and node.path not in paths)
     yield from filter(None, _check_tree((node for node in outside if node.path not in paths), budget))
 
-    def work(share: Node) -> tuple[list[Finding], int]:
+    def work(share: Node) -> tuple[list[Finding], CodeBudget]:
         own = CodeBudget(budget.left * (share.size + 1) / (total + 1))
-        return list(filter(None, _check_tree(walk(share, structure.is_worth_entering), own))), own.skipped
+        return list(filter(None, _check_tree(walk(share, structure.is_worth_entering), own))), own
 
-    for (findings, skipped), _ in zip(in_parallel(work, shares), tracking(shares), strict=True):
-        budget.skipped += skipped
+    for (findings, spent), _ in zip(in_parallel(work, shares), tracking(shares), strict=True):
+        budget.absorb(spent)
         yield from findings
     yield from budget.findings()
 
 
 def _check_tree(nodes: Iterable[Node], budget: CodeBudget) -> Iterator[Finding | None]:
     for node in nodes:
+        budget.pass_by(node)
         yield from _check_node(node, ())
         if isinstance(node, CodeObject):
             for kernel in _kernels_of(node):
@@ -109,10 +130,32 @@ def edited_nodes(root: Node, edits: Sequence[Edit]) -> list[Node]:
 
 def findings_caused(before: Node, after: Node, edits: Sequence[Edit]) -> list[Finding]:
     """The errors and warnings that the last edits have brought into a file, given its root before and after them."""
-    edits = edits[-_MOST_EDITS_WARNED_OF:]
+    edits = edits[-MOST_EDITS_WARNED_OF:]
     found = [finding for finding in findings_near(edited_nodes(after, edits)) if finding.severity != "note"]
     known = {finding.message for finding in findings_near(edited_nodes(before, edits))} if found else ()
     return [finding for finding in found if finding.message not in known]
+
+
+def findings_in(code_object: Node, budget: CodeBudget) -> list[Finding]:
+    """The errors and warnings of one code object. This is the verdict on whether it will load and launch."""
+    found = _check_tree(walk(code_object, structure.is_worth_entering), budget)
+    return [finding for finding in found if finding and finding.severity != "note"]
+
+
+def findings_caused_in(pairs: Iterable[tuple[Node, Node]]) -> list[Finding]:
+    """What is new in each code object, given it before and after a change that may concern all its kernels."""
+    budget, caused = CodeBudget(), []
+    for before, after in pairs:
+        left = budget.left
+        found = findings_in(after, budget)
+        # A path holds the bundle entry's name, which may be what has changed.
+        known = {_place_in(before, one) for one in findings_in(before, CodeBudget(left))} if found else ()
+        caused += [finding for finding in found if _place_in(after, finding) not in known]
+    return caused
+
+
+def _place_in(code_object: Node, finding: Finding) -> tuple[str, ...]:
+    return finding.path.removeprefix(code_object.path), finding.rule, finding.severity
 
 
 def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
@@ -155,6 +198,7 @@ def _check_kernel(
         yield from _guarded(kernel, copies.check_resources(kernel, edited))
     yield from _guarded(kernel, metadata.check_metadata(kernel, edited))
     yield from _guarded(kernel, cal.check_group_size(kernel, edited))
+    yield from _guarded(kernel, launching.check_launch(kernel, is_edited=is_edited))
     yield from _guarded(kernel, check_code(kernel, budget, is_edited=is_edited))
 
 

@@ -8,8 +8,6 @@ from calview.core.records import RecordNode
 from calview.core.selectors import resolve
 from calview.formats.code.rows import PlannedCode
 from calview.formats.code.sections import CodeSection
-from calview.formats.elf import constants
-from calview.formats.elf.file import ElfFile
 from calview.formats.image import gpu_of
 from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import FAILURES, unpacker_for
@@ -57,21 +55,3 @@ def check_hash(bundle: CompressedBundle) -> Iterator[Finding]:
         )
         mend = ((field.path, hash_of(bundle.payload.inner.content).hex()),)
         yield Finding(field.path, "error", message, mend, "bundle-hash")
-
-
-def check_segments(elf: ElfFile) -> Iterator[Finding]:
-    """Only those that are read count: old versions of lld round PT_GNU_RELRO up beyond the end of the file."""
-    for segment in elf.tables.segments:
-        is_read = segment.header.p_type in (constants.PT_LOAD, constants.PT_NOTE, constants.PT_DYNAMIC)
-        if (
-            is_read
-            and segment.size
-            and segment.offset + segment.size > elf.end
-            and (table := elf.child("program_headers"))
-        ):
-            header = segment.header
-            message = (
-                f"Segment {segment.number} ends at 0x{header.p_offset + header.p_filesz:x}, but the file ends at "
-                f"0x{elf.size:x}. A loader will refuse it, or read past the end."
-            )
-            yield Finding(f"{table.path}/{segment.number}/p_filesz", "error", message, rule="damage")

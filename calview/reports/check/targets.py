@@ -17,6 +17,10 @@ def check_target(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Fi
     # A file for a processor that is newer than calview has no name that could be compared.
     if not (mentions and mentions[0].is_known):
         return
+    for mention in mentions:
+        if mention.complaint and mention.is_decisive:
+            message = f"The target in {mention.what} is not valid: {mention.complaint} A runtime will refuse the code."
+            yield Finding(mention.node.path, "error", message, _mend(mentions[0], mentions), "target")
     leader = next((mention for mention in mentions if mention.is_known and _was_edited(mention, edited)), mentions[0])
     verdicts = [(mention, verdict) for mention in mentions if (verdict := _verdict(leader, mention))]
     if not verdicts:

@@ -8,7 +8,7 @@ from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.formats.demangling import short_name
 from calview.formats.image import kernel_name_of
-from calview.reports.check import Finding, check_document
+from calview.reports.check import CodeBudget, Finding, check_document
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.surveys import Survey
 from calview.tui.lines import Piece, short_path
@@ -30,8 +30,11 @@ class ProblemList(Survey[Finding]):
         known = self.explorer.reports.findings
         yield from known
         messages = {finding.message for finding in known}
-        for finding in check_document(root, passing=self.passing):
+        budget = CodeBudget()
+        for finding in check_document(root, budget, self.passing):
             yield None if finding is None or finding.message in messages else finding
+        yield from budget.omissions()
+        yield from (Finding("/", "note", words) for words in budget.remarks())
 
     def all_items(self) -> Sequence[Finding]:
         return sorted(self.job.found, key=lambda finding: list(_LOOKS).index(finding.severity))

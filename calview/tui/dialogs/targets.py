@@ -7,10 +7,10 @@ from calview import api
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
-from calview.formats.image import Image
 from calview.gpu.targets import Target, parse_target
-from calview.reports.targets import Inventory, TargetRow, damage_at, is_device_code, surroundings, target_row
+from calview.reports.targets import Inventory, TargetRow, surroundings
 from calview.tui.dialogs.surveys import Survey
+from calview.tui.jobs import Job
 from calview.tui.lines import Piece, cut_start
 
 if TYPE_CHECKING:
@@ -26,48 +26,71 @@ class TargetList(Survey[TargetRow]):
     def __init__(self, explorer: "Explorer") -> None:
         super().__init__("Targets", explorer, field="For GPU")
         self.filter.placeholder = "type yours, such as gfx1031 or gfx90a:xnack-"
-        self._inventory: Inventory | None = None
+        self._summary = self._verdict = ""
         self._device: Target | None = None
-        self._verdict = ""
+        self._judging: Job[Inventory] | None = None
+        self._faulty: set[str] = set()
 
     def survey(self, root: Node) -> Iterator[TargetRow | None]:
+        inventory = Inventory(root.name, "")
         for node in surroundings(root):
             self.passing(node)
-            if isinstance(node, Image) and is_device_code(node):
-                yield target_row(node, is_whole=not damage_at(node))
-            yield None
-        self._inventory = Inventory(root.name, "", surroundings(root))
+            listed = len(inventory.rows)
+            inventory.add(node)
+            yield inventory.rows[-1] if len(inventory.rows) > listed else None
+        self._summary = inventory.summary
 
     def kept(self, items: Sequence[TargetRow]) -> Sequence[TargetRow]:
         """Nothing is hidden: typing a GPU marks what it can load."""
-        self._device, self._verdict = None, self._inventory.summary if self._inventory else ""
         try:
-            self._device = parse_target(self.filter.value) if self.filter.value.strip() else None
+            self._judge(parse_target(self.filter.value) if self.filter.value.strip() else None)
         except CalviewError as error:
+            self._judge(None)
             self._verdict = str(error)
-        if self._device and self._inventory:
-            gaps, bundles = self._inventory.gaps(self._device), len(self._inventory.bundles)
-            self._verdict = f"✓ {self._device} finds code that it can load{' in every bundle' * (bundles > 1)}."
-            if gaps:
-                where = (
-                    f" in {len(gaps)} of {counted(bundles, 'bundle')}. {gaps[0].path}" if bundles > 1 else ". The file"
-                )
-                self._verdict = f"✗ {self._device} finds nothing to load{where} {gaps[0].reason}."
         return items
 
+    def _judge(self, device: Target | None) -> None:
+        if device is not None and device == self._device:
+            return
+        if self._judging:
+            self._judging.stop()
+        self._device, self._faulty = device, set()
+        self._verdict = f"Checking the code for {device}…" if device else ""
+        if device:
+            self._judging = Job(self._judged(device), self.update)
+            self._judging.start(self)
+
+    def _judged(self, device: Target) -> Iterator[None]:
+        inventory = Inventory("", "", devices=[device])
+        for node in surroundings(self.explorer.document.decode_afresh()):
+            inventory.add(node)
+            yield None
+        self._faulty = {row.path for row in inventory.rows if row.fault}
+        self._verdict = " ".join([_verdict_on(inventory, device), *inventory.remarks])
+
     def line(self, item: TargetRow, width: int) -> Sequence[Piece]:
-        sign = ("  ", "") if self._device is None else ("✓ ", "good") if item.runs_on(self._device) else ("✗ ", "dim")
-        target, kind = (
-            f"{', '.join(item.target_ids) or 'unknown'} ".ljust(_TARGET_WIDTH),
-            f"{item.format} ".ljust(_FORMAT_WIDTH),
-        )
+        sign = ("  ", "")
+        if self._device:
+            sign = ("✓ ", "good") if item.runs_on(self._device) and item.path not in self._faulty else ("✗ ", "dim")
+        target = f"{', '.join(item.target_ids) or 'unknown'} ".ljust(_TARGET_WIDTH)
+        kind = f"{item.format} ".ljust(_FORMAT_WIDTH)
         return [sign, (target, "bold"), (kind, ""), (cut_start(item.path, width - len(target) - len(kind) - 2), "dim")]
 
     def footnote(self, item: TargetRow) -> str:
-        return self._verdict
+        return self._verdict or self._summary
 
     def when_empty(self) -> str:
         return ("" if self.job.is_running else api.image_of(self.explorer.document).notice) or super().when_empty()
 
     def choose(self, item: TargetRow) -> None:
         self.go_to(item.path)
+
+
+def _verdict_on(inventory: Inventory, device: Target) -> str:
+    gaps, bundles = inventory.gaps(device), len(inventory.bundles)
+    if not gaps:
+        return f"✓ {device} finds code that it can load{' in every bundle' if bundles > 1 else ''}."
+    gap = max(gaps, key=lambda gap: gap.is_certain)
+    answer = f"✗ {device} finds nothing to load" if gap.is_certain else f"? calview can't tell what {device} finds"
+    where = f" in {len(gaps)} of {counted(bundles, 'bundle')}. {gap.path}" if bundles > 1 else ". The file"
+    return f"{answer}{where} {gap.reason}."

@@ -38,8 +38,8 @@ def test_a_large_note_as_compilers_write_it_is_not_read_whole(monkeypatch):
     kernel = {".args": [{".size": 4}], ".symbol": "k.kd", ".vgpr_count": 9, ".max_flat_workgroup_size": 1024}
     required = kernel | {".symbol": "r.kd", ".reqd_workgroup_size": [8, 4, 2]}
     assert stated_counts([note([kernel, required], **LARGE)]) == {
-        "k": (9, *[None] * 7, 1024),
-        "r": (9, *[None] * 7, 64),
+        "k": (9, *[None] * 7, 1024, False),
+        "r": (9, *[None] * 7, 64, True),
     }
 
 

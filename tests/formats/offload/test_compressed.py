@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -87,3 +88,12 @@ def test_bundles_of_every_kind_follow_each_other(alignment):
 )
 def test_what_cannot_be_unpacked_says_why(make, complaint):
     assert complaint in errors_in(open_data(make(recipe("plain.hipfb").read_bytes())).root)[0]
+
+
+def test_the_bundles_of_one_file_share_its_limit(cli, tmp_path):
+    (tmp_path / "many").write_bytes(
+        compressed(bundle({HIP + "gfx90a": bytes_of(calview.open("demo:hsa")) + bytes(30 << 20)})) * 3
+    )
+    outcome = cli("check", tmp_path / "many", "--json")
+    assert outcome.status == 2
+    assert [row["path"] for row in json.loads(outcome.out) if row["rule"] == "limit"] == ["bundle2/payload/limit"]

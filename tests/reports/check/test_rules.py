@@ -64,6 +64,25 @@ MENDABLE = [
     ("v5.o", ".rela.rodata/1/r_addend+=4", "entry-point", "error", "r_addend"),
     ("v5.o", ".rela.rodata/1/r_addend+=65536", "entry-point", "error", "r_addend"),
     ("v5.o", ".rela.rodata/0/r_addend+=256", "entry-point", "warning", "r_addend"),
+    ("demo:hsa", "EI_OSABI=65", "header", "error", "EI_OSABI"),
+    ("demo:hsa", "EI_OSABI=0", "header", "error", "EI_OSABI"),
+    ("v2.hsaco", "EI_OSABI=66", "header", "error", "EI_OSABI"),
+    ("pal-registers.elf", "EI_OSABI=64", "header", "error", "EI_OSABI"),
+    ("v2.hsaco", "EI_ABIVERSION=1", "header", "error", "EI_ABIVERSION"),
+    ("v5.hsaco", "EI_ABIVERSION=V4", "header", "warning", "EI_ABIVERSION"),
+    ("v5.hsaco", "e_flags/xnack=on", "header", "error", "xnack"),
+    ("v5.hsaco", "e_flags/sramecc=off", "header", "error", "sramecc"),
+    ("v6-generic.hsaco", "generic_version=0", "header", "error", "generic_version"),
+    ("v6-generic.hsaco", "EI_ABIVERSION=V5", "header", "error", "EI_ABIVERSION"),
+    ("v5.hsaco", "amdhsa.target=amdgcn-amd-amdhsa--gfx1100:xnack+", "target", "error", "amdhsa.target"),
+    ("plain.hipfb", "entry2/id=hipv4-amdgcn-amd-amdhsa--gfx1100:xnack-", "target", "error", "id"),
+    ("v6.hsaco", "amdhsa.target=amdgpu12.00-amd-amdhsa-unknown-gfx1201", "target", "error", "amdhsa.target"),
+    ("demo:hsa", "program_headers/2/p_memsz=4", "segment", "error", "p_memsz"),
+    ("demo:hsa", "saxpy/.symbol=saxpy", "symbol", "error", ".symbol"),
+    ("demo:hsa", "saxpy/.symbol=block_sum.kd", "symbol", "error", ".symbol"),
+    ("demo:hsa", ".symtab/saxpy.kd/st_info=0x10", "symbol", "error", "st_info"),
+    ("demo:hsa", ".dynsym/saxpy.kd/st_info=0x12", "symbol", "warning", "st_info"),
+    ("demo:unknown", "0x80001004=1", "user-data", "warning", "AMU_ABI_USER_ELEMENTS_0_DWORD3"),
 ]
 BEYOND_MENDING = [
     ("demo:hsa", "saxpy/private_segment_fixed_size=200000", "hardware-limit", "error", "private_segment_fixed_size"),
@@ -76,6 +95,24 @@ BEYOND_MENDING = [
     ("demo:hsa", "program_headers/2/p_filesz=100000", "damage", "error", "p_filesz"),
     ("demo:hsa", "note_header/descsz=100000", "damage", "error", "NT_AMDGPU_METADATA"),
     ("demo:cal", "0x0000/ADDR=0", "damage", "error", "damage"),
+    ("demo:hsa", "EI_ABIVERSION=9", "header", "error", "EI_ABIVERSION"),
+    ("demo:hsa", "EI_ABIVERSION=0", "header", "error", "EI_ABIVERSION"),
+    ("demo:hsa", "EI_ABIVERSION=1", "header", "error", "EI_ABIVERSION"),
+    ("mesa-gfx900.elf", "EI_OSABI=3", "header", "error", "EI_OSABI"),
+    ("v2.hsaco", "NT_AMD_HSA_ISA_VERSION/major=12", "header", "error", "EI_ABIVERSION"),
+    ("v3.hsaco", "e_flags/processor=0x27", "header", "error", "processor"),
+    ("demo:hsa", "program_headers/2/p_filesz=256", "segment", "error", "p_filesz"),
+    ("demo:hsa", "program_headers/2/p_offset+=4", "segment", "error", "p_offset"),
+    ("demo:hsa", "program_headers/2/p_type=0", "segment", "error", "program_headers"),
+    ("demo:hsa", "program_headers/3/p_vaddr=0", "segment", "error", "p_vaddr"),
+    ("demo:hsa", ".symtab/saxpy.kd/st_info=1", "symbol", "error", "st_info"),
+    ("demo:hsa", "saxpy/.args/0/.value_kind=global_bufer", "metadata", "error", ".value_kind"),
+    ("demo:hsa", "saxpy/.args/0/.address_space=far", "metadata", "warning", ".address_space"),
+    ("demo:hsa", "saxpy/.args/0/.offset=4096", "metadata", "error", ".offset"),
+    ("v2.hsaco", "fill/Args/0/ValueKind=Buffer", "metadata", "error", "ValueKind"),
+    ("demo:unknown", "0x80001007=3", "user-data", "error", "AMU_ABI_USER_ELEMENTS_1_DWORD2"),
+    ("demo:unknown", "0x80001005=IMM_UAV", "user-data", "error", "AMU_ABI_USER_ELEMENTS_1_DWORD1"),
+    ("demo:unknown", "USER_ELEMENT_COUNT=3", "user-data", "error", "AMU_ABI_USER_ELEMENT_COUNT"),
 ]
 
 
@@ -156,9 +193,11 @@ def test_what_llvm_writes_is_sound(name):
 
 
 @pytest.mark.parametrize("path", corpus_files("*.*"))
-def test_only_the_broken_corpus_file_has_findings(path):
+def test_only_the_broken_corpus_files_have_findings(path):
     rules = {one.rule for one in check_document(calview.open(path).root, CodeBudget(100_000)) if one} - {"code"}
-    assert rules == ({"damage", "symbol"} if "cellfft" in path.name else set())
+    # The two units call printf's __printf_alloc, which llvm-nm -uD confirms that they lack.
+    expected = {"cellfft": {"damage", "symbol"}, "two-units": {"relocation"}}
+    assert rules == next((found for name, found in expected.items() if name in path.name), set())
 
 
 def test_a_library_is_sound_and_its_code_is_sampled():
