@@ -66,6 +66,11 @@ class Canvas(Widget):
         raise NotImplementedError
 
     @property
+    def lines(self) -> Sequence[Line]:
+        """What the widget shows, with the role of each piece."""
+        return self._lines
+
+    @property
     def text(self) -> str:
         """What the widget shows, without styles."""
         return "\n".join("".join(text for text, _ in line) for line in self._lines)

@@ -6,6 +6,7 @@ import pytest
 import calview
 from calview.core.walking import find_all
 from calview.formats.image import CodeObject
+from calview.formats.offload.compression import METHODS
 from tests.formats.offload.containers import HIP, bundle, compressed, errors_in, kernel_value, unbundled
 from tests.recipes import recipe
 from tests.support import tool
@@ -91,9 +92,8 @@ def test_what_cannot_be_unpacked_says_why(make, complaint):
 
 
 def test_the_bundles_of_one_file_share_its_limit(cli, tmp_path):
-    (tmp_path / "many").write_bytes(
-        compressed(bundle({HIP + "gfx90a": bytes_of(calview.open("demo:hsa")) + bytes(30 << 20)})) * 3
-    )
+    plain = bundle({HIP + "gfx90a:xnack-": bytes_of(calview.open("demo:hsa")) + bytes(30 << 20)})
+    (tmp_path / "many").write_bytes(compressed(plain, method=1, payload=next(iter(METHODS[1].packings(plain)))) * 3)
     outcome = cli("check", tmp_path / "many", "--json")
     assert outcome.status == 2
     assert [row["path"] for row in json.loads(outcome.out) if row["rule"] == "limit"] == ["bundle2/payload/limit"]
