@@ -8,9 +8,9 @@ from calview.core.content import Content
 from calview.core.document import Document
 from calview.core.saving import OnDisk
 from calview.core.storage import LargeFile, open_bytes
-from calview.formats.image import Image
+from calview.formats.model.image import Image
+from calview.formats.model.settings import Settings
 from calview.formats.registry import open_root
-from calview.formats.settings import Settings
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
 from calview.gpu.user_config import load_names

@@ -18,10 +18,10 @@ from typing import NamedTuple
 import calview
 from calview.core.walking import find_all
 from calview.formats.code.gcn import GcnCode
-from calview.formats.code.listing import Code
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.listing import Code
 from calview.isa.gcn import InstructionSet
-from calview.isa.gcn.tables import Dialect, models
+from calview.isa.gcn.dialects import Dialect, models
 
 KERNELS = Path(__file__).parent.parent / "tests" / "isa" / "gcn" / "kernels"
 OLDEST_DISASSEMBLED = 8

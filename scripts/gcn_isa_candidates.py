@@ -2,8 +2,8 @@
 
 import re
 
+from calview.isa.gcn.dialects import Dialect
 from calview.isa.gcn.layouts import Layout
-from calview.isa.gcn.tables import Dialect
 
 OPERAND_FIELDS = [
     "VDST",

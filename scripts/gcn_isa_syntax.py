@@ -8,11 +8,11 @@ from itertools import product
 import gcn_isa_candidates as candidates
 from gcn_isa_oracle import INVALID, Answer, tokens_of
 
-from calview.isa.gcn.forms import Row
-from calview.isa.gcn.kinds import make_piece
+from calview.isa.gcn.dialects import Dialect
+from calview.isa.gcn.forms import Opcode
 from calview.isa.gcn.layouts import LITERAL, Layout
-from calview.isa.gcn.pieces import Piece
-from calview.isa.gcn.tables import Dialect
+from calview.isa.gcn.syntax.base import Syntax
+from calview.isa.gcn.syntax.kinds import make_syntax
 
 Ask = Callable[[int], Answer | None]
 
@@ -52,11 +52,11 @@ class OpcodeProbe:
         assert match
         self.name, self.suffix = match[1], match[2] or ""
 
-    def row(self, encoding: str, opcode: int) -> Row:
+    def row(self, encoding: str, opcode: int) -> Opcode:
         operands = self._operands()
         modifiers = self._modifiers(operands)
         needs = self._needs(operands + modifiers)
-        return Row(encoding, opcode, self.name, self.suffix, " ".join(operands), " ".join(modifiers), needs)
+        return Opcode(encoding, opcode, self.name, self.suffix, " ".join(operands), " ".join(modifiers), needs)
 
     def _read(self, word: int) -> list[str]:
         """LLVM's tokens, or none if it takes the word for something else."""
@@ -71,8 +71,8 @@ class OpcodeProbe:
         token = "".join(self._read(word)[index : index + 1])
         return "" if INVALID in token else token
 
-    def _piece(self, entry: str) -> Piece:
-        return make_piece(self.dialect, self.layout, entry)
+    def _piece(self, entry: str) -> Syntax:
+        return make_syntax(self.dialect, self.layout, entry)
 
     @cached_property
     def _flips(self) -> dict[str, list[str]]:
@@ -116,7 +116,7 @@ class OpcodeProbe:
                 return entry + "".join(option for option in self._options(field, index) if option.startswith("+acc"))
         return self._register_operand(field, index)
 
-    def _fits_operand(self, piece: Piece, index: int) -> bool:
+    def _fits_operand(self, piece: Syntax, index: int) -> bool:
         if piece.spec.kind in _CERTAIN_KINDS:
             return True
         top = (1 << piece.field.width) - 1
@@ -205,17 +205,17 @@ class OpcodeProbe:
             entries += [":dpp8", "SRC0:dpp8_fi:fi"]
         return self._in_order(entries)
 
-    def _samples(self, piece: Piece) -> Iterator[int]:
+    def _samples(self, piece: Syntax) -> Iterator[int]:
         top = (1 << piece.field.width) - 1
         # LLVM has no name for the last code of these, and its behaviour there is undefined.
         for code in sorted({0, 1, min(2, top), top - (piece.spec.kind in ("select", "unused"))}):
             yield piece.field.insert(self.seed, code)
 
     @staticmethod
-    def _own(piece: Piece, tokens: list[str]) -> str:
+    def _own(piece: Syntax, tokens: list[str]) -> str:
         return next((token for token in tokens[1:] if token.partition(":")[0] in piece.keywords), "")
 
-    def _fits_modifier(self, piece: Piece) -> bool:
+    def _fits_modifier(self, piece: Syntax) -> bool:
         readings = [(piece.show(word), tokens) for word in self._samples(piece) if (tokens := self._read(word))]
         return any(ours for ours, _ in readings) and all(ours == self._own(piece, tokens) for ours, tokens in readings)
 

@@ -13,9 +13,10 @@ from dataclasses import replace
 from gcn_isa_oracle import Answer, Oracle
 from gcn_isa_syntax import Ask, OpcodeProbe, find_seed
 
-from calview.isa.gcn.forms import Row, row_encodings
+from calview.core.tables import table_path
+from calview.isa.gcn.dialects import Dialect, models
+from calview.isa.gcn.forms import Opcode, row_encodings
 from calview.isa.gcn.layouts import Layout, layouts
-from calview.isa.gcn.tables import DATA, Dialect, models
 
 OLDEST_PROBED = 8
 SOURCE = "# Written by scripts/probe_gcn_isa.py from the behaviour of LLVM 22.1.8 (Apache-2.0 WITH LLVM-exception).\n"
@@ -82,7 +83,7 @@ def half_of(oracle: Oracle, half: int) -> Ask:
     return ask
 
 
-def probe_opcodes(dialect: Dialect, features: str = "") -> Iterator[Row]:
+def probe_opcodes(dialect: Dialect, features: str = "") -> Iterator[Opcode]:
     oracles = Oracle(dialect.model, features), Oracle(dialect.model, f"{features},+wavefrontsize64".lstrip(","))
     for layout in layouts(dialect.table).values():
         if "NSA" in layout.name:
@@ -113,7 +114,7 @@ def belongs(dialect: Dialect, layout: Layout, seed: int, ask: Ask) -> bool:
     return layout.base != "MFMA_SCALE" or "mfma_scale" in answer.text
 
 
-def with_upper_halves(plain: dict[tuple[str, int], Row], true16: Iterator[Row]) -> None:
+def with_upper_halves(plain: dict[tuple[str, int], Opcode], true16: Iterator[Opcode]) -> None:
     """LLVM reads gfx12 without register halves, and so drops or refuses `.h`. Those rows learn to show it."""
     for row in true16:
         key = row.encoding, row.opcode
@@ -127,7 +128,7 @@ def with_upper_halves(plain: dict[tuple[str, int], Row], true16: Iterator[Row]) 
         plain[key] = known._replace(operands=" ".join(operands))
 
 
-def probe_model(dialect: Dialect) -> list[Row]:
+def probe_model(dialect: Dialect) -> list[Opcode]:
     dialect = replace(dialect, wave_size=32 if dialect.generation >= 10 else 64)
     rows = {(row.encoding, row.opcode): row for row in probe_opcodes(dialect)}
     if dialect.generation == 12:
@@ -155,10 +156,10 @@ def write_names() -> None:
         for (group, code, name), found in sorted(holders.items())
     ]
     header = "# The names of scalar operands, hardware registers, messages, DPP controls, export targets and formats.\n"
-    (DATA / "names.tsv").write_text(f"{header}{SOURCE}group\tcode\tname\tprocessors\n{''.join(lines)}")
+    table_path("isa/data/gcn/names").write_text(f"{header}{SOURCE}group\tcode\tname\tprocessors\n{''.join(lines)}")
 
 
-def table_text(holders: dict[Row, str]) -> str:
+def table_text(holders: dict[Opcode, str]) -> str:
     """Opcodes with the same syntax share a line."""
     lines: dict[tuple[str, ...], list[str]] = {}
     for row, processors in sorted(holders.items()):
@@ -170,13 +171,13 @@ def table_text(holders: dict[Row, str]) -> str:
 
 def write_table(table: str) -> None:
     members = [dialect for dialect in models() if dialect.table == table]
-    holders: dict[Row, list[Dialect]] = {}
+    holders: dict[Opcode, list[Dialect]] = {}
     for dialect in members:
         for row in probe_model(dialect):
             holders.setdefault(row, []).append(dialect)
     columns = {row: "-" if found == members else processors_column(found) for row, found in holders.items()}
     header = f"# The opcodes of {table}. docs/machine-code.md explains the columns.\n"
-    (DATA / f"{table}.tsv").write_text(header + SOURCE + table_text(columns))
+    table_path(f"isa/data/gcn/{table}").write_text(header + SOURCE + table_text(columns))
     print(f"{table}: {len(holders)} rows")
 
 

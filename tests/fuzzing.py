@@ -23,8 +23,8 @@ from calview.core.node import INTERNAL_ERROR
 from calview.core.search import Query, walk_from
 from calview.core.walking import find_all, locate, walk
 from calview.demo import DEMOS
-from calview.formats.code.listing import Code
-from calview.formats.kernel import Amount
+from calview.formats.model.kernel import Amount
+from calview.formats.model.listing import Code
 from calview.reports import kernels
 from calview.reports.check import check_document, findings_near
 from calview.reports.diff import compare

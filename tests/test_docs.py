@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from calview.cli.main import COMMANDS
-from calview.tui.commands import COMMANDS as EXPLORER_COMMANDS
-from calview.tui.commands import Keymap
+from calview.tui.keymap import COMMANDS as EXPLORER_COMMANDS
+from calview.tui.keymap import Keymap
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,7 +11,7 @@ from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.core.walking import locate, walk
 from calview.demo import DEMOS
-from calview.formats.code.listing import Code
+from calview.formats.model.listing import Code
 from tests.recipes import NAMES, recipe
 from tests.support import corpus_files
 from tests.trees import assert_children_tile, bytes_of, open_data, outside_code

@@ -14,12 +14,12 @@ from calview.core.content import Content, Splice
 from calview.core.errors import EditError, SelectorError
 from calview.core.walking import find_all, walk
 from calview.demo import demo_bytes
-from calview.formats.code.listing import Instruction
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf.sections import SymbolTable
 from calview.formats.hsa.code_object import HsaCodeObject
-from calview.formats.hsa.stated import stated_counts
+from calview.formats.hsa.metadata_counts import stated_counts
 from calview.formats.metadata import packing
+from calview.formats.model.listing import InstructionNode
 from calview.formats.offload.finding import Search
 from tests import large_files as large
 from tests.formats.offload.containers import HIP, MAGIC, bundle, compressed
@@ -197,8 +197,8 @@ def test_symbols_and_code_are_passed_over_only_for_words_that_they_lack(make):
     for table in tables:
         shown = (node for node in walk(table) if node is not table)
         texts = (
-            text for node in shown if not node.nearest(Instruction) for text in (node.name, *node.searched_texts())
+            text for node in shown if not node.nearest(InstructionNode) for text in (node.name, *node.searched_texts())
         )
-        names = (name for node in find_all(table, Instruction) for name in (*node.aliases, *node.text.split()))
+        names = (name for node in find_all(table, InstructionNode) for name in (*node.aliases, *node.text.split()))
         assert [word for word in " ".join({*texts, *names}).lower().split() if not table.may_hold(word)] == []
         assert not table.may_hold("no_such_kernel")

@@ -4,8 +4,8 @@ from calview import api
 from calview.core.content import Content
 from calview.core.numbers import Number
 from calview.core.walking import walk
-from calview.formats.code.listing import Code
-from calview.formats.settings import Settings
+from calview.formats.model.listing import Code
+from calview.formats.model.settings import Settings
 
 
 def open_data(data, **settings):

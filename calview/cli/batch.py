@@ -12,7 +12,7 @@ from calview.cli.output import remark
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import SomeNode
-from calview.formats.image import RawBytes
+from calview.formats.model.image import RawBytes
 from calview.reports.files import Found, find_files
 
 if TYPE_CHECKING:

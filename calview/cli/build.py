@@ -17,7 +17,7 @@ from calview.core.toml_files import TomlFile
 from calview.formats.cal.spec.building import Spec
 from calview.formats.cal.spec.keys import GPU
 from calview.formats.code.from_file import reads_alike
-from calview.formats.settings import Settings
+from calview.formats.model.settings import Settings
 from calview.gpu.processors import Gpu
 from calview.reports.check import check_document
 

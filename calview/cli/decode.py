@@ -13,12 +13,12 @@ from calview.core.content import Content
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.numbers import Bits
-from calview.core.source import Source
+from calview.core.ownership import source_of
 from calview.core.text import counted
 from calview.core.walking import walk
 from calview.formats.code import code_node
-from calview.formats.code.listing import Instruction
-from calview.formats.settings import Settings
+from calview.formats.model.listing import InstructionNode
+from calview.formats.model.settings import Settings
 from calview.reports.pasted import parse_code
 
 EXAMPLES = """
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
     if gpu is None and not arguments.il:
         raise CalviewError("Say which GPU the words are for, as in --gpu tahiti, or give --il.")
     data = _words(arguments.code)
-    holder = Node(Source(Content(data), Settings(gpu=gpu)), "words", 0, len(data))
+    holder = Node(source_of(Content(data), Settings(gpu=gpu)), "words", 0, len(data))
     wave32 = None if arguments.wave is None else arguments.wave == 32
     code = code_node(holder, "code", 0, len(data), isa="il" if arguments.il else None, wave32=wave32)
     if arguments.reading:
@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> int:
         if not isinstance(code, TeraScaleCode):
             raise CalviewError("--as is for TeraScale words only.")
         code.reading = arguments.reading
-    rows = [node for node in walk(code) if isinstance(node, Instruction) or node.error]
+    rows = [node for node in walk(code) if isinstance(node, InstructionNode) or node.error]
     if arguments.json:
         print_rows(_row(node, code.isa) for node in rows)
     else:
@@ -70,7 +70,7 @@ def _words(arguments: list[str]) -> bytes:
 
 
 def _fields(node: Node) -> list[Bits]:
-    below = walk(node, lambda inner: inner is node or not isinstance(inner, Instruction))
+    below = walk(node, lambda inner: inner is node or not isinstance(inner, InstructionNode))
     return [field for field in below if isinstance(field, Bits) and (field.code or not field.is_filler)]
 
 
@@ -84,7 +84,7 @@ def _row(node: Node, isa: str) -> dict[str, Any]:
         "bytes": node.data.hex(),
         "text": node.text.strip() or f"; {node.error}",
         "isa": isa,
-        "known": isinstance(node, Instruction) and node.known,
+        "known": isinstance(node, InstructionNode) and node.known,
         "fields": fields,
     }
 

@@ -12,7 +12,7 @@ from calview.cli.streams import has_reader
 from calview.core.errors import CalviewError
 from calview.core.paths import unquote
 from calview.core.text import counted
-from calview.formats.demangling import demangle, short_name
+from calview.formats.model.demangling import demangle, short_name
 from calview.reports.diff import Change, compare, compare_resources
 
 EXAMPLES = """

@@ -11,8 +11,8 @@ from calview.cli.damage import tell_how_it_was_read
 from calview.cli.output import paint
 from calview.cli.streams import has_reader
 from calview.core.text import printable
-from calview.formats.code.listing import Code, Line
-from calview.formats.image import gpu_of, kernel_name_of
+from calview.formats.model.image import gpu_of, kernel_name_of
+from calview.formats.model.listing import Code, Line
 from calview.reports.listings import find_listings
 
 EXAMPLES = """

@@ -11,7 +11,7 @@ from calview.cli.streams import has_reader
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import shorten
-from calview.formats.code.listing import Instruction
+from calview.formats.model.listing import InstructionNode
 from calview.reports.tree import describe, shown_children
 
 EXAMPLES = """
@@ -65,7 +65,7 @@ def print_tree(node: Node, top: Node, depth: int, level: int = 0) -> None:
     text, summary = shorten(node.text, _LONGEST_VALUE), node.summary
     if node.owner is not node and not top.is_view:
         summary = f"see {node.owner.path}"
-    padding = " " * max((level * 2 + 8 if isinstance(node, Instruction) else _VALUE_COLUMN) - len(name), 2)
+    padding = " " * max((level * 2 + 8 if isinstance(node, InstructionNode) else _VALUE_COLUMN) - len(name), 2)
     details = (paint(text, "cyan"), paint(summary, "dim"), paint(f"ERROR: {node.error}" if node.error else "", "red"))
     place = f"{place:>8}{' ' if node.file_offset is not None or not place else '*'}"
     print(f"{paint(place, 'dim')} {paint(name)}{padding}{'  '.join(filter(None, details))}".rstrip())

@@ -12,7 +12,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
 from calview.core.walking import find_place, instruction_at_same_number
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 
 EXAMPLES = """
 calview --demo

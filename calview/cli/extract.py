@@ -17,7 +17,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.storage import reason
 from calview.core.text import counted
-from calview.formats.kernel import Kernel
+from calview.formats.model.kernel import Kernel
 from calview.gpu.targets import parse_target
 from calview.reports.extraction import FileNames, device_code, for_target
 from calview.reports.targets import Inventory, surroundings

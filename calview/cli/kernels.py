@@ -24,7 +24,7 @@ from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import printable
-from calview.formats.demangling import demangle, short_name
+from calview.formats.model.demangling import demangle, short_name
 from calview.gpu.targets import parse_target
 from calview.reports import kernels
 from calview.reports.kernels import Column, KernelRow, Query

@@ -10,7 +10,7 @@ from calview.cli.table import print_table
 from calview.core.document import Document
 from calview.core.text import counted
 from calview.core.walking import find_all
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.reports.keys import KeyUse, key_row, key_uses
 from calview.reports.keys_samples import Sample, samples_in
 

@@ -10,8 +10,8 @@ from calview.cli.damage import tell_how_it_was_read
 from calview.cli.output import paint, print_rows
 from calview.cli.streams import has_reader
 from calview.cli.terminal import terminal_width
-from calview.formats.image import gpu_of, kernel_name_of
-from calview.formats.registers import RegisterValue
+from calview.formats.model.image import gpu_of, kernel_name_of
+from calview.formats.model.registers import RegisterValue
 from calview.reports.registers import register_row, register_values
 
 EXAMPLES = """

@@ -14,9 +14,9 @@ from calview.core.errors import CalviewError, EditError
 from calview.core.history import Edit
 from calview.core.selectors import resolve
 from calview.core.text import shorten
-from calview.formats.code.from_file import replacement_for
 from calview.reports.check import MOST_EDITS_WARNED_OF, findings_caused
 from calview.reports.pasted import decimal_warning
+from calview.reports.replacing import replacement_for
 
 EXAMPLES = """
 calview set demo:cal SQ_PGM_RESOURCES_PS/NUM_GPRS=5 -o patched.elf

@@ -12,7 +12,7 @@ from calview.cli.table import print_table
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.text import counted
-from calview.formats.image import RawBytes
+from calview.formats.model.image import RawBytes
 from calview.gpu.processors import all_gpus
 from calview.gpu.targets import Target, parse_target
 from calview.reports.targets import Inventory, surroundings

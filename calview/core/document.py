@@ -8,15 +8,16 @@ from pathlib import Path
 from calview.core import saving, selectors
 from calview.core.codecs import Value
 from calview.core.content import Content, Splice
+from calview.core.context import Context
 from calview.core.differences import Differences
 from calview.core.errors import CalviewError, EditError, SaveError, SelectorError
 from calview.core.history import Action, Edit, Effect, History, Step
-from calview.core.mending import settle
-from calview.core.node import Node, Write
+from calview.core.node import Node, Source, Write
 from calview.core.numbers import Number
+from calview.core.ownership import source_of
 from calview.core.packed import Packed
+from calview.core.propagation import settle
 from calview.core.saving import OnDisk
-from calview.core.source import Context, Source
 from calview.core.storage import LargeFile
 from calview.core.walking import follow, trail_to
 
@@ -80,7 +81,7 @@ class Document:
 
     def decode_afresh(self, content: Content | None = None) -> Node:
         """A tree that shares no nodes with `root`: for a long walk that is then dropped, or for other bytes."""
-        return self._decode(Source(content or self.content, self.context))
+        return self._decode(source_of(content or self.content, self.context))
 
     # Reading
 
@@ -245,7 +246,7 @@ class Document:
     def as_saved(self, node: Node) -> Node | None:
         """The node of the same path in the saved file."""
         if self._saved_root is None:
-            self._saved_root = self._decode(Source(self.saved, self.context))
+            self._saved_root = self._decode(source_of(self.saved, self.context))
         return selectors.resolve(self._saved_root, node.path)
 
     # Saving

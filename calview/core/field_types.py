@@ -1,10 +1,13 @@
-"""How a record's field is stored. The names are construct's.
+"""How a record's field is stored.
 
 construct encodes them, and is loaded at the first write: importing it takes a twentieth of the time to the first frame.
 """
 
 import struct
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from construct import Construct
 
 
 class FieldType(NamedTuple):
@@ -21,17 +24,17 @@ class FieldType(NamedTuple):
         return not self.code.endswith("s")
 
     @property
-    def encoder(self) -> Any:
-        import construct
+    def construct(self) -> "Construct":
+        from construct import Bytes, FormatField
 
-        return construct.FormatField(self.order, self.code) if self.is_integer else construct.Bytes(self.size)
+        return FormatField(self.order, self.code) if self.is_integer else Bytes(self.size)
 
     def build(self, value: int | bytes) -> bytes:
-        return bytes(self.encoder.build(value))
+        return bytes(self.construct.build(value))
 
 
-Int8ul, Int16ul, Int32ul, Int64ul, Int32sl, Int64sl = (FieldType("<", code) for code in "BHLQlq")
+U8, U16, U32, U64, I32, I64 = (FieldType("<", code) for code in "BHLQlq")
 
 
-def Bytes(size: int) -> FieldType:
+def raw_bytes(size: int) -> FieldType:
     return FieldType("=", f"{size}s")

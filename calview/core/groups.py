@@ -6,8 +6,7 @@ from typing import overload
 
 from calview.core.codecs import Choice, Value
 from calview.core.errors import CalviewError
-from calview.core.node import Fact, Node, Problem, Write, attempt
-from calview.core.source import Source
+from calview.core.node import Fact, Node, Problem, Source, Write, attempt
 from calview.core.text import counted
 
 _ROWS_KEPT = 512

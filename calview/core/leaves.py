@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from calview.core.codecs import Value
 from calview.core.content import Splice
 from calview.core.errors import EditError
-from calview.core.node import Node, Write
-from calview.core.source import Source
+from calview.core.node import Node, Source, Write
 from calview.core.text import counted, decode_text, encode_text, printable, shorten
 
 _LONGEST_SHOWN = 20

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 
 from calview.core.bitfields import Origin
 from calview.core.codecs import Choice, Value
-from calview.core.content import Splice
+from calview.core.content import Content, Splice
+from calview.core.context import Context
 from calview.core.errors import NO_MEMORY, CalviewError, DecodeError, EditError, LimitError
 from calview.core.paths import quote
-from calview.core.source import Source
 from calview.core.text import counted, decode_text, printable
 
 SomeNode = TypeVar("SomeNode", bound="Node")
@@ -46,6 +46,35 @@ class Write(NamedTuple):
 
 def splices_of(writes: Iterable[Write]) -> list[Splice]:
     return [splice for write in writes for splice in write.splices]
+
+
+class Source:
+    """Where a node's bytes come from: the file, or data unpacked from it. `ownership.source_of` makes the first."""
+
+    def __init__(
+        self,
+        content: Content,
+        context: Context,
+        arrange: Callable[["Node", list["Node"]], list["Node"]],
+        packed_in: "Node | None" = None,
+    ) -> None:
+        self.content = content
+        self.context = context
+        self.arrange = arrange
+        self.packed_in = packed_in
+        """The node whose bytes unpack to this content. None for the file itself."""
+        self._unpacked_sizes: dict[int, int] = {}
+        self._unpacked_total = 0
+
+    def unpacked(self, content: Content, packed_in: "Node") -> "Source":
+        return Source(content, self.context, self.arrange, packed_in)
+
+    def claim_unpacked(self, offset: int, size: int, allowance: int) -> bool:
+        """Whether the data at `offset` may unpack to `size` bytes, with all that has been unpacked from here so far."""
+        total = self._unpacked_total + size - self._unpacked_sizes.get(offset, 0)
+        if total <= allowance:
+            self._unpacked_sizes[offset], self._unpacked_total = size, total
+        return total <= allowance
 
 
 class Node:
@@ -227,9 +256,7 @@ class Node:
 
     def arrange(self, nodes: list["Node"]) -> list["Node"]:
         """Put the decoded children in order, and give each byte one owner."""
-        from calview.core.ownership import arrange
-
-        return nodes if self.is_view and not self.error else arrange(self, nodes)
+        return nodes if self.is_view and not self.error else self.source.arrange(self, nodes)
 
     @property
     def survives_truncation(self) -> bool:

@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 
+from calview.core.content import Content
+from calview.core.context import Context
 from calview.core.leaves import Gap
-from calview.core.node import Node, Problem
+from calview.core.node import Node, Problem, Source
 
 # Each overlapping node is decoded again, so thousands of them would make a small file cost as much as a huge one.
 _OVERLAPS_SHOWN = 16
@@ -38,6 +40,11 @@ class Claims:
         """For a decoder to ask first, where merely making a node reads its bytes."""
         overlap = self.take(name, offset, size)
         return Problem(parent, overlap, offset, name) if overlap and self.are_too_many else None
+
+
+def source_of(content: Content, context: Context) -> Source:
+    """For the bytes of a whole file."""
+    return Source(content, context, arrange)
 
 
 def arrange(parent: Node, nodes: list[Node]) -> list[Node]:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from calview.core.content import Content, Splice
-from calview.core.node import Node, Write, splices_of
-from calview.core.source import Source
+from calview.core.node import Node, Source, Write, splices_of
 
 
 class Packed(Node):
@@ -27,7 +26,7 @@ class Packed(Node):
         content = cache.get(digest := _digest(data))
         if content is None:
             cache.put(digest, content := Content(self.unpack(data)))
-        return Source(content, self.source.context, self)
+        return self.source.unpacked(content, self)
 
     def decode(self) -> Iterable[Node]:
         yield self.open(self.inner)

@@ -1,51 +1,28 @@
 """The one table that picks a format, by content and never by file name."""
 
 from collections.abc import Callable
-from functools import cache
-from importlib import import_module
-from typing import Any, NamedTuple
 
 from calview.core.errors import DecodeError
-from calview.core.node import Node
-from calview.core.source import Source
-from calview.formats.image import Image, RawBytes
-from calview.formats.mesa.detection import gallium_layout, has_config
+from calview.core.lazy import load
+from calview.core.node import Node, Source
+from calview.formats.model.image import Image, RawBytes
+from calview.formats.probes import (
+    ARCHIVE_MAGIC,
+    BUNDLE_MAGIC,
+    COMPRESSED_MAGIC,
+    ELF_MAGIC,
+    OFFLOAD_BINARY_MAGIC,
+    THIN_ARCHIVE_MAGIC,
+    Probe,
+    gallium_layout,
+    has_config,
+    is_coff,
+)
 
-BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", b"\x10\xff\x10\xad"
-ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC = b"!<arch>\n", b"!<thin>\n"
 DEEPEST_NESTING = 8
 # Parts that overlap are each decoded again, so a file that holds itself many times over must be stopped sooner.
 _DEPTH_OF_AN_OVERLAP = 3
 _HEAD_SIZE = 64
-ELF_MAGIC = b"\x7fELF"
-
-
-class Probe(NamedTuple):
-    """The start of some bytes, padded with zeros, and a way to read further."""
-
-    head: bytes
-    size: int
-    read: Callable[[int, int], bytes]
-    machine: int
-    """`e_machine`, or -1 for anything but little-endian ELF."""
-
-    @property
-    def is_elf(self) -> bool:
-        return self.head.startswith(ELF_MAGIC)
-
-    @property
-    def osabi(self) -> int:
-        return self.head[7]
-
-    @property
-    def abi_version(self) -> int:
-        return self.head[8]
-
-
-def _is_coff(head: bytes) -> bool:
-    """An object for Windows on x86-64 or ARM64: it has no optional header. The last form is /bigobj's."""
-    is_plain = head.startswith((b"\x64\x86", b"\x64\xaa")) and head[16:18] == b"\0\0"
-    return is_plain or head.startswith(b"\0\0\xff\xff\x02\0")
 
 
 # The first match wins. A format's module is imported only when a file needs it.
@@ -78,17 +55,9 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
     ("offload.archive:Archive", lambda probe: probe.head.startswith((ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC))),
     ("offload.intermediate:Bitcode", lambda probe: probe.head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))),
     ("offload.intermediate:SpirV", lambda probe: probe.head.startswith(b"\x03\x02\x23\x07")),
-    ("offload.series:open_windows_program", lambda probe: probe.head.startswith(b"MZ") or _is_coff(probe.head)),
+    ("offload.series:open_windows_program", lambda probe: probe.head.startswith(b"MZ") or is_coff(probe.head)),
     ("mesa.gallium:GalliumContainer", lambda probe: gallium_layout(probe.read) is not None),
 )
-
-
-@cache
-def load(reference: str) -> Callable[..., Any]:
-    """The class or function that `module:name` names, within `calview.formats`."""
-    module, _, name = reference.partition(":")
-    found: Callable[..., Any] = getattr(import_module(f"calview.formats.{module}"), name)
-    return found
 
 
 def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Image:
@@ -103,7 +72,7 @@ def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Imag
     head = read(0, _HEAD_SIZE).ljust(_HEAD_SIZE, b"\0")
     machine = int.from_bytes(head[18:20], "little") if head.startswith(ELF_MAGIC) and head[5] != 2 else -1
     probe = Probe(head, size, read, machine)
-    kind = next((load(reference) for reference, claims in _FORMATS if claims(probe)), RawBytes)
+    kind = next((load(f"formats.{reference}") for reference, claims in _FORMATS if claims(probe)), RawBytes)
     image: Image = kind(parent, name, offset, size)
     return image
 

@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple, cast
 
 from calview.core.bitfields import Confidence, Origin
 from calview.core.codecs import Choice, Enum
+from calview.core.tables import read_rows
 from calview.gpu.processors import Gpu, gpu_by_name
-from calview.gpu.tables import read_rows
 
 Kind = Literal["code", "il", "il text"]
 
 _FIRST_CONTAINER_MACHINE = 1001
-_MACHINES = {int(number): rest for number, *rest in read_rows("cal-machines", 6)}
+_MACHINES = {int(number): rest for number, *rest in read_rows("gpu/data/cal-machines", 6)}
 
 
 class CalMachine(NamedTuple):
@@ -44,7 +44,7 @@ def il_machine_of(gpu: Gpu) -> int | None:
 
 def container_machines() -> dict[int, str]:
     """From `e_machine` to the chip's name."""
-    return {_FIRST_CONTAINER_MACHINE + int(target): chip for target, chip in read_rows("cal-targets", 2)}
+    return {_FIRST_CONTAINER_MACHINE + int(target): chip for target, chip in read_rows("gpu/data/cal-targets", 2)}
 
 
 def container_gpu(e_machine: int) -> Gpu | None:

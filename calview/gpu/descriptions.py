@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from calview.core.bitfields import BitField, bits
 from calview.core.codecs import HEX
+from calview.core.tables import read_lines, split_row
 from calview.gpu.meanings import named_codec
 from calview.gpu.processors import Gpu
-from calview.gpu.tables import read_lines, split_row
 
 _STAGES = {
     "PS": "pixel shader",
@@ -43,7 +43,7 @@ class _Index(NamedTuple):
 def _index(terascale: bool) -> _Index:
     index = _Index({}, {})
     names: list[str] = []
-    for line in read_lines("about-terascale" if terascale else "about-gcn"):
+    for line in read_lines("gpu/data/about-terascale" if terascale else "gpu/data/about-gcn"):
         if line[0] == "\t":
             for name in names:
                 index.field_lines.setdefault(name, []).append(line[1:])
@@ -111,7 +111,7 @@ def parts_of(group: str, low: int, high: int) -> tuple[BitField, ...]:
 @cache
 def _part_rows() -> dict[str, list[list[str]]]:
     groups: dict[str, list[list[str]]] = {}
-    for line in read_lines("parts"):
+    for line in read_lines("gpu/data/parts"):
         row = split_row(line, 7)
         groups.setdefault(row[0], []).append(row)
     return groups

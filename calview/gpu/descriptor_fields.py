@@ -6,10 +6,10 @@ With no GPU, or one that has no descriptors, a word has only the fields that all
 from functools import cache
 
 from calview.core.bitfields import BitField
+from calview.core.tables import read_rows, split_list
 from calview.gpu.descriptions import described_field
 from calview.gpu.meanings import vgpr_codec
 from calview.gpu.processors import Gpu, family_gpus
-from calview.gpu.tables import read_rows, split_list
 
 CP_FILLED = frozenset(
     {
@@ -74,7 +74,7 @@ def _fields(gpu: Gpu | None, *words: str) -> tuple[BitField, ...]:
     gpu = None if gpu is None or gpu.is_terascale else gpu
     fields = [
         described_field(word, name, int(low), int(high), gpu)._replace(aliases=split_list(alias))
-        for word, name, low, high, families, alias in read_rows("descriptor", 6)
+        for word, name, low, high, families, alias in read_rows("gpu/data/descriptor", 6)
         if word in words and (not families or any(_covers(span, gpu) for span in split_list(families)))
     ]
     return tuple(sorted(fields, key=lambda field: field.ranges))

@@ -5,10 +5,10 @@ from functools import cache
 
 from calview.core.bitfields import runs_of
 from calview.core.codecs import FLOAT, HEX, UNSIGNED, Choice, Codec, Enum, Hex
+from calview.core.tables import read_rows
 from calview.core.text import counted
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
-from calview.gpu.tables import read_rows
 
 
 def parse_enum(values: str) -> Enum:
@@ -81,7 +81,7 @@ _WITH_GPU: dict[str, Callable[[Gpu, int], str]] = {
 
 @cache
 def _enums() -> dict[str, str]:
-    return {row[0]: row[1] for row in read_rows("enums", 2)}
+    return {row[0]: row[1] for row in read_rows("gpu/data/enums", 2)}
 
 
 @cache

@@ -4,10 +4,10 @@ from bisect import bisect_left
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from calview.core.tables import read_rows, split_list
 from calview.core.text import counted
 from calview.gpu.granules import divide_up, max_lds, round_up, sgprs_given
 from calview.gpu.processors import Gpu
-from calview.gpu.tables import read_rows, split_list
 
 VGPRS, SGPRS, LDS, WORKGROUP_SIZE = "VGPRs", "SGPRs", "LDS", "work-group size"
 
@@ -64,7 +64,7 @@ class _Hardware(NamedTuple):
 @cache
 def _hardware() -> dict[str, _Hardware]:
     table = {}
-    for names, *numbers, steps in read_rows("occupancy", 8):
+    for names, *numbers, steps in read_rows("gpu/data/occupancy", 8):
         most, vgprs, vgpr_block, simds, lds, lds_block = map(int, numbers)
         pairs = (step.rpartition(":") for step in split_list(steps))
         sgpr_steps = tuple((int(limit) if limit else None, int(waves)) for limit, _, waves in pairs)

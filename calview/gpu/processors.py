@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from calview.core.errors import CalviewError
+from calview.core.tables import read_rows, split_list
 from calview.core.text import did_you_mean, printable, shorten
-from calview.gpu.tables import read_rows, split_list
 
 _SEPARATORS = str.maketrans("", "", " \t-_")
 _SUBARCH = re.compile(r"(?<![^-])amdgpu(\d+(?:\.[0-9a-f]+)?)(?![^-])")
@@ -76,7 +76,7 @@ class _Family(NamedTuple):
 def _families() -> dict[str, _Family]:
     return {
         name: _Family(label, int(generation), split_list(other_names), remark)
-        for name, label, generation, other_names, remark in read_rows("families", 5)
+        for name, label, generation, other_names, remark in read_rows("gpu/data/families", 5)
     }
 
 
@@ -84,7 +84,7 @@ def _families() -> dict[str, _Family]:
 def _spellings() -> dict[Gpu, tuple[str, ...]]:
     """Every processor, with its other names as people write them."""
     spellings = {}
-    for mach, name, family, features, generic, chip, others, remark in read_rows("processors", 8):
+    for mach, name, family, features, generic, chip, others, remark in read_rows("gpu/data/processors", 8):
         names = split_list(chip) + split_list(others)
         gpu = Gpu(
             name=name,
@@ -211,7 +211,7 @@ def _irregular_versions() -> dict[str, IsaVersion]:
     xnack_words = {"on": True, "off": False}
     return {
         version: IsaVersion(find_gpu(name), xnack_words.get(xnack), remark)
-        for version, name, xnack, remark in read_rows("isa-versions", 4)
+        for version, name, xnack, remark in read_rows("gpu/data/isa-versions", 4)
     }
 
 

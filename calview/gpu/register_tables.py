@@ -8,7 +8,7 @@ Rows are kept as text, and parsed when they are asked for.
 from functools import cache
 from typing import NamedTuple
 
-from calview.gpu.tables import read_lines, split_row
+from calview.core.tables import read_lines, split_row
 
 
 class FieldRow(NamedTuple):
@@ -29,7 +29,7 @@ class RegisterTable:
     def __init__(self, name: str) -> None:
         self._rows: dict[int, str] = {}
         self._enums: dict[str, str] = {}
-        for line in read_lines(f"registers/{name}"):
+        for line in read_lines(f"gpu/data/registers/{name}"):
             head, _, rest = line.partition("\t")
             if head[0] == "=":
                 self._enums[head[1:]] = rest

@@ -6,11 +6,11 @@ from typing import NamedTuple, cast
 
 from calview.core.bitfields import BitField, Confidence, Origin
 from calview.core.codecs import HEX, Codec
+from calview.core.tables import read_lines, split_row
 from calview.gpu.descriptions import Description, describe_register, described_field, parts_of
 from calview.gpu.meanings import named_codec, parse_enum
 from calview.gpu.processors import Gpu
 from calview.gpu.register_tables import FieldRow, register_table
-from calview.gpu.tables import read_lines, split_row
 
 FIRST_PAL_KEY = 0x1000_0000
 FIRST_LOADER_KEY = 0x8000_0000
@@ -113,7 +113,7 @@ def hardware_names(gpu: Gpu) -> dict[int, str]:
 
 @cache
 def _key_rows(table: str) -> dict[int, str]:
-    return {int(key, 16): rest for key, _, rest in (line.partition("\t") for line in read_lines(table))}
+    return {int(key, 16): rest for key, _, rest in (line.partition("\t") for line in read_lines(f"gpu/data/{table}"))}
 
 
 @lru_cache(maxsize=1024)

@@ -8,7 +8,8 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
-from calview.formats.image import CodeObject, Image
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
 from calview.formats.offload.intermediate import Bitcode, SpirV
 from calview.gpu.targets import parse_target
 from calview.reports.targets import TargetRow, bundle_of, is_device_code, surroundings, target_row

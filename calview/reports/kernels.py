@@ -12,9 +12,9 @@ from calview.core.node import Node
 from calview.core.paths import quote
 from calview.core.text import did_you_mean, shorten
 from calview.core.walking import walk
-from calview.formats.demangling import demangle, name_tag, plain_name, short_name
-from calview.formats.image import CodeObject
-from calview.formats.kernel import occupancy_of
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.demangling import demangle, name_tag, plain_name, short_name
+from calview.formats.model.usage import occupancy_of
 from calview.gpu.occupancy import Occupancy
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target, can_load

@@ -13,11 +13,12 @@ from calview.formats.cal.image import CalImage
 from calview.formats.cal.layout import NoteType
 from calview.formats.cal.proginfo import user_data_end
 from calview.formats.cal.writer import unpack_words
-from calview.formats.image import CodeObject, gpu_of, kernel_name_of
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import gpu_of, kernel_name_of
+from calview.formats.model.pairs import read_pairs
+from calview.formats.model.registers import KeyedValue
 from calview.formats.opencl.container import ContainedKernel, OpenClContainer
 from calview.formats.opencl.parts import KERNEL_HEADER
-from calview.formats.pairs import read_pairs
-from calview.formats.registers import KeyedValue
 from calview.gpu.processors import Gpu
 
 _WORDS_COMPARED = {NoteType.PROGINFO: 0, NoteType.UAV_OP_MASK: 32}
@@ -90,7 +91,7 @@ def _encoding_facts(encoding: Encoding, values: dict[int, int]) -> Iterator[tupl
 def _container_facts(kernel: ContainedKernel) -> Iterator[tuple[str, int]]:
     parts = kernel.parts()
     if (header := parts["header"]) and header.size >= KERNEL_HEADER.size:
-        for name, value in KERNEL_HEADER.unpack(header.data)._asdict().items():
+        for name, value in zip(KERNEL_HEADER.offsets, unpack_words(header.data), strict=False):
             yield f"the kernel header's {name}", value
     text = parts["metadata"].data.decode("ascii", "replace") if parts["metadata"] else ""
     for tag, numbers in _NUMBERS_LINE.findall(text):

@@ -6,9 +6,10 @@ from calview.core.errors import SelectorError
 from calview.core.node import Node
 from calview.core.text import did_you_mean, shorten
 from calview.core.walking import find_all
-from calview.formats.code.listing import Code
-from calview.formats.demangling import plain_name
-from calview.formats.image import CodeObject, kernel_name_of
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.demangling import plain_name
+from calview.formats.model.image import kernel_name_of
+from calview.formats.model.listing import Code
 from calview.gpu.targets import can_load, parse_target
 from calview.reports.kernels import name_matches
 

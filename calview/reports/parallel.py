@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from calview.core.errors import CalviewError
 from calview.core.node import Node, Problem
 from calview.core.walking import walk
-from calview.formats.image import CodeObject, Image
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
 
 Result = TypeVar("Result")
 

@@ -10,7 +10,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.text import counted, shorten
-from calview.formats.registers import RegisterValue
+from calview.formats.model.registers import RegisterValue
 
 KeyNamed = Callable[[str], int | None]
 

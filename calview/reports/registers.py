@@ -6,8 +6,8 @@ from typing import Any
 from calview.core.bitfields import field_codes
 from calview.core.node import Node
 from calview.core.walking import find_all
-from calview.formats.image import gpu_of, kernel_name_of
-from calview.formats.registers import RegisterValue
+from calview.formats.model.image import gpu_of, kernel_name_of
+from calview.formats.model.registers import RegisterValue
 
 
 def register_values(root: Node) -> Iterator[RegisterValue]:

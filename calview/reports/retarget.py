@@ -6,12 +6,12 @@ from typing import NamedTuple
 from calview.core.document import Document
 from calview.core.errors import EditError
 from calview.core.history import Edit
-from calview.core.mending import settle
+from calview.core.propagation import settle
 from calview.core.text import counted
 from calview.core.walking import find_all, follow, trail_to
 from calview.formats.cal.image import CalImage
-from calview.formats.image import CodeObject
 from calview.formats.mesa.gallium import GalliumContainer
+from calview.formats.model.code_object import CodeObject
 from calview.gpu.targets import Target, can_load, runs_code_of
 from calview.reports.check import Finding, findings_caused_in
 from calview.reports.target_names import Mention, as_stored, mentions_of

@@ -11,7 +11,7 @@ from calview.core.leaves import parse_hex_bytes
 from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.core.text import encode_text, printable
-from calview.formats.settings import Settings, settings_of
+from calview.formats.model.settings import Settings, settings_of
 
 # Linux allows an argument 128 KiB, and all of them together 2 MiB.
 _LONGEST_ARGUMENT = 4096

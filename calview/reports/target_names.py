@@ -18,7 +18,7 @@ from calview.formats.hsa.amdgpu_elf import AmdGpuElf, MetadataNote
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import KernelRecord
 from calview.formats.hsa.early_code_object import EarlyCodeObject
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.formats.offload.entries import EntryName, entry_id_of, entry_name_of
 from calview.formats.opencl.container import OpenClContainer
 from calview.formats.opencl.parts import MetadataLine
@@ -230,7 +230,7 @@ def _in_bundle(elf: AmdGpuElf) -> Iterator[Mention]:
 
 
 def _in_image(image: CalImage) -> Iterator[Mention]:
-    for number, entry in enumerate(image.dictionary):
+    for number, entry in enumerate(image.tables.dictionary):
         machine, node = cal_machines.cal_machine(entry.d_machine), resolve(image, f"dictionary/{number}/d_machine")
         if machine and machine.gpu and machine.kind == "code" and node:
             yield _cal_mention(node, "d_machine", machine.gpu, _d_machine)

@@ -11,7 +11,8 @@ from calview.core.node import LimitReached, Node
 from calview.core.text import counted
 from calview.core.walking import walk
 from calview.formats.elf.file import ElfFile
-from calview.formats.image import CodeObject, Image
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compressed import CompressedBundle
 from calview.formats.offload.entries import EntryName, entry_name_of

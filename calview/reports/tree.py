@@ -7,7 +7,7 @@ from typing import Any
 from calview.core.codecs import Value
 from calview.core.node import Node
 from calview.core.numbers import Bits
-from calview.formats.code.listing import Code
+from calview.formats.model.listing import Code
 
 _LONGEST_BYTES_VALUE = 256
 

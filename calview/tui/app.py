@@ -13,12 +13,14 @@ from textual.theme import BUILTIN_THEMES, Theme
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
-from calview.formats.settings import settings_of
-from calview.gpu.names import Names
-from calview.tui.commands import SECTIONS, Keymap
+from calview.formats.model.settings import settings_of
+from calview.tui.jobs import JOBS
+from calview.tui.key_order import OrderedKeysApp
+from calview.tui.keymap import SECTIONS, Keymap
 from calview.tui.preferences import SettingsError, load_preferences, remember_theme, settings_path
-from calview.tui.screen import Explorer
-from calview.tui.typeahead import OrderedKeysApp
+from calview.tui.screens.base import Commands, WorkspaceScreen
+from calview.tui.screens.explorer import Explorer
+from calview.tui.workspace import Workspace
 
 Opener = Callable[[str], Document]
 
@@ -64,18 +66,29 @@ class ExplorerApp(OrderedKeysApp):
         against: Document | None = None,
     ) -> None:
         self._opener = open_file
-        self.names: Names | None = None
-        """Set once the user has named something, so that files opened later have that name too."""
-        self.complaint = ""
-        """What is wrong with the settings file. The explorer starts without that part."""
+        complaint = ""
         try:
             preferences = load_preferences(settings_path(), _THEMES)
         except SettingsError as error:
-            preferences, self.complaint = error.usable, str(error)
+            preferences, complaint = error.usable, str(error)
         self.keymap = Keymap(preferences.keys)
         self._remembered = preferences.theme if preferences.theme in self.available_themes else _DARK.name
         super().__init__()
-        self.explorer = Explorer(document, start, against) if document else None
+        self._commands: Commands = {
+            "open": lambda: self._leave(self.pick_file, "open another"),
+            "quit": lambda: self._leave(self.exit, "quit"),
+            "theme": self.switch_theme,
+            "palette": self.action_command_palette,
+        }
+        self._complaint = complaint
+        self.explorer = self._explorer_for(document, start, against) if document else None
+
+    def _explorer_for(
+        self, document: Document, start: Node | str | None = None, against: Document | None = None
+    ) -> Explorer:
+        return Explorer(
+            Workspace(document, self.keymap, self.open_file), self._commands, start, against, self._complaint
+        )
 
     @property
     def available_themes(self) -> dict[str, Theme]:
@@ -91,9 +104,10 @@ class ExplorerApp(OrderedKeysApp):
         self.settle()
 
     def open_file(self, name: str) -> Document:
+        """With any names that the user has given since the start."""
         document = self._opener(name)
-        if self.names is not None:
-            settings_of(document.root).names = self.names
+        if self.explorer:
+            settings_of(document.root).names = settings_of(self.explorer.document.root).names
             document.refresh()
         return document
 
@@ -104,14 +118,18 @@ class ExplorerApp(OrderedKeysApp):
         self.push_screen(FilePicker("Open a file", lambda name: partial(self._show, self.open_file(name)), cancelled))
 
     def _show(self, document: Document) -> None:
-        if self.explorer:
-            self.explorer.close()
-        self.explorer = Explorer(document)
+        self.workers.cancel_group(self, JOBS)
+        self.explorer = self._explorer_for(document)
         # The first screen can never be taken off the stack, so later ones lie over it.
-        if len(self.screen_stack) > 1:
-            self.switch_screen(self.explorer)
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+        self.push_screen(self.explorer)
+
+    def _leave(self, go: Callable[[], object], verb: str) -> None:
+        if self.explorer is None:
+            go()
         else:
-            self.push_screen(self.explorer)
+            self.explorer.workspace.shell.perform("leave", go, verb)
 
     def switch_theme(self) -> None:
         self.theme = _LIGHT.name if self.current_theme.dark else _DARK.name
@@ -123,21 +141,18 @@ class ExplorerApp(OrderedKeysApp):
                 remember_theme(settings_path(), theme.name)
             except CalviewError as error:
                 if self.explorer:
-                    self.explorer.say(f"The theme will not be remembered. {error}", "error")
+                    self.explorer.workspace.shell.say(f"The theme will not be remembered. {error}", "error")
 
     async def action_quit(self) -> None:
         """Textual binds Ctrl-Q to this on every screen, so the guard for unsaved edits belongs here."""
-        if self.explorer is None:
-            self.exit()
-        else:
-            self.explorer.saver.leave(self.exit, "quit")
+        self._leave(self.exit, "quit")
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if isinstance(screen, Explorer):
+        if isinstance(screen, WorkspaceScreen):
             for command in (one for name, commands in SECTIONS.items() if name != "Move" for one in commands):
                 if command.id not in ("palette", "cancel"):
                     keys = "  ".join(self.keymap.keys_of(command.id)).replace("[", "\\[")
-                    yield SystemCommand(command.title, keys, partial(screen.perform, command))
+                    yield SystemCommand(command.title, keys, partial(screen.perform, command.id))
         yield SystemCommand("Choose a theme", "It is remembered", self.action_change_theme)
 
 

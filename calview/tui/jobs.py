@@ -8,10 +8,12 @@ from typing import Generic, TypeVar
 from textual.dom import DOMNode
 
 from calview.core.errors import CalviewError
-from calview.tui.typeahead import OrderedKeysApp
+from calview.tui.key_order import OrderedKeysApp
 
 Item = TypeVar("Item")
 
+JOBS = "jobs"
+"""The group of their workers."""
 _SLICE = 0.025
 _FIRST_SLICE = 0.12
 _SLICES_FOR_KEYS_TYPED_AHEAD = 15
@@ -45,7 +47,7 @@ class Job(Generic[Item]):
                 if self.is_running and not self.found and _has_keys_waiting(owner):
                     self._work(_FIRST_SLICE)
         if self.is_running:
-            owner.run_worker(self._continue(), group="jobs")
+            owner.run_worker(self._continue(), group=JOBS)
 
     def stop(self) -> None:
         if self.is_running:

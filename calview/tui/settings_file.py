@@ -11,7 +11,7 @@ from calview.core.errors import CalviewError
 from calview.core.schema import ANY_TABLE, TEXT, SchemaError, refusal, require_version
 from calview.core.text import counted, did_you_mean, shorten
 from calview.core.toml_files import TomlFile
-from calview.tui.commands import COMMANDS
+from calview.tui.keymap import COMMANDS
 
 _TOP_LEVEL = ("version", "theme", "keys")
 _MODIFIERS = {"ctrl", "shift", "alt", "meta", "super", "hyper"}

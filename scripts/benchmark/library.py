@@ -8,7 +8,7 @@ from measuring import run
 
 import calview
 from calview.core.walking import find_all
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 
 
 class Library:

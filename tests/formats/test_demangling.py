@@ -1,6 +1,6 @@
 import pytest
 
-from calview.formats.demangling import demangle, name_tag, plain_name, short_name
+from calview.formats.model.demangling import demangle, name_tag, plain_name, short_name
 
 SPARSE = "_ZN9rocsparseL13csrmvn_kernelILj256ELj32EifL10direction_1EEEvT1_PKT2_PS3_"
 

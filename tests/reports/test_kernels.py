@@ -6,8 +6,9 @@ import yaml
 
 import calview
 from calview.core.selectors import resolve
-from calview.formats.demangling import name_tag
-from calview.formats.kernel import Kernel, Usage
+from calview.formats.model.demangling import name_tag
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Usage
 from calview.gpu.targets import parse_target
 from calview.reports import kernels
 from calview.reports.kernels import KernelRow, Query, kernel_rows, name_matches, rows_under

@@ -8,7 +8,7 @@ from textual.keys import _character_to_key
 
 import calview
 from calview.tui.app import ExplorerApp
-from calview.tui.canvas import Canvas
+from calview.tui.drawing.canvas import Canvas
 
 _NAMED = {"enter": "\r", "tab": "\t", "space": " "}
 
@@ -28,7 +28,7 @@ class User:
 
     @property
     def path(self):
-        return self.explorer.node.owner.path
+        return self.explorer.workspace.node.owner.path
 
     @property
     def screen(self):

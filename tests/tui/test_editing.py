@@ -29,7 +29,7 @@ async def test_edit_undo_and_redo_with_marks():
         await user.type(FIND + "e5<enter>")
         assert "5 (was 3)" in user.screen and "1 change" in user.screen and "●" in user.explorer.hex_pane.text
         await user.type("gu")
-        assert user.explorer.node.text == "3" and "●" not in user.screen
+        assert user.explorer.workspace.node.text == "3" and "●" not in user.screen
         await user.type("<ctrl+r>")
         assert user.document.get("0xA214") == 0x72000005
 
@@ -48,7 +48,7 @@ async def test_bytes_typed_in_the_hex_pane_reach_the_tree():
         await user.type(FIND + "<tab>1ee2")
         assert user.document.get("0xA214") == 0x7200E21E
         await user.type("hhe07 00<enter>")
-        assert user.document.get("0xA214") == 0x72000007 and user.explorer.node.text == "7"
+        assert user.document.get("0xA214") == 0x72000007 and user.explorer.workspace.node.text == "7"
 
 
 async def test_the_cursor_survives_a_change_of_key_or_gpu():
@@ -56,14 +56,14 @@ async def test_the_cursor_survives_a_change_of_key_or_gpu():
         await user.type(":0xA215/key<enter>eSQ_CONFIG<enter>")
         assert user.path.endswith("PROGINFO/SQ_CONFIG/key")
         await user.type(":d_machine<enter>ecypress<enter>")
-        assert user.explorer.node.name == "d_machine" and "Evergreen" in user.screen
+        assert user.explorer.workspace.node.name == "d_machine" and "Evergreen" in user.screen
 
 
 async def test_pairs_are_inserted_duplicated_moved_and_removed():
     async with exploring("demo:cal") as user:
         original = bytes_of(user.document)
         await user.type(FIND + "i0x8000F00D=7<enter>")
-        assert user.explorer.node.key == 0x8000F00D
+        assert user.explorer.workspace.node.key == 0x8000F00D
         await user.type("+>")
         keys = [pair.key for pair in user.document.node("PROGINFO").children[5:9]]
         assert keys == [0xA214, 0x8000F00D, 0xA215, 0x8000F00D]
@@ -76,7 +76,7 @@ async def test_pairs_are_inserted_duplicated_moved_and_removed():
 async def test_metadata_entries_are_added_and_removed():
     async with exploring("demo:hsa") as user:
         await user.type(":saxpy/.name<enter>i.note=hello<enter>")
-        assert (user.explorer.node.name, user.explorer.node.text) == (".note", "hello")
+        assert (user.explorer.workspace.node.name, user.explorer.workspace.node.text) == (".note", "hello")
         await user.type("x")
         assert not user.document.node("saxpy/metadata").child(".note")
 
@@ -104,7 +104,10 @@ async def test_a_raw_copy_that_disagrees_is_flagged_and_mended():
         await user.type(":block_sum/group_segment_fixed_size<enter>e2048<enter>")
         assert "mend" in user.screen and user.document.get("block_sum/.group_segment_fixed_size") == 1024
         await user.type("m")
-        assert user.document.get("block_sum/.group_segment_fixed_size") == 2048 and not user.explorer.marks.findings
+        assert (
+            user.document.get("block_sum/.group_segment_fixed_size") == 2048
+            and not user.explorer.workspace.overlays.findings
+        )
 
 
 async def test_a_linked_edit_tells_what_it_does_to_occupancy():

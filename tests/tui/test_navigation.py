@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from textual import events
 
 import calview
-from calview.tui.outline import Outline
+from calview.tui.state.folding import Folding
 from tests.recipes import recipe
 from tests.trees import bytes_of
 from tests.tui.driving import exploring
@@ -30,7 +30,7 @@ async def test_a_node_lights_its_bytes_and_is_explained():
 async def test_a_byte_finds_its_deepest_field():
     async with exploring("demo:cal") as user:
         await user.type(f":{user.document.node('NUM_GPRS').offset:#x}<enter><tab>l")
-        assert user.explorer.node.name == "STACK_SIZE"
+        assert user.explorer.workspace.node.name == "STACK_SIZE"
         await user.type("g")
         assert user.path == "header/EI_MAG"
 
@@ -51,7 +51,7 @@ async def test_search_within_a_kernel_stays_in_it():
     async with exploring("demo:hsa") as user:
         await user.type(":block_sum<enter>/rsrc1<enter>")
         assert user.path == ".rodata/block_sum.kd/COMPUTE_PGM_RSRC1"
-        assert user.explorer.tree_pane.waypoints[0].part == "kernels"
+        assert user.explorer.workspace.folding.waypoints(user.explorer.workspace.place)[0].part == "kernels"
 
 
 async def test_keys_typed_ahead_wait_for_a_search_that_outlasts_its_first_slice(monkeypatch):
@@ -66,9 +66,9 @@ async def test_keys_typed_ahead_wait_for_a_search_that_outlasts_its_first_slice(
 async def test_a_long_search_shows_progress_and_can_be_stopped(monkeypatch):
     monkeypatch.setattr("calview.tui.jobs._FIRST_SLICE", 0)
     async with exploring("demo:hsa") as user:
-        user.explorer.finder.search("s_endpgm")
+        user.explorer.perform("search_for", "s_endpgm")
         assert "searching" in user.explorer.status.text
-        user.explorer.cancel()
+        user.explorer.perform("cancel")
         await user.wait()
         assert "stopped" in user.screen and user.path == "kernels"
 
@@ -78,7 +78,7 @@ async def test_following_a_branch_and_coming_back():
         await user.type(":saxpy<enter>/s_cbranch<enter>")
         branch = user.path
         await user.type("f")
-        assert user.explorer.node.text == "s_endpgm"
+        assert user.explorer.workspace.node.text == "s_endpgm"
         await user.type("b")
         assert user.path == branch
 
@@ -110,7 +110,7 @@ async def test_the_mouse():
         assert "NUM_GPRS" in user.screen
         await user.pilot.click(user.explorer.hex_pane, (10, 1))
         await user.wait()
-        assert user.explorer.pane is user.explorer.hex_pane and "A214" not in user.explorer.node.label
+        assert user.explorer.pane is user.explorer.hex_pane and "A214" not in user.explorer.workspace.node.label
         await user.pilot.click(user.explorer.key_bar, (user.explorer.key_bar.text.index("help"), 0))
         await user.wait()
         assert "Next match" in user.screen
@@ -166,7 +166,7 @@ async def test_inside_a_compressed_bundle():
 
 @given(st.lists(st.integers(0, 10_000), max_size=12))
 def test_rows_and_places_agree_however_the_tree_is_folded(clicks):
-    outline = Outline(_ROOT)
+    outline = Folding(_ROOT)
     for click in clicks:
         row = next(outline.rows_from(click % len(outline)))
         (outline.fold if row.is_open else outline.unfold)(row.place)
@@ -182,10 +182,10 @@ _ROOT = calview.open("demo:hsa").root
 async def test_a_stopped_search_goes_on_rather_than_claim_that_nothing_matches(monkeypatch):
     monkeypatch.setattr("calview.tui.jobs._FIRST_SLICE", 0)
     async with exploring("demo:hsa") as user:
-        user.explorer.finder.search("s_endpgm")
-        user.explorer.cancel()
+        user.explorer.perform("search_for", "s_endpgm")
+        user.explorer.perform("cancel")
         await user.type("n")
-        assert user.explorer.node.text == "s_endpgm"
+        assert user.explorer.workspace.node.text == "s_endpgm"
 
 
 async def test_go_to_reports_a_selector_that_matches_nothing():

@@ -75,7 +75,7 @@ async def test_quitting_asks_first(image, key):
 async def test_q_in_a_prompt_is_a_letter():
     async with exploring("demo:cal") as user:
         await user.type("/sq_config<enter>")
-        assert user.app.return_code is None and user.explorer.node.name == "SQ_CONFIG"
+        assert user.app.return_code is None and user.explorer.workspace.node.name == "SQ_CONFIG"
 
 
 async def test_unsaved_edits_are_offered_back(image):

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 import pytest
 
-from calview.tui.canvas import Canvas
+from calview.tui.drawing.canvas import Canvas
 from tests.tui.driving import exploring
 
 SCREENS = {

@@ -1,6 +1,6 @@
 import pytest
 
-from calview.tui.typed_line import TypedLine
+from calview.tui.widgets.typed_line import TypedLine
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
 
 from calview.core.codecs import UNSIGNED, Enum
 from calview.core.leaves import Prose
@@ -12,28 +11,33 @@ from calview.core.walking import find_all
 from calview.formats.cal.constants import Constants
 from calview.formats.cal.layout import STAGES, NoteType
 from calview.formats.cal.proginfo import ProgramInfo
+from calview.formats.cal.tables import CalTables
 from calview.formats.code import code_node
-from calview.formats.code.listing import Code
 from calview.formats.elf import constants
+from calview.formats.elf.file import ElfFile
 from calview.formats.elf.layout import Layout
-from calview.formats.elf.notes import Note, Notes
+from calview.formats.elf.notes import Note
+from calview.formats.elf.rows import Section, Sym, Symbol
 from calview.formats.elf.sections import SymbolTable
-from calview.formats.elf.tables import Section, Symbol
-from calview.formats.image import CHOOSE_A_GPU, GpuScope
+from calview.formats.model.image import CHOOSE_A_GPU, GpuScope, gpu_of
+from calview.formats.model.listing import Code
 from calview.gpu.cal_machines import CalMachine, cal_machine
 from calview.gpu.processors import Gpu
 
-if TYPE_CHECKING:
-    from calview.formats.cal.image import CalImage
+
+def container_gpu_of(image: Node) -> Gpu | None:
+    return gpu_of(image.parent) if image.parent else None
 
 
 class Encoding(GpuScope):
     about = "One form of the program, as machine code for one GPU or as IL, with its own notes and sections."
     is_elastic = True
 
-    def __init__(self, image: "CalImage", number: int, entry: Any) -> None:
+    def __init__(self, image: ElfFile, tables: CalTables, number: int) -> None:
+        entry = tables.dictionary[number]
         super().__init__(image, f"encoding{number}", image.offset + entry.d_offset, entry.d_size)
         self.image = image
+        self._tables = tables
         self.entry = entry
         self.machine: CalMachine | None = cal_machine(entry.d_machine)
 
@@ -42,7 +46,7 @@ class Encoding(GpuScope):
         if self.machine is not None:
             return self.machine.kind != "code"
         # An unknown number: IL comes first, beside machine code, and has no programinfo.
-        first = self.image.dictionary[0] is self.entry and len(self.image.dictionary) > 1
+        first = self._tables.dictionary[0] is self.entry and len(self._tables.dictionary) > 1
         pairs = (note for note in self.image.notes if note.type == NoteType.PROGINFO and self.covers(note.offset, 1))
         return first and not any(note.payload_size for note in pairs)
 
@@ -55,7 +59,7 @@ class Encoding(GpuScope):
         if self.machine and self.machine.gpu and not self.is_il:
             return self.machine.gpu
         # Beside code for a known GPU, an encoding with an unknown number may well be for another.
-        return self.image.gpu if self.is_il or not self.image.known_gpus() else self.image.container_gpu
+        return gpu_of(self.image) if self.is_il or not self._tables.known_gpus() else container_gpu_of(self.image)
 
     @property
     def summary(self) -> str:
@@ -76,7 +80,7 @@ class Encoding(GpuScope):
         image = self.image
         for area in image.segment_note_areas:
             if self.covers(area.offset, area.size):
-                yield Notes(self, image, "notes", area)
+                yield image.notes_node(self, area)
         yield from image.section_nodes(self, [s for s in image.tables.sections if self.covers(s.offset, s.size)])
 
     def section_node(self, section: Section) -> Node | None:
@@ -108,7 +112,7 @@ class Encoding(GpuScope):
 
 
 @cache
-def _symbol_record(layout: Layout) -> Record:
+def _symbol_record(layout: Layout) -> Record[Sym]:
     note_types = Enum({kind.value: kind.name for kind in NoteType})
     return layout.symbol.replacing(
         st_shndx={"about": "Not a section, as elsewhere in ELF, but the type of a note.", "codec": note_types},
@@ -120,7 +124,7 @@ class CalSymbols(SymbolTable):
     about = "Names for the entries of this encoding's notes. Drivers from 1124.2 on write none."
 
     @property
-    def record(self) -> Record:
+    def record(self) -> Record[Sym]:
         return _symbol_record(self.elf.layout)
 
     def describe(self, symbol: Symbol) -> str:

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 from calview.core.content import Splice
 from calview.core.groups import Table
-from calview.core.mending import Shifts
 from calview.core.node import LimitReached, Node, Problem, Write, splices_of
+from calview.core.propagation import Shifts
 from calview.core.records import RecordNode
-from calview.formats.cal.encoding import Encoding
+from calview.formats.cal.encoding import Encoding, container_gpu_of
 from calview.formats.cal.kernel import CalKernel, usage_of
-from calview.formats.cal.layout import DICTIONARY_ENTRY, OWNERS, PT_ENCODING_DICTIONARY
+from calview.formats.cal.layout import DICTIONARY_ENTRY, OWNERS
 from calview.formats.cal.notes import CAL_NOTES
+from calview.formats.cal.tables import MOST_ENCODINGS, CalTables
 from calview.formats.elf import resizing
 from calview.formats.elf.file import ElfFile
-from calview.formats.elf.notes import NoteKind, Notes
-from calview.formats.elf.tables import Section, Segment
-from calview.formats.image import CodeObject, KernelPart, gpu_of
-from calview.formats.kernel import Kernel, Kernels, Usage
-from calview.gpu.cal_machines import D_MACHINE, cal_machine
+from calview.formats.elf.notes import NoteKind
+from calview.formats.elf.rows import Section
+from calview.formats.model.code_object import CodeObject, Kernels
+from calview.formats.model.image import KernelPart
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Usage
+from calview.gpu.cal_machines import D_MACHINE
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target
-
-_MOST_ENCODINGS = 256
 
 
 class Dictionary(Table):
@@ -49,39 +49,25 @@ class CalImage(CodeObject, KernelPart, ElfFile):
         yield from dict.fromkeys(encoding.stage for encoding in self.programs)
 
     @cached_property
-    def _dictionary_segment(self) -> Segment | None:
-        return next((s for s in self.tables.segments if s.header.p_type == PT_ENCODING_DICTIONARY), None)
-
-    @cached_property
-    def dictionary(self) -> list[Any]:
-        segment = self._dictionary_segment
-        data = self.tables.read(segment.offset, segment.size) if segment else b""
-        return DICTIONARY_ENTRY.unpack_all(data[: _MOST_ENCODINGS * DICTIONARY_ENTRY.size])
+    def tables(self) -> CalTables:
+        return CalTables(self)
 
     @cached_property
     def _encodings(self) -> list[Encoding]:
-        return [Encoding(self, number, entry) for number, entry in enumerate(self.dictionary)]
+        return [Encoding(self, self.tables, number) for number in range(len(self.tables.dictionary))]
 
     @property
     def programs(self) -> list[Encoding]:
         """The encodings that hold machine code."""
         return [child for child in self.children if isinstance(child, Encoding) and not child.is_il]
 
-    @property
-    def container_gpu(self) -> Gpu | None:
-        return gpu_of(self.parent) if self.parent else None
-
-    def known_gpus(self, *, il: bool = False) -> list[Gpu]:
-        """What the dictionary names. IL names at most a family."""
-        machines = filter(None, (cal_machine(entry.d_machine) for entry in self.dictionary))
-        return [machine.gpu for machine in machines if machine.gpu and (machine.kind != "code") == il]
-
     def stated_gpu(self) -> Gpu | None:
-        return next(filter(None, [*self.known_gpus(), self.container_gpu, *self.known_gpus(il=True)]), None)
+        known_gpus = self.tables.known_gpus
+        return next(filter(None, [*known_gpus(), container_gpu_of(self), *known_gpus(il=True)]), None)
 
     @property
     def targets(self) -> Sequence[Target]:
-        return list(dict.fromkeys([*super().targets, *map(Target, self.known_gpus())]))
+        return list(dict.fromkeys([*super().targets, *map(Target, self.tables.known_gpus())]))
 
     def landmark(self) -> Node:
         notes = (encoding.proginfo for encoding in self.programs)
@@ -108,10 +94,10 @@ class CalImage(CodeObject, KernelPart, ElfFile):
         return own or super().section_node(parent, section)
 
     def contents(self) -> Iterable[Node]:
-        if segment := self._dictionary_segment:
+        if segment := self.tables.dictionary_segment:
             yield Dictionary(self, "dictionary", segment.offset, segment.size)
-            if (count := min(segment.size, self.end - segment.offset) // DICTIONARY_ENTRY.size) > _MOST_ENCODINGS:
-                message = f"The dictionary lists {count:,} encodings; the limit is {_MOST_ENCODINGS}."
+            if (count := min(segment.size, self.end - segment.offset) // DICTIONARY_ENTRY.size) > MOST_ENCODINGS:
+                message = f"The dictionary lists {count:,} encodings; the limit is {MOST_ENCODINGS}."
                 yield LimitReached(self, message, segment.offset)
         else:
             yield Problem(self, "No program header has the type 0x70000002 that marks the encoding dictionary.")
@@ -123,7 +109,7 @@ class CalImage(CodeObject, KernelPart, ElfFile):
         yield from self._encodings
         for area in self.segment_note_areas:
             if is_loose(area.offset, area.size):
-                yield Notes(self, self, "notes", area)
+                yield self.notes_node(self, area)
 
     def parts(self) -> Iterable[Node]:
         for part in super().parts():
@@ -134,11 +120,11 @@ class CalImage(CodeObject, KernelPart, ElfFile):
         parts = [part for write in writes for part in (write.causes if isinstance(write.node, Encoding) else [write])]
         grown = [part for part in parts if part.growth]
         splices = splices_of(writes) + resizing.shift_parts(self, grown, realign=False)
-        assert self._dictionary_segment is not None
+        assert self.tables.dictionary_segment is not None
         shifts = Shifts.of(grown)
-        for number, entry in enumerate(self.dictionary):
+        for number, entry in enumerate(self.tables.dictionary):
             start = self.offset + entry.d_offset
             offset, end = shifts.moved(start), shifts.moved(start + entry.d_size)
-            at = self._dictionary_segment.offset + number * DICTIONARY_ENTRY.size
+            at = self.tables.dictionary_segment.offset + number * DICTIONARY_ENTRY.size
             splices += DICTIONARY_ENTRY.patch(at, d_offset=offset - self.offset, d_size=end - offset)
         return splices

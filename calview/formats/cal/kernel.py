@@ -1,6 +1,6 @@
 """What a CAL program uses, and every place that says so."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from calview.core.bitfields import BitField
 from calview.core.node import Node
@@ -12,12 +12,16 @@ from calview.formats.cal.layout import (
     TERASCALE_SCRATCH_UNIT,
     NoteType,
 )
-from calview.formats.image import CodeObject
-from calview.formats.kernel import Copy, Kernel, Resource, Usage
-from calview.formats.pairs import Pair, read_pairs
+from calview.formats.cal.proginfo import USER_ELEMENT_COUNT, USER_ELEMENT_KEYS
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.pairs import Pair, read_pairs
+from calview.formats.model.usage import Resource, Usage
 from calview.gpu import granules
+from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
 from calview.gpu.registers import hardware_register
+from calview.gpu.wave_start import Preset, system_presets
 
 _COMPUTE_PGM_RSRC2, _SQ_LDS_ALLOC = 0x2E13, 0xA23A
 _PROGRAM_REGISTERS = range(0xA210, 0xA240)
@@ -26,6 +30,7 @@ _GROUP_SIZE = (0x8000001C, 0x8000001D, 0x8000001E)
 _WAVEFRONT_SIZE, _NUM_GPR_USED, _LDS_SIZE_USED = 0x80000078, 0x80000080, 0x80000082
 _NUM_VGPRS, _NUM_SGPRS, _SCRATCH_SIZE = 0x80001041, 0x80001042, 0x80001045
 _CS_MAX_SCRATCH_REGS = 0x80000002
+_SLOT_PREFIXES = {"IMM_CONST_BUFFER": "cb", "IMM_UAV": "uav", "IMM_SAMPLER": "sampler", "IMM_RESOURCE": "resource"}
 _TERASCALE_LDS = 32 * 1024
 
 
@@ -83,7 +88,15 @@ def _terascale_gprs(gpu: Gpu | None, values: Mapping[int, int]) -> int | None:
     return values.get(_NUM_GPR_USED)
 
 
+def _user_data_name(gpu: Gpu, kind: int, slot: int) -> str:
+    register = Names().lookup(gpu, USER_ELEMENT_KEYS[0])
+    name = (register.codec.meaning(kind) if register else "") or f"user data of kind {kind}"
+    return f"{_SLOT_PREFIXES[name]}{slot}" if name in _SLOT_PREFIXES else name
+
+
 class CalKernel(Kernel):
+    counts_special_sgprs = False
+
     def __init__(self, parent: Node, code_object: CodeObject, name: str, encoding: Encoding | None) -> None:
         place = encoding or code_object
         super().__init__(parent, code_object, name, place.offset, place.size if encoding else 0)
@@ -98,6 +111,21 @@ class CalKernel(Kernel):
 
     def parts(self) -> Mapping[str, Node | None]:
         return {"proginfo": self.encoding.proginfo, "code": self.encoding.code} if self.encoding else {}
+
+    @property
+    def code(self) -> Node | None:
+        return self.encoding.code if self.encoding else None
+
+    def presets(self) -> Sequence[Preset] | None:
+        rsrc2, gpu = self.compute_rsrc2, self.gpu
+        if rsrc2 is None or gpu is None or gpu.is_terascale:
+            return None
+        values, presets = _values_of(self.encoding), []
+        for key in USER_ELEMENT_KEYS[: values.get(USER_ELEMENT_COUNT, 0)]:
+            kind, slot, first, count = (values.get(key + part, 0) for part in range(4))
+            if count and first + count <= granules.addressable_sgprs(gpu):
+                presets.append(Preset("s", first, count, _user_data_name(gpu, kind, slot)))
+        return [*presets, *system_presets(gpu, rsrc2)]
 
     @property
     def compute_rsrc2(self) -> int | None:

@@ -1,10 +1,11 @@
 """The records and numbers of a CAL image."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 from calview.core.bitfields import Origin
 from calview.core.codecs import HEX, OFFSET, Enum
-from calview.core.field_types import Int32ul
+from calview.core.field_types import U32
 from calview.core.records import Field, Record
 from calview.gpu.cal_machines import D_MACHINE
 
@@ -47,11 +48,19 @@ class NoteType(IntEnum):
     UAV_OP_MASK = 17
 
 
+class DictionaryEntry(NamedTuple):
+    d_machine: int
+    d_type: int
+    d_offset: int
+    d_size: int
+
+
 DICTIONARY_ENTRY = Record(
-    Field("d_machine", Int32ul, "The GPU that the code is for, or the kind of IL.", D_MACHINE),
-    Field("d_type", Int32ul, "The shader stage.", Enum(STAGES)),
-    Field("d_offset", Int32ul, "Where the encoding's notes start, counted from the start of the image.", OFFSET),
-    Field("d_size", Int32ul, "Bytes in the encoding: its notes and its sections."),
-    Field("d_flags", Int32ul, "Flags. Only 0 has been seen.", HEX),
+    Field("d_machine", U32, "The GPU that the code is for, or the kind of IL.", D_MACHINE),
+    Field("d_type", U32, "The shader stage.", Enum(STAGES)),
+    Field("d_offset", U32, "Where the encoding's notes start, counted from the start of the image.", OFFSET),
+    Field("d_size", U32, "Bytes in the encoding: its notes and its sections."),
+    Field("d_flags", U32, "Flags. Only 0 has been seen.", HEX),
+    row=DictionaryEntry,
     origin=BROOK,
 )

@@ -6,10 +6,10 @@ from itertools import islice
 from calview.core.bitfields import Origin, runs_of
 from calview.core.codecs import UNSIGNED, Codec, Enum, Hex
 from calview.core.errors import DecodeError
-from calview.core.field_types import Int32ul
+from calview.core.field_types import U32
 from calview.core.node import Node
 from calview.core.numbers import Number
-from calview.core.records import Field, Record, RecordNode
+from calview.core.records import Field, Record, RecordNode, Values
 from calview.core.text import counted
 from calview.formats.cal.layout import BROOK, MULTI2SIM, NoteType
 from calview.formats.cal.proginfo import ProgramInfo
@@ -40,11 +40,11 @@ def _words(name: str, about: str, word: str, origin: Origin = BROOK) -> NoteKind
     return NoteKind(name, about, payload, summary, origin=origin)
 
 
-def _rows(name: str, about: str, record: Record, line: str, origin: Origin = BROOK) -> NoteKind:
+def _rows(name: str, about: str, record: Record[Values], line: str, origin: Origin = BROOK) -> NoteKind:
     def payload(note: Note) -> Iterable[Node]:
         for index, offset in enumerate(_offsets(note, record.size)):
             row = zip(record.fields, record.read(note, offset), strict=True)
-            shown = {field.name: field.codec.meaning(code) or code for field, code in row}
+            shown = {field.name: field.codec.meaning(int(code)) or code for field, code in row}
             yield RecordNode(note, str(index), offset, record, about, line.format_map(shown))
 
     def summary(note: Note) -> str:
@@ -74,35 +74,35 @@ def _uav_mask_summary(note: Note) -> str:
 
 
 _CONSTANT = Record(
-    Field("register", Int32ul, "The number of the constant register in .data. AMD's header calls it an offset."),
-    Field("size", Int32ul, "Bytes in the constant."),
+    Field("register", U32, "The number of the constant register in .data. AMD's header calls it an offset."),
+    Field("size", U32, "Bytes in the constant."),
     origin=BROOK,
 )
-_BUFFER = Field("buffer", Int32ul, "The number of the constant buffer.")
+_BUFFER = Field("buffer", U32, "The number of the constant buffer.")
 _CONSTANT_BUFFER = Record(
     _BUFFER,
-    Field("size", Int32ul, "Its size in units of 16 bytes. Drivers after 938.2 leave stale memory here."),
+    Field("size", U32, "Its size in units of 16 bytes. Drivers after 938.2 leave stale memory here."),
     origin=BROOK,
 )
 _SUB_BUFFER = Record(
     _BUFFER,
-    Field("size", Int32ul, "The size of the part that is used."),
-    Field("offset", Int32ul, "Where that part starts in the buffer."),
+    Field("size", U32, "The size of the part that is used."),
+    Field("offset", U32, "Where that part starts in the buffer."),
     origin=BROOK,
 )
 _SAMPLER = Record(
-    Field("input", Int32ul, "The number of the input resource."),
-    Field("sampler", Int32ul, "The number of the sampler that reads it."),
+    Field("input", U32, "The number of the input resource."),
+    Field("sampler", U32, "The number of the sampler that reads it."),
     origin=BROOK,
 )
 UAV_TYPES = {0: "raw", 2: "typed", 3: "arena", 4: "typeless"}
 UAV_DIMENSIONS = {0: "buffer", 2: "2D"}
 UAV_FORMATS = {3: "uint", 5: "typeless"}
 _UAV = Record(
-    Field("number", Int32ul, "The number of the UAV."),
-    Field("type", Int32ul, "How it is addressed. That 3 means arena is only likely.", Enum(UAV_TYPES)),
-    Field("dimension", Int32ul, "Whether it is a buffer or an image.", Enum(UAV_DIMENSIONS)),
-    Field("format", Int32ul, "The type of its elements. CLRX calls this word the type.", Enum(UAV_FORMATS)),
+    Field("number", U32, "The number of the UAV."),
+    Field("type", U32, "How it is addressed. That 3 means arena is only likely.", Enum(UAV_TYPES)),
+    Field("dimension", U32, "Whether it is a buffer or an image.", Enum(UAV_DIMENSIONS)),
+    Field("format", U32, "The type of its elements. CLRX calls this word the type.", Enum(UAV_FORMATS)),
     origin=_FROM_FILES,
 )
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from calview.core.content import Splice
 from calview.core.node import Node, Write
-from calview.formats.pairs import PAIR, Pair, PairsNote, parse_entry, read_pairs, require_whole_pairs
-from calview.formats.settings import settings_of
+from calview.formats.elf.pairs_note import PairsNote
+from calview.formats.model.pairs import PAIR, Pair, entry_bytes, read_pairs, require_whole_pairs
+from calview.formats.model.settings import settings_of
 
 USER_ELEMENT_COUNT = 0x80001000
 USER_ELEMENT_KEYS = range(0x80001001, 0x80001041, 4)
@@ -68,7 +69,7 @@ class UserElement(Node):
         return f"{sgprs} = {self.children[0].summary or f'kind {kind}'}, slot {slot}"
 
     def insert(self, text: str) -> Sequence[Write]:
-        return [Write(self, [Splice(self.end, 0, PAIR.pack(*parse_entry(self, text)))])]
+        return [Write(self, [Splice(self.end, 0, entry_bytes(self, text))])]
 
     def remove(self) -> Sequence[Write]:
         return [Write(self, [Splice(self.offset, self.size, b"")])]

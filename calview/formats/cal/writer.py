@@ -4,6 +4,8 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from construct import Array, Bytes, GreedyRange, Int32ul, Rebuild, Struct, len_, this
+
 from calview.formats.cal.layout import DICTIONARY_ENTRY, EM_CAL_IMAGE, OWNERS, PT_ENCODING_DICTIONARY, NoteType
 from calview.formats.elf import constants
 from calview.formats.elf.layout import layout_for
@@ -13,6 +15,7 @@ _HEADER = {"EI_CLASS": 1, "EI_DATA": 1, "EI_VERSION": 1, "EI_OSABI": 100, "EI_AB
 _NOTE_ORDER = tuple(map(NoteType, (2, 3, 16, 4, 5, 6, 7, 8, 9, 10, 11, 13, 12, 1, 14, 15, 17)))
 _SECTION_NAMES = b"\0.shstrtab\0.text\0.data\0.symtab\0.strtab\0\0"
 _SECTIONS_PER_ENCODING = 4
+_OWNER = OWNERS[0].encode() + b"\0"
 
 
 class NoteSymbol(NamedTuple):
@@ -31,8 +34,21 @@ class EncodingParts(NamedTuple):
     symbols: Sequence[NoteSymbol]
 
 
+_WORDS = GreedyRange(Int32ul)
+# Unlike ELF's, these notes are not padded.
+_NOTES = GreedyRange(
+    Struct(
+        "namesz" / Rebuild(Int32ul, len_(this.owner)),
+        "descsz" / Rebuild(Int32ul, Int32ul.sizeof() * len_(this.words)),
+        "type" / Int32ul,
+        "owner" / Bytes(this.namesz),
+        "words" / Array(this.descsz // Int32ul.sizeof(), Int32ul),
+    )
+)
+
+
 def pack_words(words: Sequence[int]) -> bytes:
-    return struct.pack(f"<{len(words)}I", *words)
+    return bytes(_WORDS.build(words))
 
 
 def unpack_words(data: bytes) -> list[int]:
@@ -50,7 +66,9 @@ def write_image(encodings: Sequence[EncodingParts]) -> bytes:
     sections = [_LAYOUT.section.build(), _section(".shstrtab", constants.SHT_STRTAB, names_at, _SECTION_NAMES)]
     dictionary, bodies = [], []
     for encoding in encodings:
-        notes = b"".join(_note(kind, encoding.notes.get(kind, ())) for kind in _NOTE_ORDER)
+        notes = _NOTES.build(
+            {"type": kind, "owner": _OWNER, "words": encoding.notes.get(kind, ())} for kind in _NOTE_ORDER
+        )
         headers, loaded = _sections(encoding, offset + len(notes), len(sections))
         segments.append(_segment(constants.PT_NOTE, offset, len(notes)))
         segments.append(_segment(constants.PT_LOAD, offset + len(notes), len(loaded), p_memsz=len(loaded)))
@@ -90,11 +108,6 @@ def _segment(kind: int, offset: int, size: int, **more: int) -> bytes:
 def _section(name: str, kind: int, offset: int, data: bytes, **more: int) -> bytes:
     name_at = _SECTION_NAMES.index(name.encode())
     return _LAYOUT.section.build(sh_name=name_at, sh_type=kind, sh_offset=offset, sh_size=len(data), **more)
-
-
-def _note(kind: NoteType, words: Sequence[int]) -> bytes:
-    owner = OWNERS[0].encode() + b"\0"
-    return pack_words((len(owner), 4 * len(words), kind)) + owner + pack_words(words)
 
 
 def _sections(encoding: EncodingParts, offset: int, first_index: int) -> tuple[list[bytes], bytes]:

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
+from calview.core.lazy import load
 from calview.core.node import Node
-from calview.formats.code.listing import Code, Isa
-from calview.formats.image import gpu_of
-from calview.formats.registry import load
+from calview.formats.model.image import gpu_of
+from calview.formats.model.listing import Code, Isa
 
 _LISTINGS: dict[Isa, str] = {
-    "gcn": "code.gcn:GcnCode",
-    "terascale": "code.terascale:TeraScaleCode",
-    "il": "code.il:IlCode",
+    "gcn": "formats.code.gcn:GcnCode",
+    "terascale": "formats.code.terascale:TeraScaleCode",
+    "il": "formats.code.il:IlCode",
 }
 
 

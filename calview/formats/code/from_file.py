@@ -4,27 +4,18 @@ from pathlib import Path
 
 from calview.core.content import Content
 from calview.core.errors import EditError
-from calview.core.node import Node
-from calview.core.source import Source
+from calview.core.ownership import source_of
 from calview.core.storage import read_input
 from calview.core.text import decode_user_text
-from calview.formats.code.listing import Code, Instruction
-from calview.formats.image import Image, RawBytes
+from calview.formats.model.image import Image, RawBytes
+from calview.formats.model.listing import Code
+from calview.formats.model.settings import Settings
 from calview.formats.registry import open_root
-from calview.formats.settings import Settings
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import runs_code_of
 
 _LARGEST = 1 << 30
 _LEAST_TEXT, _TEXT_SAMPLE = 8, 4096
-
-
-def replacement_for(node: Node, path: Path) -> bytes:
-    """What `--replace` puts in a node. Anything but code takes the file's bytes as they are."""
-    code = node.owner.nearest(Code) if isinstance(node.owner, Code | Instruction) else None
-    if code is None:
-        return read_raw(path)
-    return read_code(path, code.gpu, is_il=code.isa == "il")
 
 
 def read_raw(path: Path) -> bytes:
@@ -38,7 +29,7 @@ def read_code(path: Path, gpu: Gpu | None, *, is_il: bool = False) -> bytes:
     if _is_text(data):
         wanted = "IL as binary tokens" if is_il else "machine code: assemble it first, as with llvm-mc -filetype=obj"
         raise EditError(f"{path} is text, and this takes {wanted}.")
-    image = open_root(Source(Content(data), Settings()), path.name)
+    image = open_root(source_of(Content(data), Settings()), path.name)
     return data if isinstance(image, RawBytes) else _text_of(image, path, gpu, is_il)
 
 

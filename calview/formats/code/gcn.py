@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 
 from calview.core.node import Fact, Node
 from calview.core.selectors import MADE_UP_LABEL
-from calview.core.text import printable
-from calview.formats.code.listing import Code, Line
+from calview.formats.model.code_object import kernel_of
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.listing import Code, Line
+from calview.isa.model import Decoded
 
 if TYPE_CHECKING:
-    from calview.isa.gcn.decoder import InstructionSet, Outline
-    from calview.isa.gcn.usage import Highest
+    from calview.formats.code.function import Function
+    from calview.isa.gcn.decoder import Boundaries, InstructionSet
 
 
 class GcnCode(Code):
@@ -54,17 +56,17 @@ class GcnCode(Code):
         return self.data[: self.size - self.size % 4]
 
     @cached_property
-    def _outline(self) -> "Outline":
-        from calview.isa.gcn.decoder import Outline
+    def _boundaries(self) -> "Boundaries":
+        from calview.isa.gcn.decoder import Boundaries
 
         if self.instruction_set is None:
-            return Outline(range(0, len(self._words), 4), {})
-        return self.instruction_set.outline(self._words)
+            return Boundaries(range(0, len(self._words), 4), {})
+        return self.instruction_set.boundaries(self._words)
 
     @cached_property
     def marks(self) -> dict[int, str]:
         """A label for each symbol and each branch target, by offset in the code."""
-        return self._marks_for(self._outline.branches.values())
+        return self._marks_for(self._boundaries.branches.values())
 
     def _marks_for(self, targets: Iterable[int]) -> dict[int, str]:
         made_up = {target: f"{MADE_UP_LABEL}{target:04x}" for target in targets if 0 <= target < self.size}
@@ -72,27 +74,22 @@ class GcnCode(Code):
 
     @property
     def row_count(self) -> int:
-        return len(self._outline.starts)
+        return len(self._boundaries.starts)
 
     def row_offset(self, index: int) -> int:
-        return self.offset + (self._outline.starts[index] if index < self.row_count else len(self._words))
+        return self.offset + (self._boundaries.starts[index] if index < self.row_count else len(self._words))
 
     def row_at(self, offset: int) -> int:
         start = offset - self.offset
-        return bisect_right(self._outline.starts, start) - 1 if start < len(self._words) else self.row_count
+        return bisect_right(self._boundaries.starts, start) - 1 if start < len(self._words) else self.row_count
 
     def make_row(self, index: int) -> Node:
-        from calview.formats.code.gcn_instructions import GcnInstruction
+        from calview.formats.code.gcn_instructions import GcnInstructionNode
 
         if self.instruction_set is None:
             return super().make_row(index)
-        start = self._outline.starts[index]
-        return GcnInstruction(self, start, self.instruction_set.decode(self._words, start))
-
-    def with_label(self, text: str, target: int | None) -> str:
-        """As llvm-objdump does, a branch names its target if a symbol stands there."""
-        name = self.labels.get(target) if target is not None else None
-        return f"{text.rpartition(' ')[0]} {printable(name)}" if name else text
+        start = self._boundaries.starts[index]
+        return GcnInstructionNode(self, start, self.instruction_set.decode(self._words, start))
 
     def lines(self) -> Iterator[Line]:
         if self.instruction_set is None:
@@ -118,8 +115,15 @@ class GcnCode(Code):
             return False
         return any(word in f"{line.path} {line.text} {line.mark}".lower() for line in self.lines())
 
-    def highest_registers(self) -> "dict[str, Highest]":
-        """By register file (`v`, `a`, `s`), the highest that reachable code names, and its offset in the code."""
-        from calview.isa.gcn import highest_registers
+    def function(self, kernel: Kernel | None = None) -> "Function | None":
+        """For the analyses, if the instructions are known. A library's would fill the memory, so none is kept."""
+        from calview.formats.code.function import Function
 
-        return highest_registers(self.instruction_set, self._words) if self.instruction_set else {}
+        return Function(self, self.instruction_set, kernel or kernel_of(self)) if self.instruction_set else None
+
+    def instructions(self) -> Iterator[Decoded]:
+        from calview.isa.gcn.effects import effects_reader
+
+        if (isa := self.instruction_set) is None:
+            return super().instructions()
+        return (effects_reader(isa).decoded(isa.decode(self._words, start), start) for start in self._boundaries.starts)

@@ -11,20 +11,21 @@ from calview.core.errors import EditError
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Bits
 from calview.core.text import printable
-from calview.formats.code.gcn import GcnCode
-from calview.formats.code.listing import Code, Instruction
-from calview.formats.code.pc_relative import Addressed, addressed_by
+from calview.formats.code.places import Linked, Place
+from calview.formats.model.listing import Code, InstructionNode
 from calview.isa.gcn import assembler, decoder
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
 from calview.isa.gcn.usage import scalar_source_warning
 
+# gfx12 puts waits and a sign extension between s_getpc_b64 and the two additions.
+_LONGEST_SEQUENCE = 8
 
-class GcnInstruction(Instruction):
+
+class GcnInstructionNode(InstructionNode):
     origin = ORIGIN
-    listing: GcnCode
 
-    def __init__(self, code: GcnCode, start: int, decoded: decoder.Instruction) -> None:
+    def __init__(self, code: Code, start: int, decoded: decoder.GcnInstruction) -> None:
         super().__init__(code, code.offset + start, decoded.size)
         self.decoded, self._start = decoded, start
         self.known = decoded.known
@@ -80,8 +81,19 @@ class GcnInstruction(Instruction):
         return code.child_at(offset) if isinstance(code, Code) else None
 
     @cached_property
-    def _addressed(self) -> Addressed | None:
-        return addressed_by(self) if self.decoded.text.startswith("s_add_") else None
+    def _addressed(self) -> Place | None:
+        """By the last few instructions alone: a row must not wait for the analysis of a whole kernel."""
+        if not self.aliases or not self.aliases[0].startswith("s_add"):
+            return None
+        from calview.analysis.routine import Routine
+
+        first = self.listing.row_offset(max(self.index - _LONGEST_SEQUENCE, 0))
+        linked = Linked(Node(self.listing, "", first, self.end - first))
+        routine = Routine(self.decoded.isa, linked.data)
+        for index, reference in routine.values.found.references.items():
+            if len(routine) - 1 in (index, reference.high):
+                return linked.place_at(reference.target, linked.relocations.get(routine.starts[reference.literal] + 4))
+        return None
 
     def facts(self) -> Iterable[Fact]:
         target = self.leads_to
@@ -127,9 +139,9 @@ class GcnInstruction(Instruction):
 class GcnField(Bits):
     """An edit may reach beyond the field: into the literal, or by leaving a dword over for s_nop."""
 
-    def __init__(self, parent: "GcnInstruction | GcnField", field: BitField) -> None:
+    def __init__(self, parent: "GcnInstructionNode | GcnField", field: BitField) -> None:
         super().__init__(parent, field)
-        self.instruction: GcnInstruction = parent.instruction if isinstance(parent, GcnField) else parent
+        self.instruction: GcnInstructionNode = parent.instruction if isinstance(parent, GcnField) else parent
 
     def decode(self) -> Iterable[Node]:
         return _editable(self, super().decode())
@@ -161,6 +173,6 @@ def may_name_a_field(word: str) -> bool:
     return word in field_names() or word.startswith("bit")
 
 
-def _editable(parent: GcnInstruction | GcnField, nodes: Iterable[Node]) -> Iterator[Node]:
+def _editable(parent: GcnInstructionNode | GcnField, nodes: Iterable[Node]) -> Iterator[Node]:
     for node in nodes:
         yield GcnField(parent, node.layout) if isinstance(node, Bits) and not node.is_filler else node

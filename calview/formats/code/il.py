@@ -1,25 +1,26 @@
 """AMD IL as a listing, whose instructions unfold into tokens and those into fields."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from calview.core.bitfields import Origin
 from calview.core.leaves import Text
 from calview.core.node import Fact, Node
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
-from calview.formats.code.rows import FieldInstruction, InstructionPart, PlannedCode, Row, names_a_field
+from calview.formats.code.rows import FieldInstructionNode, InstructionPart, PlannedCode, PlannedRow, names_a_field
 from calview.isa import il
+from calview.isa.model import Decoded
 
 _SPECIFICATION = Origin("AMD's IL specification, by way of grvk")
 _GUESSED = Origin("analogy with similar opcodes", "inferred")
 
 
-class IlInstruction(FieldInstruction):
+class IlInstructionNode(FieldInstructionNode):
     known = True
     origin = _SPECIFICATION
 
-    def __init__(self, code: "IlCode", decoded: il.Instruction) -> None:
+    def __init__(self, code: "IlCode", decoded: il.IlInstruction) -> None:
         super().__init__(code, code.offset + decoded.offset, decoded.size)
         self._decoded = decoded
         self.depth = decoded.depth
@@ -62,7 +63,7 @@ class IlInstruction(FieldInstruction):
             node.origin = self.origin
             yield node
 
-    def warnings(self, before: FieldInstruction) -> Iterable[str]:
+    def warnings(self, before: FieldInstructionNode) -> Iterable[str]:
         if self.size != before.size:
             yield f"it now takes {self.size} bytes, not {before.size}, so the tokens after it are read differently"
 
@@ -75,9 +76,18 @@ class IlCode(PlannedCode):
     about = "AMD IL as binary tokens: the portable code that the machine code was compiled from."
     isa = "il"
 
-    def plan(self) -> Iterator[Row]:
-        stream = il.decode_stream(self.data, whole=not self.is_loose or il.has_header(self.data))
+    @cached_property
+    def _stream(self) -> il.Stream:
+        return il.decode_stream(self.data, whole=not self.is_loose or il.has_header(self.data))
+
+    def instructions(self) -> Iterator[Decoded]:
+        from calview.isa.il.effects import decoded_stream
+
+        return iter(decoded_stream(self._stream.instructions))
+
+    def plan(self) -> Iterator[PlannedRow]:
+        stream = self._stream
         for instruction in stream.instructions:
-            yield self.code_row(instruction.offset, instruction.size, partial(IlInstruction, self, instruction))
+            yield self.code_row(instruction.offset, instruction.size, partial(IlInstructionNode, self, instruction))
         yield from self.problem_rows(stream.problem, stream.end)
         yield from self.raw_rows(stream.end, self.size)

@@ -12,13 +12,13 @@ from calview.core.groups import NamedTable
 from calview.core.leaves import Gap
 from calview.core.node import Node, Problem, Write
 from calview.core.numbers import Bits, Number
-from calview.formats.code.listing import Code, Instruction
-from calview.formats.image import Image
+from calview.formats.model.image import Image
+from calview.formats.model.listing import Code, InstructionNode
 
 _WORD_SIZE = 4
 
 
-class Row(NamedTuple):
+class PlannedRow(NamedTuple):
     """A node that is not made until it is needed."""
 
     name: str
@@ -33,7 +33,7 @@ class PlannedCode(NamedTable, Code):
 
     row_noun, rows_noun = "instruction", "instructions"
 
-    def plan(self) -> Iterable[Row]:
+    def plan(self) -> Iterable[PlannedRow]:
         """Rows that cover every byte once."""
         raise NotImplementedError
 
@@ -42,24 +42,24 @@ class PlannedCode(NamedTable, Code):
         """Words that someone pasted, which need not make a whole program."""
         return self.nearest(Image) is None
 
-    def code_row(self, start: int, size: int, make: Callable[[], Node]) -> Row:
-        return Row(f"0x{start:04x}", start, size, make)
+    def code_row(self, start: int, size: int, make: Callable[[], Node]) -> PlannedRow:
+        return PlannedRow(f"0x{start:04x}", start, size, make)
 
-    def problem_rows(self, message: str, start: int) -> Iterator[Row]:
+    def problem_rows(self, message: str, start: int) -> Iterator[PlannedRow]:
         if message:
-            yield Row("damage", start, 0, partial(Problem, self, message, self.offset + start, "damage"))
+            yield PlannedRow("damage", start, 0, partial(Problem, self, message, self.offset + start, "damage"))
 
-    def raw_rows(self, start: int, end: int) -> Iterator[Row]:
+    def raw_rows(self, start: int, end: int) -> Iterator[PlannedRow]:
         """Words that were not decoded. Zeros are padding, and so is a last piece of a word."""
         if self.read(self.offset + start, end - start, "code").strip(b"\0"):
             while start + _WORD_SIZE <= end:
-                yield self.code_row(start, _WORD_SIZE, partial(Instruction, self, self.offset + start, _WORD_SIZE))
+                yield self.code_row(start, _WORD_SIZE, partial(InstructionNode, self, self.offset + start, _WORD_SIZE))
                 start += _WORD_SIZE
         if start < end:
-            yield Row("gap", start, end - start, partial(Gap, self, self.offset + start, end - start))
+            yield PlannedRow("gap", start, end - start, partial(Gap, self, self.offset + start, end - start))
 
     @cached_property
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[PlannedRow]:
         return list(self.plan())
 
     @cached_property
@@ -97,7 +97,7 @@ class InstructionPart(Number):
         return names_a_field(word, self.fields)
 
     def consequence(self, before: Node) -> str:
-        now, was = self.nearest(FieldInstruction), before.nearest(FieldInstruction)
+        now, was = self.nearest(FieldInstructionNode), before.nearest(FieldInstructionNode)
         if now is None or was is None:
             return ""
         text = "" if now is self else " ".join(now.text.split())
@@ -117,7 +117,7 @@ def names_a_field(word: str, fields: Iterable[BitField]) -> bool:
     )
 
 
-class FieldInstruction(InstructionPart, Instruction):
+class FieldInstructionNode(InstructionPart, InstructionNode):
     """An instruction that is edited through its fields: there is no assembler for it."""
 
     @property
@@ -127,7 +127,7 @@ class FieldInstruction(InstructionPart, Instruction):
     def opcode_field(self) -> Number | None:
         return None
 
-    def warnings(self, before: "FieldInstruction") -> Iterable[str]:
+    def warnings(self, before: "FieldInstructionNode") -> Iterable[str]:
         """What an edit has done that the user is unlikely to have meant."""
         return ()
 

@@ -10,11 +10,11 @@ from calview.core.leaves import Blob
 from calview.core.node import Listing, Node
 from calview.core.text import counted, may_be_spelt
 from calview.formats.code import code_node
-from calview.formats.code.listing import Code
 from calview.formats.elf import constants
+from calview.formats.elf.rows import Placed
 from calview.formats.elf.sections import SectionNode
-from calview.formats.elf.tables import Placed
-from calview.formats.image import gpu_of
+from calview.formats.model.image import gpu_of
+from calview.formats.model.listing import Code
 
 _OWN_WORDS = "between bytes of code gap zero unclaimed"
 # GCN's s_nop, which LLVM also puts between TeraScale programs.

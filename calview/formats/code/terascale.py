@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from calview.formats.code.rows import PlannedCode, Row
+from calview.formats.code.rows import PlannedCode, PlannedRow
+from calview.isa.model import Decoded
 
 
 class TeraScaleCode(PlannedCode):
@@ -16,7 +17,12 @@ class TeraScaleCode(PlannedCode):
         assert self.gpu is not None
         return self.gpu.family
 
-    def plan(self) -> Iterator[Row]:
+    def plan(self) -> Iterator[PlannedRow]:
         from calview.formats.code.terascale_rows import plan_rows
 
-        return plan_rows(self)
+        return plan_rows(self, self.family, self.reading)
+
+    def instructions(self) -> Iterator[Decoded]:
+        from calview.isa.terascale import decode_program
+
+        return (one for step in decode_program(self.family, self.data).steps for one in step.instructions())

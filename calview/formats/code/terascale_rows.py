@@ -6,8 +6,7 @@ from functools import partial
 from calview.core.bitfields import BitField, Origin, bits
 from calview.core.node import Fact, Node
 from calview.core.numbers import Number
-from calview.formats.code.rows import FieldInstruction, Row
-from calview.formats.code.terascale import TeraScaleCode
+from calview.formats.code.rows import FieldInstructionNode, PlannedCode, PlannedRow
 from calview.isa import terascale
 from calview.isa.terascale import Bundle, Step
 from calview.isa.vocabulary import CONSTANT
@@ -20,10 +19,10 @@ _LITERALS = tuple(
 )
 
 
-class TeraScaleInstruction(FieldInstruction):
+class TeraScaleInstructionNode(FieldInstructionNode):
     origin = _MESA
 
-    def __init__(self, code: TeraScaleCode, decoded: terascale.Instruction) -> None:
+    def __init__(self, code: PlannedCode, decoded: terascale.TeraScaleInstruction) -> None:
         super().__init__(code, code.offset + decoded.offset, decoded.size)
         self.decoded = decoded
         self.fields = decoded.fields
@@ -43,8 +42,8 @@ class TeraScaleInstruction(FieldInstruction):
         return self.listing.child_at(self.listing.offset + start)
 
 
-class ControlFlow(TeraScaleInstruction):
-    def __init__(self, code: TeraScaleCode, step: Step) -> None:
+class ControlFlow(TeraScaleInstructionNode):
+    def __init__(self, code: PlannedCode, step: Step) -> None:
         super().__init__(code, step.instruction)
         self._step = step
 
@@ -62,7 +61,7 @@ class ControlFlow(TeraScaleInstruction):
         target = self._step.target
         return None if target is None else self.row(target)
 
-    def warnings(self, before: FieldInstruction) -> Iterable[str]:
+    def warnings(self, before: FieldInstructionNode) -> Iterable[str]:
         yield self._step.problem
 
     def facts(self) -> Iterable[Fact]:
@@ -71,8 +70,8 @@ class ControlFlow(TeraScaleInstruction):
             yield Fact("Goes to" if self.decoded.role == "jump" else "Clause", target.label, target.path)
 
 
-class ClauseInstruction(TeraScaleInstruction):
-    def __init__(self, code: TeraScaleCode, bundle: Bundle, position: int, step: Step | None) -> None:
+class ClauseInstruction(TeraScaleInstructionNode):
+    def __init__(self, code: PlannedCode, bundle: Bundle, position: int, step: Step | None) -> None:
         super().__init__(code, bundle.instructions[position])
         self._bundle = bundle
         self._position = position
@@ -86,7 +85,7 @@ class ClauseInstruction(TeraScaleInstruction):
     def summary(self) -> str:
         return f"{self.decoded.name} is for the vector slots, not for t" if self.decoded.is_misplaced else ""
 
-    def warnings(self, before: FieldInstruction) -> Iterable[str]:
+    def warnings(self, before: FieldInstructionNode) -> Iterable[str]:
         yield from (self.summary, self._bundle.problem)
         if isinstance(before, ClauseInstruction):
             if before._bundle.size != self._bundle.size:
@@ -113,12 +112,12 @@ class ClauseInstruction(TeraScaleInstruction):
             yield Fact("Started by", starter.text, starter.path)
 
 
-class Literals(FieldInstruction):
+class Literals(FieldInstructionNode):
     about = "The constants of the bundle above. They come in pairs, so the last may be unused."
     aliases = ("literals",)
     known = True
 
-    def __init__(self, code: TeraScaleCode, bundle: Bundle) -> None:
+    def __init__(self, code: PlannedCode, bundle: Bundle) -> None:
         super().__init__(code, code.offset + bundle.literal_offset, 4 * len(bundle.literals))
         self.fields = _LITERALS[: len(bundle.literals)]
         self._bundle = bundle
@@ -128,21 +127,21 @@ class Literals(FieldInstruction):
         return terascale.literals_line(self._bundle)
 
 
-def plan_rows(code: TeraScaleCode) -> Iterator[Row]:
-    reading = code.reading or (terascale.likeliest_reading(code.family, code.data) if code.is_loose else "program")
+def plan_rows(code: PlannedCode, family: str, reading: str | None) -> Iterator[PlannedRow]:
+    reading = reading or (terascale.likeliest_reading(family, code.data) if code.is_loose else "program")
     if reading == "program":
-        yield from _program_rows(code, terascale.decode_program(code.family, code.data))
+        yield from _program_rows(code, terascale.decode_program(family, code.data))
         return
     if reading == "cf":
-        rows = [_step_row(code, step) for step in terascale.loose_steps(code.family, code.data)]
+        rows = [_step_row(code, step) for step in terascale.loose_steps(family, code.data)]
     else:
-        clause = terascale.loose_clause(code.family, code.data, reading)
+        clause = terascale.loose_clause(family, code.data, reading)
         rows = [row for bundle in clause.bundles for row in _bundle_rows(code, bundle, None)]
     yield from rows
     yield from code.raw_rows(sum(row.size for row in rows), code.size)
 
 
-def _program_rows(code: TeraScaleCode, program: terascale.Program) -> Iterator[Row]:
+def _program_rows(code: PlannedCode, program: terascale.Program) -> Iterator[PlannedRow]:
     for step in program.steps:
         yield _step_row(code, step)
         yield from code.problem_rows(step.problem, step.instruction.offset)
@@ -154,11 +153,11 @@ def _program_rows(code: TeraScaleCode, program: terascale.Program) -> Iterator[R
         yield from code.raw_rows(span.offset, span.end)
 
 
-def _step_row(code: TeraScaleCode, step: Step) -> Row:
+def _step_row(code: PlannedCode, step: Step) -> PlannedRow:
     return code.code_row(step.instruction.offset, step.instruction.size, partial(ControlFlow, code, step))
 
 
-def _bundle_rows(code: TeraScaleCode, bundle: Bundle, step: Step | None) -> Iterator[Row]:
+def _bundle_rows(code: PlannedCode, bundle: Bundle, step: Step | None) -> Iterator[PlannedRow]:
     for position, instruction in enumerate(bundle.instructions):
         make = partial(ClauseInstruction, code, bundle, position, step)
         yield code.code_row(instruction.offset, instruction.size, make)

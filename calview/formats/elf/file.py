@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from calview.core.content import Splice
 from calview.core.errors import DecodeError
@@ -12,19 +11,14 @@ from calview.core.leaves import Blob, Prose
 from calview.core.node import Node, Problem, Write, attempt
 from calview.core.ownership import Claims
 from calview.core.records import Record, RecordNode
-from calview.core.walking import locate
 from calview.formats.elf import constants, resizing
+from calview.formats.elf.base import ElfImage
 from calview.formats.elf.headers import SectionTable, SegmentTable
-from calview.formats.elf.layout import Layout
 from calview.formats.elf.notes import GNU_NOTES, NoteArea, NoteInfo, NoteKind, Notes, read_notes
+from calview.formats.elf.rows import Extent, Header, Section
 from calview.formats.elf.sections import DynamicTable, RelocationTable, StringTable, SymbolTable
-from calview.formats.elf.tables import ElfTables, Extent, Section
-from calview.formats.image import Image
 
-if TYPE_CHECKING:
-    from calview.formats.elf.references import References
-
-_SECTION_TYPES: dict[int, Callable[[Node, "ElfFile", Section], Node]] = {
+_SECTION_TYPES: dict[int, Callable[[Node, ElfImage, Section], Node]] = {
     constants.SHT_SYMTAB: SymbolTable,
     constants.SHT_DYNSYM: SymbolTable,
     constants.SHT_STRTAB: StringTable,
@@ -34,29 +28,15 @@ _SECTION_TYPES: dict[int, Callable[[Node, "ElfFile", Section], Node]] = {
 }
 
 
-class ElfHeader(RecordNode):
+class ElfHeader(RecordNode[Header]):
     about = "The ELF header: what the file is, and where its tables are."
 
     def may_contain(self, kind: type[Node]) -> bool:
         return False
 
 
-class ElfFile(Image):
+class ElfFile(ElfImage):
     about = "An ELF file."
-
-    @cached_property
-    def references(self) -> "References":
-        from calview.formats.elf.references import References
-
-        return References(self.tables)
-
-    @cached_property
-    def tables(self) -> ElfTables:
-        return ElfTables(self)
-
-    @property
-    def layout(self) -> Layout:
-        return self.tables.layout
 
     @property
     def format(self) -> str:
@@ -72,7 +52,7 @@ class ElfFile(Image):
 
     # What a subclass may refine
 
-    def header_record(self) -> Record:
+    def header_record(self) -> Record[Header]:
         return self.layout.header
 
     def views(self) -> Iterable[Node]:
@@ -88,7 +68,7 @@ class ElfFile(Image):
     def section_node(self, parent: Node, section: Section) -> Node:
         header = section.header
         if header.sh_type == constants.SHT_NOTE:
-            return Notes(parent, self, section.name, self._area_of(section))
+            return self.notes_node(parent, self._area_of(section), section.name)
         if header.sh_type in _SECTION_TYPES:
             return _SECTION_TYPES[header.sh_type](parent, self, section)
         if section.name == ".comment":
@@ -99,12 +79,8 @@ class ElfFile(Image):
     def contents(self) -> Iterable[Node]:
         """Everything but the header and its two tables."""
         for area in self.segment_note_areas:
-            yield Notes(self, self, "notes", area)
+            yield self.notes_node(self, area)
         yield from self.section_nodes(self, self.tables.sections)
-
-    def parts(self) -> Iterable[Node]:
-        """The nodes that segments are made of."""
-        return (child for child in self.children if child.error or not child.is_view)
 
     # Decoding
 
@@ -119,7 +95,7 @@ class ElfFile(Image):
         yield from self.contents()
 
     def _table(
-        self, kind: Callable[["ElfFile", Extent], Node], extent: Extent, prefix: str, record: Record
+        self, kind: Callable[[ElfImage, Extent], Node], extent: Extent, prefix: str, record: Record[object]
     ) -> Iterable[Node]:
         if not extent.rows:
             return
@@ -153,23 +129,8 @@ class ElfFile(Image):
     def _one_section(self, parent: Node, section: Section) -> Iterable[Node]:
         yield self.section_node(parent, section)
 
-    def node_starting(self, offset: int) -> Node | None:
-        """The largest part of a section that starts there, or else the smallest that covers it."""
-        lineage = locate(self, offset).lineage()[len(self.lineage()) :]
-        whole = (node for node in lineage[1:] if node.offset == offset)
-        return next(whole, lineage[-1] if lineage else None)
-
-    def node_of(self, section: Section) -> Node | None:
-        node: Node = self
-        for index in self._part_indices.get((section.name, section.offset), ()):
-            node = node.children[index]
-        return None if node is self else node
-
-    @cached_property
-    def _part_indices(self) -> dict[tuple[str, int], list[int]]:
-        """The way down to each part. Keeping the nodes themselves would stop a walk from dropping them."""
-        depth, parts = len(self.lineage()), reversed(list(self.parts()))
-        return {(part.name, part.offset): [node.index for node in part.lineage()[depth:]] for part in parts}
+    def notes_node(self, parent: Node, area: NoteArea, name: str = "notes") -> Notes:
+        return Notes(parent, self, name, area, self.note_kind)
 
     # Notes without nodes
 

@@ -5,27 +5,24 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from calview.core.groups import Group, Link, NamedTable, Table
-from calview.core.mending import RunningTotal
 from calview.core.node import Fact, LimitReached, Node
+from calview.core.propagation import RunningTotal
 from calview.core.records import RecordNode
 from calview.core.text import counted
 from calview.formats.elf import constants
-from calview.formats.elf.tables import Extent, Section, Segment
-
-if TYPE_CHECKING:
-    from calview.formats.elf.file import ElfFile
+from calview.formats.elf.base import ElfImage
+from calview.formats.elf.rows import Extent, Phdr, Section, Segment, Shdr
 
 # Each of them links to the same parts again, and in nested files the ways to a part multiply.
 _MOST_SEGMENTS_AT_A_BYTE = 16
 
 
-class SegmentHeader(RecordNode):
+class SegmentHeader(RecordNode[Phdr]):
     about = "Tells a loader about one range of the file."
 
-    def __init__(self, table: "SegmentTable", elf: "ElfFile", segment: Segment) -> None:
+    def __init__(self, table: "SegmentTable", elf: ElfImage, segment: Segment) -> None:
         super().__init__(table, str(segment.number), segment.header_offset, elf.layout.segment)
         self._table = table
         self._elf = elf
@@ -52,7 +49,7 @@ class SegmentTable(Table):
     about = "The program headers: how a loader sees the file."
     row_noun, rows_noun = "segment", "segments"
 
-    def __init__(self, elf: "ElfFile", extent: Extent) -> None:
+    def __init__(self, elf: ElfImage, extent: Extent) -> None:
         self.row_size = elf.layout.segment.size
         super().__init__(elf, "program_headers", extent.offset, extent.rows * self.row_size)
         self._elf = elf
@@ -90,10 +87,10 @@ class SegmentTable(Table):
         return False
 
 
-class SectionHeader(RecordNode):
+class SectionHeader(RecordNode[Shdr]):
     about = "Says where one section lies and what it holds."
 
-    def __init__(self, parent: Node, elf: "ElfFile", section: Section, offset: int) -> None:
+    def __init__(self, parent: Node, elf: ElfImage, section: Section, offset: int) -> None:
         super().__init__(parent, section.name, offset, elf.layout.section)
         self._elf = elf
         self._section = section
@@ -118,7 +115,7 @@ class SectionTable(NamedTable):
     # Its rows have the sections' names, and a selector that says `.text` means the section.
     is_bulk = True
 
-    def __init__(self, elf: "ElfFile", extent: Extent) -> None:
+    def __init__(self, elf: ElfImage, extent: Extent) -> None:
         self.row_size = elf.layout.section.size
         super().__init__(elf, "section_headers", extent.offset, extent.rows * self.row_size)
         self._elf = elf

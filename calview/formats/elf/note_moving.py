@@ -6,21 +6,18 @@ the padding between two segments. comgr finds notes by segment and LLVM by secti
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from calview.core.content import Splice
 from calview.core.errors import EditError
 from calview.core.node import Write, splices_of
 from calview.formats.elf import constants
-from calview.formats.elf.tables import Section, Segment
-
-if TYPE_CHECKING:
-    from calview.formats.elf.file import ElfFile
+from calview.formats.elf.base import ElfImage
+from calview.formats.elf.rows import Section, Segment
 
 _END_ALIGNMENT = 8
 
 
-def move_notes(elf: "ElfFile", writes: Sequence[Write]) -> list[Splice]:
+def move_notes(elf: ElfImage, writes: Sequence[Write]) -> list[Splice]:
     ranges = sorted({_range_around(elf, write) for write in writes if write.growth})
     if len(ranges) > 1:
         raise EditError("Notes in two separate places would change size. Make these edits one after the other.")
@@ -52,7 +49,7 @@ def move_notes(elf: "ElfFile", writes: Sequence[Write]) -> list[Splice]:
     return splices
 
 
-def _range_around(elf: "ElfFile", write: Write) -> tuple[int, int]:
+def _range_around(elf: ElfImage, write: Write) -> tuple[int, int]:
     """The note segment that holds the edited notes, whose sections must stay together."""
     node = write.node
     for segment in elf.tables.segments:
@@ -62,7 +59,7 @@ def _range_around(elf: "ElfFile", write: Write) -> tuple[int, int]:
     return node.offset, node.end
 
 
-def _spare_after(elf: "ElfFile", end: int) -> int:
+def _spare_after(elf: ElfImage, end: int) -> int:
     """Zeros that nothing claims, such as those that the notes left when they shrank."""
     gap = elf.child_at(end)
     if gap is None or not gap.is_filler or any(gap.data):
@@ -74,7 +71,7 @@ def _spare_after(elf: "ElfFile", end: int) -> int:
     return min([gap.end, *(limit for limit in (*limits, *starts) if limit >= end)]) - end
 
 
-def _room_between_segments(elf: "ElfFile", size: int) -> int:
+def _room_between_segments(elf: ElfImage, size: int) -> int:
     """The offset of enough zeros that are not loaded, or 0. A host file often has no room for a longer code object."""
     for gap in elf.children:
         start = gap.offset + (elf.offset - gap.offset) % _END_ALIGNMENT
@@ -85,7 +82,7 @@ def _room_between_segments(elf: "ElfFile", size: int) -> int:
     return 0
 
 
-def _mend_section(elf: "ElfFile", section: Section, moved: int, before: int, growth: int) -> list[Splice]:
+def _mend_section(elf: ElfImage, section: Section, moved: int, before: int, growth: int) -> list[Splice]:
     assert section.header_offset is not None
     header = section.header
     values = {"sh_offset": header.sh_offset + moved + before, "sh_size": header.sh_size + growth}
@@ -96,7 +93,7 @@ def _mend_section(elf: "ElfFile", section: Section, moved: int, before: int, gro
     return elf.layout.section.patch(section.header_offset, **values)
 
 
-def _mend_segment(elf: "ElfFile", segment: Segment, moved: int, growth: int) -> list[Splice]:
+def _mend_segment(elf: ElfImage, segment: Segment, moved: int, growth: int) -> list[Splice]:
     header = segment.header
     values = {"p_offset": header.p_offset + moved, "p_filesz": header.p_filesz + growth}
     if moved:

@@ -1,7 +1,7 @@
 """Notes: records with an owner, a type and a payload."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from calview.core.bitfields import Origin
 from calview.core.content import Splice
@@ -10,10 +10,8 @@ from calview.core.groups import Group
 from calview.core.leaves import Blob, Text
 from calview.core.node import Fact, Node, Write, splices_of
 from calview.core.text import counted, decode_text, printable
+from calview.formats.elf.base import ElfImage
 from calview.formats.elf.tables import ElfTables
-
-if TYPE_CHECKING:
-    from calview.formats.elf.file import ElfFile
 
 _LONGEST_OWNER = 1024
 
@@ -66,7 +64,7 @@ def _padded(size: int, multiple: int) -> int:
 class Note(Node):
     """A note whose payload is plain bytes. Subclasses, or a kind's `payload` function, decode it."""
 
-    def __init__(self, parent: Node, elf: "ElfFile", info: NoteInfo, kind: "NoteKind") -> None:
+    def __init__(self, parent: Node, elf: ElfImage, info: NoteInfo, kind: "NoteKind") -> None:
         super().__init__(parent, kind.name, info.offset, info.end - info.offset, kind.about)
         self.elf = elf
         self.info = info
@@ -157,10 +155,13 @@ class Notes(Node):
     about = "Notes: records with an owner, a type and a payload."
     is_elastic = True
 
-    def __init__(self, parent: Node, elf: "ElfFile", name: str, area: NoteArea) -> None:
+    def __init__(
+        self, parent: Node, elf: ElfImage, name: str, area: NoteArea, kind_of: Callable[[str, int], NoteKind | None]
+    ) -> None:
         super().__init__(parent, name, area.offset, area.size)
         self._elf = elf
         self._area = area
+        self._kind_of = kind_of
 
     @property
     def summary(self) -> str:
@@ -169,7 +170,7 @@ class Notes(Node):
     def decode(self) -> Iterable[Node]:
         for info in read_notes(self._elf.tables, self._area._replace(size=self.size)):
             unknown = NoteKind(f"note{info.type}", "A note of a type that calview does not know.")
-            kind = self._elf.note_kind(info.owner, info.type) or unknown
+            kind = self._kind_of(info.owner, info.type) or unknown
             note = kind.node(self, self._elf, info, kind)
             if info.end > self.end:
                 at = info.offset + self._elf.layout.note.offsets["descsz"]

@@ -1,15 +1,16 @@
 """What addresses and relocations stand for, in terms that hold when things move: a symbol and an offset from it."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
 from functools import cached_property
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from calview.core.text import printable, shorten
 from calview.formats.elf import constants
-from calview.formats.elf.tables import ElfTables, Section, Symbol
+from calview.formats.elf.rows import Rela, Section, Symbol
+from calview.formats.elf.tables import ElfTables
 
 _TELLING_BYTES, _LONGEST_STRING, _LONGEST_SHOWN = 16, 1024, 60
 _STRING = re.compile(rb"([ -~\t\n]{3,})\0")
@@ -139,7 +140,7 @@ class References:
                 extents.setdefault(spot.section.number, []).append(extent)
         return {number: sorted(listed) for number, listed in extents.items()}
 
-    def relocation(self, table: Section, number: int, row: Any) -> Relocation:
+    def relocation(self, table: Section, number: int, row: Rela) -> Relocation:
         tables = self._tables
         kind, index = (field.extract(row.r_info) for field in tables.layout.relocation_fields)
         linked = tables.section(table.header.sh_link)
@@ -148,7 +149,7 @@ class References:
             patched = Spot(section, row.r_offset) if (section := tables.section(table.header.sh_info)) else None
         else:
             patched = self.spot_at(row.r_offset)
-        return Relocation(table, number, kind, patched, next(iter(symbols), None), getattr(row, "r_addend", 0))
+        return Relocation(table, number, kind, patched, next(iter(symbols), None), row.r_addend)
 
     def patch(self, relocation: Relocation, type_name: str) -> Patch:
         spot = relocation.patched
@@ -159,6 +160,15 @@ class References:
 
     def relocation_at(self, spot: Spot) -> Relocation | None:
         return self._by_spot.get((spot.section.number, spot.within))
+
+    def relocations_in(self, section: Section, start: int, end: int) -> list[Relocation]:
+        """Those that patch from `start` to `end` of a section."""
+        first, last = (bisect_left(self._spots, (section.number, within)) for within in (start, end))
+        return [self._by_spot[spot] for spot in self._spots[first:last]]
+
+    @cached_property
+    def _spots(self) -> list[tuple[int, int]]:
+        return sorted(self._by_spot)
 
     @cached_property
     def _by_spot(self) -> dict[tuple[int, int], Relocation]:

@@ -2,21 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from calview.core.content import Splice
 from calview.core.errors import EditError
-from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
+from calview.core.propagation import Shifts
+from calview.formats.elf.base import ElfImage
 from calview.formats.elf.notes import Notes
-
-if TYPE_CHECKING:
-    from calview.formats.elf.file import ElfFile
 
 _LARGEST_ALIGNMENT = 1 << 16
 
 
-def make_room(elf: "ElfFile", writes: Sequence[Write]) -> list[Splice]:
+def make_room(elf: ElfImage, writes: Sequence[Write]) -> list[Splice]:
     """Without segments, later parts simply move. With them there are addresses, and an address never moves."""
     require_sound(elf, elf.children)
     grown = [write for write in writes if write.growth]
@@ -37,7 +34,7 @@ def require_sound(elf: Node, parts: Iterable[Node]) -> None:
             raise EditError(f"Sizes cannot be mended in a damaged {elf.summary.partition(' · ')[0]}: {part.error}")
 
 
-def shift_parts(elf: "ElfFile", grown: Sequence[Write], *, realign: bool = True) -> list[Splice]:
+def shift_parts(elf: ElfImage, grown: Sequence[Write], *, realign: bool = True) -> list[Splice]:
     """Mend the header, the sections and the segments for `grown`. `realign` keeps aligned whatever was."""
     tables, layout = elf.tables, elf.layout
     shifts = Shifts.of(grown)
@@ -73,7 +70,7 @@ def shift_parts(elf: "ElfFile", grown: Sequence[Write], *, realign: bool = True)
     return splices
 
 
-def _realign(elf: "ElfFile", shifts: Shifts) -> list[Splice]:
+def _realign(elf: ElfImage, shifts: Shifts) -> list[Splice]:
     """Take zeros from before an aligned part where there are enough, and else add some."""
     tables = elf.tables
     alignments = {section.offset: section.header.sh_addralign for section in tables.listed_sections if section.size}

@@ -4,27 +4,30 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from calview.core.codecs import parse_integer
 from calview.core.content import Splice
 from calview.core.errors import DecodeError
 from calview.core.groups import NamedTable, Table
 from calview.core.leaves import Blob, Text
-from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
+from calview.core.propagation import Shifts
 from calview.core.records import Record, RecordNode
 from calview.core.text import counted, may_be_spelt
 from calview.formats.elf import constants
-from calview.formats.elf.tables import Section, Symbol
+from calview.formats.elf.base import ElfImage
+from calview.formats.elf.rows import Dyn, Rela, Section, Sym, Symbol
 
 if TYPE_CHECKING:
-    from calview.formats.elf.file import ElfFile
     from calview.formats.elf.references import Patch
 
 
+_Row = TypeVar("_Row")
+
+
 class SectionNode(Node):
-    def __init__(self, parent: Node, elf: "ElfFile", section: Section) -> None:
+    def __init__(self, parent: Node, elf: ElfImage, section: Section) -> None:
         super().__init__(parent, section.name, section.offset, section.size)
         self.elf = elf
         self.section = section
@@ -75,7 +78,7 @@ class StringTable(BulkSection):
         return may_be_spelt(word, "x") or not word.isascii() or "\\" in word or word.encode() in self.data.lower()
 
 
-class SymbolEntry(RecordNode):
+class SymbolEntry(RecordNode[Sym]):
     about = "A name for an address or a range of a section."
 
     def __init__(self, table: "SymbolTable", name: str, symbol: Symbol) -> None:
@@ -93,7 +96,7 @@ class SymbolEntry(RecordNode):
 
 
 @cache
-def _symbol_words(record: Record) -> str:
+def _symbol_words(record: Record[Sym]) -> str:
     """All that a row may show besides names from the file."""
     meanings = (choice.name.lower() for field in record.fields for choice in field.codec.choices(16))
     return " ".join([record.vocabulary, *meanings, "the null symbol bytes at in section entry of note bits error"])
@@ -103,12 +106,12 @@ class SymbolTable(BulkSection, NamedTable):
     about = "The symbols: names for addresses and ranges."
     row_noun, rows_noun = "symbol", "symbols"
 
-    def __init__(self, parent: Node, elf: "ElfFile", section: Section) -> None:
+    def __init__(self, parent: Node, elf: ElfImage, section: Section) -> None:
         super().__init__(parent, elf, section)
         self.row_size = elf.layout.symbol.size
 
     @property
-    def record(self) -> Record:
+    def record(self) -> Record[Sym]:
         return self.elf.layout.symbol
 
     @property
@@ -145,20 +148,20 @@ class SymbolTable(BulkSection, NamedTable):
         return self.elf.node_starting(placed.offset) if placed else None
 
 
-class RecordTable(BulkSection):
+class RecordTable(BulkSection, Generic[_Row]):
     """Rows of one record, each summed up in a line."""
 
-    row_kind = RecordNode
+    row_kind: type[RecordNode[_Row]] = RecordNode
 
     @property
-    def record(self) -> Record:
+    def record(self) -> Record[_Row]:
         raise NotImplementedError
 
-    def __init__(self, parent: Node, elf: "ElfFile", section: Section) -> None:
+    def __init__(self, parent: Node, elf: ElfImage, section: Section) -> None:
         super().__init__(parent, elf, section)
         self.row_size = self.record.size
 
-    def describe(self, row: Any) -> str:
+    def describe(self, row: _Row) -> str:
         raise NotImplementedError
 
     def make_row(self, index: int) -> Node:
@@ -167,7 +170,7 @@ class RecordTable(BulkSection):
         return self.row_kind(self, str(index), offset, self.record, f"One {self.row_noun}.", summary)
 
 
-class RelocationEntry(RecordNode):
+class RelocationEntry(RecordNode[Rela]):
     parent: "RelocationTable"
 
     @cached_property
@@ -182,37 +185,37 @@ class RelocationEntry(RecordNode):
             return None
 
 
-class RelocationTable(RecordTable):
+class RelocationTable(RecordTable[Rela]):
     about = "Places that a linker or a loader patches."
     row_kind = RelocationEntry
     row_noun, rows_noun = "relocation", "relocations"
 
     @property
-    def record(self) -> Record:
+    def record(self) -> Record[Rela]:
         return self.elf.layout.rela if self.section.header.sh_type == constants.SHT_RELA else self.elf.layout.rel
 
     def type_name(self, kind: int) -> str:
         return self.elf.layout.relocation_fields[0].codec.meaning(kind) or f"type {kind}"
 
-    def describe(self, row: Any) -> str:
+    def describe(self, row: Rela) -> str:
         type_field, symbol_field = self.elf.layout.relocation_fields
         kind, number = type_field.extract(row.r_info), symbol_field.extract(row.r_info)
         table = self.elf.tables.section(self.section.header.sh_link)
         symbols = self.elf.tables.symbols_of(table)[number : number + 1] if table else []
         target = (symbols[0].name if symbols else "") or (f"symbol {number}" if number else "")
-        addend = f"{row.r_addend:+#x}" if getattr(row, "r_addend", 0) else ""
+        addend = f"{row.r_addend:+#x}" if row.r_addend else ""
         return f"{self.type_name(kind)} at 0x{row.r_offset:X} {target}{addend}".rstrip()
 
 
-class DynamicTable(RecordTable):
+class DynamicTable(RecordTable[Dyn]):
     about = "What the loader needs to find the symbols and relocations."
     row_noun, rows_noun = "dynamic entry", "dynamic entries"
 
     @property
-    def record(self) -> Record:
+    def record(self) -> Record[Dyn]:
         return self.elf.layout.dynamic
 
-    def describe(self, row: Any) -> str:
+    def describe(self, row: Dyn) -> str:
         return f"{constants.DYNAMIC_TAG.meaning(row.d_tag) or f'0x{row.d_tag:X}'} 0x{row.d_val:X}"
 
 
@@ -220,7 +223,7 @@ class SymbolSection(SectionNode):
     """A section that its symbols divide into parts. When a part grows, the symbols follow."""
 
     def __init__(
-        self, parent: Node, elf: "ElfFile", section: Section, decode: Callable[["SymbolSection"], Iterable[Node]]
+        self, parent: Node, elf: ElfImage, section: Section, decode: Callable[["SymbolSection"], Iterable[Node]]
     ) -> None:
         super().__init__(parent, elf, section)
         self._decode = decode

@@ -3,69 +3,20 @@
 from collections.abc import Iterable
 from functools import cached_property, partial
 from operator import itemgetter
-from typing import Any, NamedTuple
 
 from calview.core.errors import DecodeError
 from calview.core.node import Node
-from calview.core.records import Record
+from calview.core.records import Record, Row
 from calview.core.text import decode_text
 from calview.formats.elf import constants
 from calview.formats.elf.layout import Layout, layout_for
+from calview.formats.elf.rows import Extent, Header, Placed, Section, Segment, Shdr, Symbol
 
 # Names and tables may share their bytes, so each of a million symbols could be named with the whole string table.
 _NAME_BYTES_PER_FILE_BYTE, _NAME_BYTES_FREE = 8, 1 << 20
 
 
-class Section(NamedTuple):
-    number: int
-    name: str
-    offset: int
-    """In the source, not in the ELF file."""
-    size: int
-    """Bytes in the file: none for SHT_NOBITS."""
-    header: Any
-    header_offset: int | None
-    """None for a section that was inferred from the segments."""
-
-    @property
-    def end(self) -> int:
-        return self.offset + self.size
-
-
-class Segment(NamedTuple):
-    number: int
-    offset: int
-    size: int
-    header: Any
-    header_offset: int
-
-
-class Symbol(NamedTuple):
-    name: str
-    entry: Any
-    entry_offset: int
-
-    @property
-    def type(self) -> int:
-        return int(self.entry.st_info & 15)
-
-
 _make_symbol = partial(tuple.__new__, Symbol)
-
-
-class Placed(NamedTuple):
-    """A symbol, and where its bytes start in the source."""
-
-    offset: int
-    symbol: Symbol
-    section: Section
-
-
-class Extent(NamedTuple):
-    """Where a table of headers lies, by the ELF header's account."""
-
-    offset: int
-    rows: int
 
 
 class ElfTables:
@@ -83,7 +34,7 @@ class ElfTables:
         return layout_for(head[4] == 2, is_big_endian, int.from_bytes(head[18:], "big" if is_big_endian else "little"))
 
     @cached_property
-    def header(self) -> Any:
+    def header(self) -> Header:
         header = self.layout.header.read(self._file, self._file.offset)
         for name, offset, value in (("EI_CLASS", 4, header.EI_CLASS), ("EI_DATA", 5, header.EI_DATA)):
             if value not in (1, 2):
@@ -94,12 +45,12 @@ class ElfTables:
         """As much of the range as the ELF file has."""
         return self._file.source.content.read(offset, min(size, self._file.end - offset))
 
-    def _rows(self, record: Record, extent: Extent) -> Iterable[tuple[int, Any, int]]:
+    def _rows(self, record: Record[Row], extent: Extent) -> Iterable[tuple[int, Row, int]]:
         rows = record.unpack_all(self.read(extent.offset, extent.rows * record.size))
         return ((number, row, extent.offset + number * record.size) for number, row in enumerate(rows))
 
     @cached_property
-    def _section_zero(self) -> Any:
+    def _section_zero(self) -> Shdr:
         """It holds the counts that are too large for the ELF header."""
         size = self.layout.section.size
         data = self.read(self._file.offset + self.header.e_shoff, size) if self.header.e_shoff else b""
@@ -124,7 +75,7 @@ class ElfTables:
 
     @cached_property
     def names_section(self) -> int:
-        index: int = self.header.e_shstrndx
+        index = self.header.e_shstrndx
         return self._section_zero.sh_link if index == constants.SHN_XINDEX else index
 
     @cached_property
@@ -149,7 +100,7 @@ class ElfTables:
             return self.listed_sections
         from calview.formats.elf.recovery import recover_sections
 
-        return recover_sections(self, self._file.offset)
+        return recover_sections(self.layout, self.segments, self.read, self._file.offset)
 
     def section(self, number: int) -> Section | None:
         return self.sections[number] if 0 < number < len(self.sections) else None
@@ -160,7 +111,7 @@ class ElfTables:
     def section_named(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name), None)
 
-    def rows_of(self, table: Section, record: Record) -> list[Any]:
+    def rows_of(self, table: Section, record: Record[Row]) -> list[Row]:
         return record.unpack_all(self._read_counted(table.offset, table.size))
 
     def symbols_of(self, table: Section) -> list[Symbol]:
@@ -193,7 +144,7 @@ class ElfTables:
     @cached_property
     def symbols_are_offsets(self) -> bool:
         """Whether `st_value` counts from the symbol's section rather than being an address."""
-        return bool(self.header.e_type == constants.ET_REL)
+        return self.header.e_type == constants.ET_REL
 
     def section_at(self, address: int) -> Section | None:
         loaded = (section for section in self.sections if section.header.sh_flags & constants.SHF_ALLOC)

@@ -15,13 +15,12 @@ from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
 from calview.formats.elf.notes import NoteKind
-from calview.formats.elf.tables import Placed, Section
+from calview.formats.elf.rows import Header, Placed, Section
 from calview.formats.hsa import flags, notes
-from calview.formats.hsa.envelope import Envelope, kernels_landmark
-from calview.formats.image import CodeObject
-from calview.formats.kernel import Kernels
+from calview.formats.hsa.envelope import Envelope
 from calview.formats.metadata import packing
 from calview.formats.metadata.messagepack import Collection, document_nodes
+from calview.formats.model.code_object import CodeObject, Kernels, kernels_landmark
 from calview.gpu.processors import Gpu, IsaVersion, gpu_by_name, split_target_id
 from calview.gpu.targets import Target
 
@@ -130,7 +129,7 @@ class AmdGpuElf(CodeObject, ElfFile):
             if self.gpu.remark:
                 yield Fact("Note", self.gpu.remark)
 
-    def header_record(self) -> Record:
+    def header_record(self) -> Record[Header]:
         try:
             header = self.tables.header
         except DecodeError:

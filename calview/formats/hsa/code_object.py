@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.text import counted
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
+from calview.formats.elf.rows import Placed, Section
 from calview.formats.elf.sections import SymbolSection
-from calview.formats.elf.tables import Placed, Section
 from calview.formats.hsa.amdgpu_elf import METADATA, AmdGpuElf
-from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, is_wave32
+from calview.formats.hsa.descriptor import DESCRIPTOR, Descriptor, DescriptorRow, is_wave32
 from calview.formats.hsa.flags import NEWEST_ABI_VERSION
 from calview.formats.hsa.kernel import USAGE_WORDS, HsaKernel, usage_of
+from calview.formats.hsa.metadata_counts import NOTHING_STATED, Stated, stated_counts
 from calview.formats.hsa.plain_symbols import kernel_places
-from calview.formats.hsa.stated import NOTHING_STATED, Stated, stated_counts
-from calview.formats.kernel import Kernel, Usage
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Usage
 
 
 class HsaCodeSection(CodeSection):
@@ -73,7 +73,7 @@ class HsaCodeObject(AmdGpuElf):
         symbols = (placed for placed in self.tables.placed_symbols if placed.symbol.name.endswith(".kd"))
         return {placed.symbol.name.removesuffix(".kd"): placed for placed in symbols}
 
-    def descriptor_row(self, name: str) -> Any:
+    def descriptor_row(self, name: str) -> DescriptorRow | None:
         data = self._descriptor_of(name)
         return DESCRIPTOR.unpack(data) if data else None
 
@@ -102,7 +102,12 @@ class HsaCodeObject(AmdGpuElf):
         return list(self.descriptors or self.kernel_metadata)
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
-        return (HsaKernel(parent, self, name) for name in self.kernel_names)
+        return (HsaKernel(parent, self, name, self.descriptors.get(name), self.usage_of) for name in self.kernel_names)
+
+    def called_code(self) -> Iterable[Node]:
+        others = (placed for name, placed in self.functions.items() if name not in self.descriptors)
+        functions = (placed for placed in others if placed.symbol.type == constants.STT_FUNC)
+        return filter(None, (self.node_in(placed, placed.symbol.name) for placed in functions))
 
     def usages(self) -> Sequence[Usage]:
         places = kernel_places(self.tables)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from calview.core.bitfields import BitField
 from calview.core.codecs import HEX, SIGNED
-from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64sl
+from calview.core.field_types import I64, U16, U32, raw_bytes
 from calview.core.node import Node
 from calview.core.numbers import Number
-from calview.core.records import Field, Record, RecordNode
+from calview.core.records import Field, Record, RecordNode, Row
 from calview.formats.hsa.flags import LLVM
-from calview.formats.image import KernelPart, gpu_of
-from calview.formats.registers import RegisterValue
+from calview.formats.model.image import KernelPart, gpu_of
+from calview.formats.model.registers import RegisterValue
 from calview.gpu import descriptor_fields as fields
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
@@ -21,24 +22,41 @@ _WAVE32_BIT = 10
 WGP_MODE_BIT = 29
 DYNAMIC_STACK_BIT = 11
 
+
+class DescriptorRow(NamedTuple):
+    group_segment_fixed_size: int
+    private_segment_fixed_size: int
+    kernarg_size: int
+    reserved0: bytes
+    kernel_code_entry_byte_offset: int
+    reserved1: bytes
+    COMPUTE_PGM_RSRC3: int
+    COMPUTE_PGM_RSRC1: int
+    COMPUTE_PGM_RSRC2: int
+    kernel_code_properties: int
+    kernarg_preload: int
+    reserved3: bytes
+
+
 DESCRIPTOR = Record(
-    Field("group_segment_fixed_size", Int32ul, "Bytes of LDS that each work-group has, before any that a launch adds."),
-    Field("private_segment_fixed_size", Int32ul, "Bytes of scratch that each work-item has, before any dynamic stack."),
-    Field("kernarg_size", Int32ul, "Bytes of arguments. 0 means that the size is not stated here."),
-    Field("reserved0", Bytes(4), _RESERVED),
+    Field("group_segment_fixed_size", U32, "Bytes of LDS that each work-group has, before any that a launch adds."),
+    Field("private_segment_fixed_size", U32, "Bytes of scratch that each work-item has, before any dynamic stack."),
+    Field("kernarg_size", U32, "Bytes of arguments. 0 means that the size is not stated here."),
+    Field("reserved0", raw_bytes(4), _RESERVED),
     Field(
         "kernel_code_entry_byte_offset",
-        Int64sl,
+        I64,
         "The first instruction's address, less this descriptor's. In an unlinked file a relocation gives it.",
         SIGNED,
     ),
-    Field("reserved1", Bytes(20), _RESERVED),
-    Field("COMPUTE_PGM_RSRC3", Int32ul, "Settings that only newer processors have.", HEX),
-    Field("COMPUTE_PGM_RSRC1", Int32ul, "The registers that a wave is given, and its floating-point modes.", HEX),
-    Field("COMPUTE_PGM_RSRC2", Int32ul, "What a wave's registers hold at its start, and which exceptions are on.", HEX),
-    Field("kernel_code_properties", Int16ul, "What the user SGPRs are filled with, and the size of a wave.", HEX),
-    Field("kernarg_preload", Int16ul, "Which of the arguments are put in SGPRs before the kernel starts.", HEX),
-    Field("reserved3", Bytes(4), _RESERVED),
+    Field("reserved1", raw_bytes(20), _RESERVED),
+    Field("COMPUTE_PGM_RSRC3", U32, "Settings that only newer processors have.", HEX),
+    Field("COMPUTE_PGM_RSRC1", U32, "The registers that a wave is given, and its floating-point modes.", HEX),
+    Field("COMPUTE_PGM_RSRC2", U32, "What a wave's registers hold at its start, and which exceptions are on.", HEX),
+    Field("kernel_code_properties", U16, "What the user SGPRs are filled with, and the size of a wave.", HEX),
+    Field("kernarg_preload", U16, "Which of the arguments are put in SGPRs before the kernel starts.", HEX),
+    Field("reserved3", raw_bytes(4), _RESERVED),
+    row=DescriptorRow,
     origin=LLVM,
 )
 
@@ -57,7 +75,7 @@ def allocation(gpu: Gpu | None, rsrc1: int, wave32: bool) -> tuple[int | None, i
 
 
 @lru_cache(maxsize=64)
-def _record_for(gpu: Gpu | None, wave32: bool) -> Record:
+def _record_for(gpu: Gpu | None, wave32: bool) -> Record[DescriptorRow]:
     return DESCRIPTOR.replacing(
         COMPUTE_PGM_RSRC1={"bits": fields.rsrc1_fields(gpu, wave32)},
         COMPUTE_PGM_RSRC2={"bits": fields.rsrc2_fields(gpu)},
@@ -80,7 +98,7 @@ class ResourceWord(RegisterValue):
         return [field for field in self.fields if field.name in ("VGPRS", "SGPRS")]
 
 
-class KernelRecord(KernelPart, RecordNode):
+class KernelRecord(KernelPart, RecordNode[Row]):
     """A record that a kernel starts with. Its COMPUTE_PGM_RSRC words are rows of `calview regs`."""
 
     def decode(self) -> Iterable[Node]:
@@ -97,7 +115,7 @@ class KernelRecord(KernelPart, RecordNode):
         return issubclass(kind, Number)
 
 
-class Descriptor(KernelRecord):
+class Descriptor(KernelRecord[DescriptorRow]):
     about = "The kernel descriptor: all that the hardware reads to start the kernel."
 
     def __init__(self, parent: Node, name: str, offset: int) -> None:

@@ -10,12 +10,14 @@ from calview.core.node import Node
 from calview.core.text import counted
 from calview.formats.code.sections import CodeSection, function_extents
 from calview.formats.elf import constants
-from calview.formats.elf.tables import ElfTables, Placed, Section
+from calview.formats.elf.rows import Placed, Section
+from calview.formats.elf.tables import ElfTables
 from calview.formats.hsa import flags, notes
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.formats.hsa.early_kernel import EarlyKernel, Entry, entry_usage
-from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, looks_like_kernel_code, wave_size_of
-from calview.formats.kernel import Kernel, Usage
+from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, KernelCodeRow, looks_like_kernel_code, wave_size_of
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Usage
 from calview.gpu.processors import Gpu, gpu_by_isa_version
 from calview.gpu.targets import Setting, Target, is_in_v2
 
@@ -137,7 +139,7 @@ class EarlyCodeObject(AmdGpuElf):
     def is_kernel(self, placed: Placed) -> bool:
         return placed.symbol.type == constants.STT_AMDGPU_HSA_KERNEL or self._header_of(placed) is not None
 
-    def _header_of(self, placed: Placed) -> Any:
+    def _header_of(self, placed: Placed) -> KernelCodeRow | None:
         data = self.tables.read(placed.offset, min(KERNEL_CODE.size, placed.section.end - placed.offset))
         row = KERNEL_CODE.unpack(data) if len(data) == KERNEL_CODE.size else None
         is_typed = placed.symbol.type == constants.STT_AMDGPU_HSA_KERNEL
@@ -193,7 +195,7 @@ class EarlyCodeObject(AmdGpuElf):
         return usage._replace(workgroup_size=required, size_is_required=True) if required else usage
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
-        return (self.kernel_class(parent, self, entry) for entry in self.kernel_entries)
+        return (self.kernel_class(parent, self, entry, self.usage_of) for entry in self.kernel_entries)
 
     def usages(self) -> Sequence[Usage]:
         return list(map(self.usage_of, self.kernel_entries))

@@ -1,17 +1,19 @@
 """A kernel of a code object from before V3: its amd_kernel_code_t, its code and any YAML metadata."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from calview.core.node import Node
-from calview.formats.elf.tables import Placed
-from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, kernel_code_usage
-from calview.formats.hsa.stated import count_in, required_size
-from calview.formats.kernel import Copy, Kernel, Resource, Usage
+from calview.formats.elf.rows import Placed
+from calview.formats.hsa.amdgpu_elf import AmdGpuElf
+from calview.formats.hsa.arguments import arguments_in
+from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode, KernelCodeRow, kernel_code_usage
+from calview.formats.hsa.metadata_counts import count_in, required_size
+from calview.formats.model.arguments import Argument
+from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.usage import Resource, Usage
 from calview.gpu.processors import Gpu
-
-if TYPE_CHECKING:
-    from calview.formats.hsa.early_code_object import EarlyCodeObject
+from calview.gpu.wave_start import Preset, hsa_presets
 
 # The second spelling is that of 2017.
 _CODE_PROPS: dict[Resource, tuple[str, ...]] = {
@@ -28,8 +30,7 @@ class Entry(NamedTuple):
     name: str
     placed: Placed | None
     """None for a kernel that only the metadata knows."""
-    header: Any
-    """Its amd_kernel_code_t as values, or None."""
+    header: KernelCodeRow | None
     code_offset: int = 0
     code_size: int = 0
 
@@ -71,19 +72,19 @@ def entry_usage(entry: Entry, gpu: Gpu | None, metadata: Mapping[Any, Any]) -> U
 
 
 class EarlyKernel(Kernel):
-    code_object: "EarlyCodeObject"
+    code_object: AmdGpuElf
     sets_lds_size = False
 
-    def __init__(self, parent: Node, code_object: "EarlyCodeObject", entry: Entry) -> None:
+    def __init__(self, parent: Node, code_object: AmdGpuElf, entry: Entry, usage_of: Callable[[Entry], Usage]) -> None:
         offset = entry.placed.offset if entry.placed else code_object.offset
         size = entry.code_size if entry.header is None else KERNEL_CODE.size
         super().__init__(parent, code_object, entry.name, offset, size)
-        self.entry = entry
+        self.entry, self._usage_of = entry, usage_of
         if entry.placed and entry.placed.symbol.name.startswith("&"):
             self.aliases = (entry.placed.symbol.name, entry.placed.symbol.name[1:])
 
     def read_usage(self) -> Usage:
-        return self.code_object.usage_of(self.entry)
+        return self._usage_of(self.entry)
 
     @property
     def compute_rsrc2(self) -> int | None:
@@ -100,8 +101,20 @@ class EarlyKernel(Kernel):
             "descriptor": self.header,
             "metadata": code_object.metadata_node(self.name),
             **(code_object.envelope.kernel_parts(self.name) if code_object.envelope else {}),
-            "code": code_object.node_in(self.entry.placed, self.name),
+            "code": self.code,
         }
+
+    @property
+    def code(self) -> Node | None:
+        return self.code_object.node_in(self.entry.placed, self.name)
+
+    def arguments(self) -> Sequence[Argument] | None:
+        metadata = self.code_object.kernel_metadata.get(self.name)
+        return super().arguments() if metadata is None else list(arguments_in(metadata))
+
+    def presets(self) -> Sequence[Preset] | None:
+        row, gpu = self.entry.header, self.gpu
+        return hsa_presets(gpu, row.COMPUTE_PGM_RSRC2, row.kernel_code_properties) if row and gpu else None
 
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
         if header := self.header:

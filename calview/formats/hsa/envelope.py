@@ -1,23 +1,20 @@
 """A container around one code object, such as Gallium's or amdcl2."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from calview.core.node import Node
-from calview.formats.image import CodeObject
-from calview.formats.kernel import Kernel, Kernels, Usage
+from calview.formats.model.code_object import CodeObject, Kernels, kernels_landmark
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Usage
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target
-
-if TYPE_CHECKING:
-    from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 
 
 class Envelope(CodeObject):
     """It speaks for the code object inside, so that reports count the two as one."""
 
     @property
-    def inner(self) -> "AmdGpuElf | None":
+    def inner(self) -> CodeObject | None:
         raise NotImplementedError
 
     def refine_gpu(self, stated: Gpu | None) -> Gpu | None:
@@ -53,11 +50,3 @@ class Envelope(CodeObject):
 
     def landmark(self) -> Node:
         return kernels_landmark(self) or super().landmark()
-
-
-def kernels_landmark(code_object: CodeObject) -> Node | None:
-    """The sole kernel, or else the list of them."""
-    kernels = code_object.child("kernels")
-    if kernels is None or not kernels.children:
-        return None
-    return kernels.children[0] if len(kernels.children) == 1 else kernels

@@ -1,13 +1,14 @@
 """`e_flags` of an AMDGPU ELF file. What the bits mean depends on the OS ABI and its version."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 from calview.core.bitfields import BitField, Origin, bits
 from calview.core.codecs import Choice, Enum
 from calview.core.errors import CalviewError, EditError
 from calview.core.records import Record
 from calview.formats.elf.layout import Layout
+from calview.formats.elf.rows import Header
 from calview.gpu.processors import Gpu, all_gpus, find_gpu, gpu_by_mach
 from calview.gpu.targets import SETTINGS, Setting, Target
 
@@ -42,7 +43,7 @@ class _Processors(Enum):
             return mach
 
 
-def flags_form(header: Any) -> FlagsForm:
+def flags_form(header: Header) -> FlagsForm:
     if header.EI_OSABI != OSABI_HSA:
         # AMD's PAL files have had the two-bit form since 2020, while LLVM writes the one-bit form under the same ABI.
         return "v4" if header.e_flags & 0xC00 else "v3"
@@ -50,16 +51,16 @@ def flags_form(header: Any) -> FlagsForm:
     return forms[min(header.EI_ABIVERSION, len(forms) - 1)]
 
 
-def is_before_2018(header: Any) -> bool:
+def is_before_2018(header: Header) -> bool:
     """Until then, the low byte of a 64-bit file held flags or an architecture, never a processor."""
     return bool(header.EI_CLASS == 2 and header.e_flags & 0xFF < _FIRST_GCN_MACH)
 
 
-def stated_processor(header: Any) -> Gpu | None:
+def stated_processor(header: Header) -> Gpu | None:
     return None if is_before_2018(header) else gpu_by_mach(header.e_flags & 0xFF)
 
 
-def target_of(header: Any, gpu: Gpu) -> Target:
+def target_of(header: Header, gpu: Gpu) -> Target:
     flags = header.e_flags
     if flags_form(header) in ("v4", "v6"):
         stated = {"xnack": SETTINGS[flags >> 8 & 3], "sramecc": SETTINGS[flags >> 10 & 3]}
@@ -80,7 +81,7 @@ def _setting(name: str, low: int, wide: bool, about: str) -> BitField:
 
 
 @cache
-def header_record(layout: Layout, form: FlagsForm, before_2018: bool, osabi: int) -> Record:
+def header_record(layout: Layout, form: FlagsForm, before_2018: bool, osabi: int) -> Record[Header]:
     wide = form in ("v4", "v6")
     about = "The processor that the code is for."
     fields = [

@@ -1,22 +1,30 @@
 """A kernel of an HSA code object: its descriptor, its metadata and its code, seen together."""
 
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.core.selectors import resolve
-from calview.formats.elf.tables import Placed
-from calview.formats.hsa.descriptor import DESCRIPTOR, DYNAMIC_STACK_BIT, WGP_MODE_BIT, allocation, is_wave32
+from calview.formats.elf.rows import Placed
+from calview.formats.hsa.amdgpu_elf import AmdGpuElf
+from calview.formats.hsa.arguments import arguments_in
+from calview.formats.hsa.descriptor import (
+    DESCRIPTOR,
+    DYNAMIC_STACK_BIT,
+    WGP_MODE_BIT,
+    DescriptorRow,
+    allocation,
+    is_wave32,
+)
+from calview.formats.hsa.metadata_counts import Stated
 from calview.formats.hsa.stages import sgpr_field
-from calview.formats.hsa.stated import Stated
-from calview.formats.kernel import Copy, Kernel, Resource, Usage
+from calview.formats.model.arguments import Argument
+from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.usage import Resource, Usage
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
-
-if TYPE_CHECKING:
-    from calview.formats.hsa.code_object import HsaCodeObject
+from calview.gpu.wave_start import Preset, hsa_presets
 
 USAGE_WORDS = DESCRIPTOR.picking(
     "group_segment_fixed_size",
@@ -26,6 +34,7 @@ USAGE_WORDS = DESCRIPTOR.picking(
     "kernel_code_properties",
 )
 _MOST_ARCHITECTURAL_VGPRS = 256
+_USER_SGPR_BITS = 0x7F
 _SIZE_FIELDS = {"lds": "group_segment_fixed_size", "scratch": "private_segment_fixed_size"}
 
 
@@ -70,21 +79,27 @@ def first_agpr(rsrc3: int) -> int:
 
 
 class HsaKernel(Kernel):
-    code_object: "HsaCodeObject"
+    code_object: AmdGpuElf
 
-    def __init__(self, parent: Node, code_object: "HsaCodeObject", name: str) -> None:
-        placed = code_object.descriptors.get(name)
+    def __init__(
+        self, parent: Node, code_object: AmdGpuElf, name: str, placed: Placed | None, usage_of: Callable[[str], Usage]
+    ) -> None:
+        """`placed` is its descriptor's symbol."""
         present = placed is not None and code_object.offset <= placed.offset <= code_object.end - DESCRIPTOR.size
         offset, size = (placed.offset, DESCRIPTOR.size) if placed and present else (code_object.offset, 0)
         super().__init__(parent, code_object, name, offset, size)
+        self._placed, self._usage_of = placed, usage_of
 
     def read_usage(self) -> Usage:
-        return self.code_object.usage_of(self.name)
+        return self._usage_of(self.name)
+
+    @cached_property
+    def descriptor_row(self) -> DescriptorRow | None:
+        return DESCRIPTOR.unpack(self.data) if self.size else None
 
     @property
     def compute_rsrc2(self) -> int | None:
-        row = self.code_object.descriptor_row(self.name)
-        return row.COMPUTE_PGM_RSRC2 if row else None
+        return self.descriptor_row.COMPUTE_PGM_RSRC2 if self.descriptor_row else None
 
     def _node_of(self, placed: Placed | None) -> Node | None:
         return placed and self.code_object.node_in(placed, placed.symbol.name)
@@ -92,13 +107,29 @@ class HsaKernel(Kernel):
     def parts(self) -> Mapping[str, Node | None]:
         code_object = self.code_object
         return {
-            "descriptor": self._node_of(code_object.descriptors.get(self.name)),
+            "descriptor": self._node_of(self._placed),
             "metadata": code_object.metadata_node(self.name),
-            "code": self._node_of(code_object.functions.get(self.name)),
+            "code": self.code,
         }
 
+    @property
+    def code(self) -> Node | None:
+        return self._node_of(self.code_object.functions.get(self.name))
+
+    def arguments(self) -> Sequence[Argument] | None:
+        metadata = self.code_object.kernel_metadata.get(self.name)
+        return None if metadata is None else list(arguments_in(metadata))
+
+    def presets(self) -> Sequence[Preset] | None:
+        row, gpu = self.descriptor_row, self.gpu
+        if row is None or gpu is None:
+            return None
+        return hsa_presets(
+            gpu, row.COMPUTE_PGM_RSRC2, row.kernel_code_properties & _USER_SGPR_BITS, row.kernarg_preload
+        )
+
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
-        descriptor = self._node_of(self.code_object.descriptors.get(self.name))
+        descriptor = self._node_of(self._placed)
         metadata = self.code_object.metadata_node(self.name)
 
         def stored(path: str) -> Node | None:
@@ -115,18 +146,18 @@ class HsaKernel(Kernel):
             return
         gpu = self.require_gpu()
         if resource == "sgprs":
-            if granules.has_sgpr_field(gpu) and (row := self.code_object.descriptor_row(self.name)):
+            if granules.has_sgpr_field(gpu) and (row := self.descriptor_row):
                 yield Copy(stored("COMPUTE_PGM_RSRC1/SGPRS"), sgpr_field(gpu, row.COMPUTE_PGM_RSRC1, amount))
             yield Copy(stated(".sgpr_count"), amount)
             return
         yield Copy(stored("COMPUTE_PGM_RSRC1/VGPRS"), granules.vgpr_field(gpu, self.usage.wave_size == 32, amount))
         yield Copy(stated(".vgpr_count"), amount)
-        if "unified-vgpr" in gpu.features and self.code_object.descriptor_row(self.name):
-            yield Copy(stored("COMPUTE_PGM_RSRC3/ACCUM_OFFSET"), self._accum_offset(amount))
+        if "unified-vgpr" in gpu.features and (row := self.descriptor_row):
+            yield Copy(stored("COMPUTE_PGM_RSRC3/ACCUM_OFFSET"), self._accum_offset(amount, row.COMPUTE_PGM_RSRC3))
 
-    def _accum_offset(self, total: int) -> int:
+    def _accum_offset(self, total: int, rsrc3: int) -> int:
         """Where VGPRs and AGPRs share a file, the count covers both, and the AGPRs must keep their room."""
-        rsrc3 = self.code_object.descriptor_row(self.name).COMPUTE_PGM_RSRC3
+
         count, allocated = self.usage.vgprs or 0, self.usage.vgprs_allocated or 0
         agprs = self.usage.agprs or (max(count - first_agpr(rsrc3), 0) if count <= allocated else 0)
         first = (total - agprs) // 4 * 4 if agprs else granules.round_up(max(total, 1), 4)

@@ -1,14 +1,14 @@
 """The notes of owner AMD, which code objects had before V3."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from calview.core.bitfields import Origin
 from calview.core.codecs import Enum
-from calview.core.field_types import Int8ul, Int16ul, Int32ul
+from calview.core.field_types import U8, U16, U32
 from calview.core.leaves import Blob, Text
 from calview.core.node import Fact, Node, Write
-from calview.core.records import Field, Record
+from calview.core.records import Field, Record, Row
 from calview.core.text import decode_text, printable
 from calview.formats.elf.notes import Note, NoteKind
 from calview.formats.hsa.flags import LLVM
@@ -18,46 +18,65 @@ VERSION_NOTE, HSAIL_NOTE, ISA_NOTE, TARGET_NOTE = 1, 2, 3, 11
 YAML_NOTES = (8, 10)
 
 _ROCR = Origin("ROCr")
+
+
+class _VersionRow(NamedTuple):
+    major_version: int
+    minor_version: int
+
+
+class _IsaRow(NamedTuple):
+    vendor_name_size: int
+    architecture_name_size: int
+    major: int
+    minor: int
+    stepping: int
+
+
 _CODE_OBJECT_VERSION = Record(
-    Field("major_version", Int32ul, "1 for a code object V1, and 2 for V2."),
-    Field("minor_version", Int32ul, "The revision of that version."),
+    Field("major_version", U32, "1 for a code object V1, and 2 for V2."),
+    Field("minor_version", U32, "The revision of that version."),
+    row=_VersionRow,
     origin=LLVM,
 )
 _HSAIL = Record(
-    Field("hsail_major_version", Int32ul, "The version of the HSAIL that the code was finalized from."),
-    Field("hsail_minor_version", Int32ul, "The revision of that version."),
-    Field("profile", Int8ul, "The HSA profile that the code needs.", Enum({0: "BASE", 1: "FULL"})),
-    Field("machine_model", Int8ul, "Whether addresses have 32 or 64 bits.", Enum({0: "SMALL", 1: "LARGE"})),
-    Field("default_float_round", Int8ul, "How floats are rounded.", Enum({0: "DEFAULT", 1: "ZERO", 2: "NEAR"})),
+    Field("hsail_major_version", U32, "The version of the HSAIL that the code was finalized from."),
+    Field("hsail_minor_version", U32, "The revision of that version."),
+    Field("profile", U8, "The HSA profile that the code needs.", Enum({0: "BASE", 1: "FULL"})),
+    Field("machine_model", U8, "Whether addresses have 32 or 64 bits.", Enum({0: "SMALL", 1: "LARGE"})),
+    Field("default_float_round", U8, "How floats are rounded.", Enum({0: "DEFAULT", 1: "ZERO", 2: "NEAR"})),
     origin=LLVM,
 )
 _ISA = Record(
-    Field("vendor_name_size", Int16ul, "Bytes in the vendor's name, with its NUL. PAL writes 0."),
-    Field("architecture_name_size", Int16ul, "Bytes in the architecture's name, with its NUL. PAL writes 0."),
-    Field("major", Int32ul, "The GPU's generation: 8 for gfx803."),
-    Field("minor", Int32ul, "The middle digit of the GPU's name: 0 for gfx803."),
-    Field("stepping", Int32ul, "The last digit of the GPU's name. On gfx900 to gfx906, one more stands for xnack."),
+    Field("vendor_name_size", U16, "Bytes in the vendor's name, with its NUL. PAL writes 0."),
+    Field("architecture_name_size", U16, "Bytes in the architecture's name, with its NUL. PAL writes 0."),
+    Field("major", U32, "The GPU's generation: 8 for gfx803."),
+    Field("minor", U32, "The middle digit of the GPU's name: 0 for gfx803."),
+    Field("stepping", U32, "The last digit of the GPU's name. On gfx900 to gfx906, one more stands for xnack."),
+    row=_IsaRow,
     origin=LLVM,
 )
 _PRODUCER = Record(
-    Field("producer_name_size", Int16ul, "Bytes in the producer's name."),
-    Field("reserved", Int16ul, "Reserved, and meant to be zero."),
-    Field("producer_major_version", Int32ul, "The version of the tool that wrote the file."),
-    Field("producer_minor_version", Int32ul, "The revision of that version."),
+    Field("producer_name_size", U16, "Bytes in the producer's name."),
+    Field("reserved", U16, "Reserved, and meant to be zero."),
+    Field("producer_major_version", U32, "The version of the tool that wrote the file."),
+    Field("producer_minor_version", U32, "The revision of that version."),
     origin=_ROCR,
 )
-_OPTIONS = Record(Field("producer_options_size", Int16ul, "Bytes in the options."), origin=_ROCR)
+_OPTIONS = Record(Field("producer_options_size", U16, "Bytes in the options."), origin=_ROCR)
 
 
-def record_payload(record: Record, **texts: str) -> Callable[[Note], Iterable[Node]]:
+def record_payload(record: Record[object], **texts: str) -> Callable[[Note], Iterable[Node]]:
     """A record, and after it a text for each of its fields NAME_size. `texts` gives a sentence for each NAME."""
 
     def decode(note: Note) -> Iterable[Node]:
         yield from record.nodes(note, note.payload_offset)
-        row, offset = record.read(note, note.payload_offset), note.payload_offset + record.size
+        record.read(note, note.payload_offset)
+        offset = note.payload_offset + record.size
         for name, about in texts.items():
             # The finalizer counts a last NUL that it does not write.
-            size = min(getattr(row, f"{name}_size"), note.payload_end - offset)
+            (stated,) = record.picking(f"{name}_size").unpack_from(note.payload)
+            size = min(stated, note.payload_end - offset)
             if size > 0:
                 yield Text(note, name, offset, size, about, ends_in_nul=True)
                 offset += size
@@ -69,7 +88,7 @@ def record_payload(record: Record, **texts: str) -> Callable[[Note], Iterable[No
     return decode
 
 
-def _row(record: Record, payload: bytes) -> Any:
+def _row(record: Record[Row], payload: bytes) -> Row | None:
     return record.unpack(payload) if len(payload) >= record.size else None
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.formats.hsa.descriptor import allocation
-from calview.formats.kernel import Copy, Resource, Usage
+from calview.formats.model.kernel import Copy
+from calview.formats.model.usage import Resource, Usage
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
 from calview.gpu.registers import hardware_register

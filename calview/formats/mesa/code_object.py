@@ -6,15 +6,15 @@ from functools import cached_property
 from calview.core.errors import DecodeError
 from calview.core.node import Node
 from calview.formats.code.sections import is_global
-from calview.formats.elf.tables import Placed, Section
+from calview.formats.elf.rows import Placed, Section
 from calview.formats.hsa.early_code_object import EarlyCodeObject
 from calview.formats.hsa.early_kernel import Entry
-from calview.formats.image import CHOOSE_A_GPU
-from calview.formats.kernel import Usage
 from calview.formats.mesa.config import ConfigSection, Run, split_runs
-from calview.formats.mesa.detection import CONFIG_SECTION
 from calview.formats.mesa.kernel import MesaKernel, is_helper, run_usage, unscaled_fields
-from calview.formats.pairs import read_pairs
+from calview.formats.model.image import CHOOSE_A_GPU
+from calview.formats.model.pairs import read_pairs
+from calview.formats.model.usage import Usage
+from calview.formats.probes import CONFIG_SECTION
 
 
 class MesaCodeObject(EarlyCodeObject):
@@ -75,4 +75,6 @@ class MesaCodeObject(EarlyCodeObject):
         return run_usage(usage, self.gpu, run) if run else usage
 
     def section_node(self, parent: Node, section: Section) -> Node:
-        return ConfigSection(parent, self, section) if section is self.config else super().section_node(parent, section)
+        if section is self.config:
+            return ConfigSection(parent, self, section, lambda: self.runs)
+        return super().section_node(parent, section)

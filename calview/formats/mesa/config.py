@@ -1,23 +1,22 @@
 """`.AMDGPU.config`: pairs of a register's byte address and its value, in one run for each function."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from calview.core.codecs import UNSIGNED
 from calview.core.content import Splice
 from calview.core.node import Node, Write
 from calview.core.text import counted
+from calview.formats.elf.base import ElfImage
+from calview.formats.elf.rows import Section
 from calview.formats.elf.sections import SectionNode
 from calview.formats.hsa.kernel_code import early_gcn
 from calview.formats.hsa.stages import STAGES, Stage
-from calview.formats.image import KernelPart
-from calview.formats.pairs import PAIR, Pair, parse_entry, require_whole_pairs
+from calview.formats.model.image import KernelPart
+from calview.formats.model.pairs import PAIR, Pair, entry_bytes, require_whole_pairs
 from calview.gpu.processors import Gpu, find_gpu
 from calview.gpu.registers import Register
-
-if TYPE_CHECKING:
-    from calview.formats.mesa.code_object import MesaCodeObject
 
 KEY_UNIT = 4
 _STAGES = {stage.rsrc1 * KEY_UNIT: stage for stage in STAGES}
@@ -80,7 +79,7 @@ class ConfigPair(Pair):
 
 
 def _appended(holder: Node, text: str) -> Splice:
-    return Splice(holder.end, 0, PAIR.pack(*parse_entry(holder, text, KEY_UNIT)))
+    return Splice(holder.end, 0, entry_bytes(holder, text, KEY_UNIT))
 
 
 class ConfigRun(KernelPart):
@@ -112,15 +111,18 @@ class ConfigRun(KernelPart):
 
 class ConfigSection(SectionNode):
     about = "The values that the driver writes to registers, keyed by byte address, for each function in turn."
-    elf: "MesaCodeObject"
     is_elastic = True
+
+    def __init__(self, parent: Node, elf: ElfImage, section: Section, runs: Callable[[], Iterable[Run]]) -> None:
+        super().__init__(parent, elf, section)
+        self._runs = runs
 
     @property
     def summary(self) -> str:
         return counted(self.size // PAIR.size, "pair")
 
     def decode(self) -> Iterable[Node]:
-        yield from (ConfigRun(self, run) for run in self.elf.runs)
+        yield from (ConfigRun(self, run) for run in self._runs())
         require_whole_pairs(self.offset, self.size)
 
     def insert(self, text: str) -> Sequence[Write]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from calview.core.bitfields import Origin
 from calview.core.codecs import OFFSET, Enum
 from calview.core.content import Splice
 from calview.core.errors import CalviewError, DecodeError
-from calview.core.field_types import Int32ul
+from calview.core.field_types import U32
 from calview.core.groups import Group
 from calview.core.leaves import Blob, Text
 from calview.core.node import Node, Write, splices_of
@@ -15,12 +16,20 @@ from calview.core.numbers import Number
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted, decode_text
 from calview.formats.hsa.envelope import Envelope
-from calview.formats.hsa.stated import required_size
+from calview.formats.hsa.metadata_counts import required_size
 from calview.formats.mesa.code_object import MesaCodeObject
-from calview.formats.mesa.detection import GalliumKernel, GalliumLayout, gallium_layout
+from calview.formats.model.arguments import Argument, ArgumentList
+from calview.formats.probes import GalliumKernel, GalliumLayout, gallium_layout, word_at
 
 _MESA = Origin("Mesa")
 _KINDS = "scalar constant global local image2d_rd image2d_wr image3d_rd image3d_wr sampler"
+_VALUE_KINDS = dict.fromkeys(_KINDS.split(), "image") | {
+    "scalar": "by_value",
+    "constant": "global_buffer",
+    "global": "global_buffer",
+    "local": "dynamic_shared_pointer",
+    "sampler": "sampler",
+}
 _SEMANTICS = "general grid_dimension grid_offset image_size image_format constant_buffer printf_buffer"
 
 
@@ -28,31 +37,46 @@ def _words(names: str) -> Enum:
     return Enum(dict(enumerate(names.split())))
 
 
+class _ArgumentRow(NamedTuple):
+    type: int
+    size: int
+    target_size: int
+    target_align: int
+    semantic: int
+
+
+class _SectionRow(NamedTuple):
+    size: int
+    data_size: int
+
+
 _PLACE = Record(
-    Field("section", Int32ul, "The id of the section that holds the kernel's code."),
-    Field("offset", Int32ul, "Where the kernel starts in that section's .text.", OFFSET),
-    Field("argument_count", Int32ul, "How many arguments follow, with those that the runtime adds."),
+    Field("section", U32, "The id of the section that holds the kernel's code."),
+    Field("offset", U32, "Where the kernel starts in that section's .text.", OFFSET),
+    Field("argument_count", U32, "How many arguments follow, with those that the runtime adds."),
     origin=_MESA,
 )
 _ARGUMENT = Record(
-    Field("type", Int32ul, "What kind of argument this is.", _words(_KINDS)),
-    Field("size", Int32ul, "Its size on the host, in bytes."),
-    Field("target_size", Int32ul, "Its size on the GPU, in bytes."),
-    Field("target_align", Int32ul, "Its alignment on the GPU, in bytes."),
-    Field("ext_type", Int32ul, "How it is widened to its size on the GPU.", _words("zero_ext sign_ext")),
-    Field("semantic", Int32ul, "Whether the program passes it, or what the runtime puts there.", _words(_SEMANTICS)),
+    Field("type", U32, "What kind of argument this is.", _words(_KINDS)),
+    Field("size", U32, "Its size on the host, in bytes."),
+    Field("target_size", U32, "Its size on the GPU, in bytes."),
+    Field("target_align", U32, "Its alignment on the GPU, in bytes."),
+    Field("ext_type", U32, "How it is widened to its size on the GPU.", _words("zero_ext sign_ext")),
+    Field("semantic", U32, "Whether the program passes it, or what the runtime puts there.", _words(_SEMANTICS)),
+    row=_ArgumentRow,
     origin=_MESA,
 )
 # Mesa merged the kinds of image at some point after it added attributes, and no field tells which side a file is on.
 _NEWER_ARGUMENT = _ARGUMENT.replacing(type={"codec": _words("scalar constant global local")})
 _SECTION = Record(
-    Field("id", Int32ul, "The number by which kernels refer to this section."),
-    Field("type", Int32ul, "What it holds. Executable code is 0 before Mesa 17, and 2 since."),
-    Field("size", Int32ul, "Bytes in its contents."),
-    Field("data_size", Int32ul, "Bytes that follow."),
+    Field("id", U32, "The number by which kernels refer to this section."),
+    Field("type", U32, "What it holds. Executable code is 0 before Mesa 17, and 2 since."),
+    Field("size", U32, "Bytes in its contents."),
+    Field("data_size", U32, "Bytes that follow."),
+    row=_SectionRow,
     origin=_MESA,
 )
-_PROGRAM_HEADER = Record(Field("num_bytes", Int32ul, "Bytes in the ELF file that follows."), origin=_MESA)
+_PROGRAM_HEADER = Record(Field("num_bytes", U32, "Bytes in the ELF file that follows."), origin=_MESA)
 
 
 def _count(parent: Node, name: str, offset: int, about: str) -> Number:
@@ -61,7 +85,7 @@ def _count(parent: Node, name: str, offset: int, about: str) -> Number:
     return number
 
 
-class KernelEntry(Node):
+class KernelEntry(ArgumentList):
     about = "What the runtime must know to call one kernel."
 
     def __init__(self, container: "GalliumContainer", kernel: GalliumKernel) -> None:
@@ -78,6 +102,17 @@ class KernelEntry(Node):
     @property
     def _arguments(self) -> range:
         return range(self._base + self._kernel.place + _PLACE.size, self.end, _ARGUMENT.size)
+
+    def arguments(self) -> Sequence[Argument]:
+        """No offsets are given: they depend on the version of LLVM, which the container does not state."""
+        record, found = _NEWER_ARGUMENT if self._side_size else _ARGUMENT, []
+        for index, offset in enumerate(self._arguments):
+            row = record.read(self, offset)
+            kind = _VALUE_KINDS.get(record.fields[0].codec.meaning(row.type), "unknown")
+            if row.semantic:
+                kind = f"hidden_{record.fields[-1].codec.meaning(row.semantic) or 'unknown'}"
+            found.append(Argument(index, None, None, kind, None, row.target_size))
+        return found
 
     def decode(self) -> Iterable[Node]:
         kernel = self._kernel
@@ -110,7 +145,7 @@ class KernelEntry(Node):
         splices = splices_of(writes)
         for write in writes:
             if write.growth:
-                splices.append(Splice(write.node.offset - 4, 4, Int32ul.build(write.node.size + write.growth)))
+                splices.append(Splice(write.node.offset - 4, 4, U32.build(write.node.size + write.growth)))
         return splices
 
 
@@ -143,7 +178,7 @@ class GalliumSection(Node):
         return [
             *splices_of(writes),
             *_SECTION.patch(self.offset, size=self.row.size + growth, data_size=self.row.data_size + growth),
-            *_PROGRAM_HEADER.patch(start, num_bytes=_PROGRAM_HEADER.read(self, start).num_bytes + growth),
+            *_PROGRAM_HEADER.patch(start, num_bytes=word_at(self.source.content.read, start) + growth),
         ]
 
 

@@ -1,20 +1,19 @@
 """A function of a Mesa code object: its run of registers, its code and, for a kernel, its amd_kernel_code_t."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel_code import early_gcn
 from calview.formats.hsa.stages import COMPUTE, StageRegisters, field_of
-from calview.formats.kernel import Copy, Resource, Usage
 from calview.formats.mesa.config import KEY_UNIT, ConfigRun, Run
+from calview.formats.model.kernel import Copy
+from calview.formats.model.usage import Resource, Usage
+from calview.formats.probes import CONFIG_SECTION
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
 from calview.gpu.registers import SPILL_KEYS
-
-if TYPE_CHECKING:
-    from calview.formats.mesa.code_object import MesaCodeObject
 
 _SQ_LDS_ALLOC, _LDS_DWORDS_MASK = 0x288E8, 0x3FFF
 _NUM_GPRS_MASK = 0xFF
@@ -63,17 +62,21 @@ def is_helper(run: Run) -> bool:
 
 
 class MesaKernel(EarlyKernel):
-    code_object: "MesaCodeObject"
     sets_lds_size = True
 
     @property
     def _registers(self) -> ConfigRun | None:
-        section = self.code_object.config and self.code_object.node_of(self.code_object.config)
+        config = self.code_object.tables.section_named(CONFIG_SECTION)
+        section = self.code_object.node_of(config) if config else None
         node = section and section.child(f"{self.name}.config")
         return node if isinstance(node, ConfigRun) else None
 
     def parts(self) -> Mapping[str, Node | None]:
         return {"registers": self._registers, **super().parts()}
+
+    @property
+    def must_end(self) -> bool:
+        return self.entry.header is not None or bool(self._registers and self._registers.run.stage is COMPUTE)
 
     def limit(self, resource: Resource) -> int:
         if self.gpu and self.gpu.is_terascale:

@@ -1,19 +1,17 @@
 """What the keys of code object metadata mean."""
 
 from functools import cache
-from pathlib import Path
 
 from calview.core.bitfields import Origin
 from calview.core.node import Node
+from calview.core.tables import read_rows
 
 _LLVM = Origin("LLVM's AMDGPU user guide")
 
 
 @cache
 def _sentences() -> dict[str, str]:
-    lines = Path(__file__).with_name("keys.tsv").read_text(encoding="utf-8").splitlines()
-    rows = (line.split("\t") for line in lines if not line.startswith("#"))
-    return {key: sentence for keys, sentence in rows for key in keys.split()}
+    return {key: sentence for keys, sentence in read_rows("formats/metadata/keys") for key in keys.split()}
 
 
 def describe_key(key: str, parent: Node | None) -> tuple[str, Origin | None]:

@@ -13,12 +13,12 @@ from calview.core.text import encode_text, printable
 from calview.formats.metadata.keys import describe_key
 from calview.formats.metadata.packing import KERNEL_LISTS, kernel_name, parse_value, split_entry, summarise
 from calview.formats.metadata.scalars import TRUTH
-from calview.formats.metadata.yaml_reading import Outline, read
+from calview.formats.metadata.yaml_reading import YamlOutline, read
 from calview.formats.metadata.yaml_writing import spell
 
 
 class YamlItem(Node):
-    def __init__(self, parent: Node, name: str, outline: Outline, base: int, end: int) -> None:
+    def __init__(self, parent: Node, name: str, outline: YamlOutline, base: int, end: int) -> None:
         """`base` is where the document starts, and `end` counts from there."""
         super().__init__(parent, name, base + outline.start, end - outline.start)
         self.outline = outline
@@ -200,7 +200,7 @@ class YamlCollection(YamlItem):
         ]
 
 
-def _item_node(parent: Node, name: str, outline: Outline, base: int, end: int) -> YamlItem:
+def _item_node(parent: Node, name: str, outline: YamlOutline, base: int, end: int) -> YamlItem:
     return (YamlScalar if outline.items is None else YamlCollection)(parent, name, outline, base, end)
 
 

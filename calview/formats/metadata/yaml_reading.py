@@ -29,7 +29,7 @@ _FLOW_TOKEN = re.compile(r"""(?<=[\s\[{,])(?:'[^']*(?:''[^']*)*'|"(?:[^"\\]|\\.)
 
 
 @dataclass
-class Outline:
+class YamlOutline:
     """One item. Offsets count from the start of the document."""
 
     key: str | None
@@ -40,13 +40,13 @@ class Outline:
     value_end: int
     value: Any
     """As Python values. Those of an alias are shared with its anchor, and never copied."""
-    items: list["Outline"] | None = None
+    items: list["YamlOutline"] | None = None
     is_flow: bool = False
     is_alias: bool = False
 
 
 class Reading(NamedTuple):
-    root: Outline | None
+    root: YamlOutline | None
     """As much as could be read."""
     problem: str = ""
     problem_offset: int = 0
@@ -93,8 +93,8 @@ def plain_value(text: str) -> Any:
 @dataclass
 class _Builder:
     text: str
-    root: Outline | None = None
-    opened: list[Outline] = field(default_factory=list)
+    root: YamlOutline | None = None
+    opened: list[YamlOutline] = field(default_factory=list)
     anchors: dict[str, Any] = field(default_factory=dict)
     key: Any = None
     """The event of a key that waits for its value."""
@@ -119,9 +119,9 @@ class _Builder:
         elif item.items:
             item.value_end = item.items[-1].value_end
 
-    def _outline(self, event: Any) -> Outline:
+    def _outline(self, event: Any) -> YamlOutline:
         start, end = event.start_mark.index, event.end_mark.index
-        item = Outline(None, start, start, end, None)
+        item = YamlOutline(None, start, start, end, None)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise _MalformedError("an alias has no anchor before it", start)
@@ -141,7 +141,7 @@ class _Builder:
             self.anchors[event.anchor] = item.value
         return item
 
-    def _attach(self, item: Outline) -> None:
+    def _attach(self, item: YamlOutline) -> None:
         parent = self.opened[-1] if self.opened else None
         if parent is None or parent.items is None:
             self.root = item

@@ -11,9 +11,10 @@ from calview.core.groups import Group
 from calview.core.leaves import Blob, Prose, Text
 from calview.core.node import Node, Write, attempt
 from calview.core.text import counted, decode_text, printable
-from calview.formats.image import Image
+from calview.formats.model.image import Image
 from calview.formats.offload.room import Rearrangement
-from calview.formats.registry import THIN_ARCHIVE_MAGIC, open_image
+from calview.formats.probes import THIN_ARCHIVE_MAGIC
+from calview.formats.registry import open_image
 
 _MAGIC_SIZE, _HEADER_SIZE, _SIZE_AT, _SIZE_WIDTH = 8, 60, 48, 10
 _LONGEST_NAME = 4096

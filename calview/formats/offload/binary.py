@@ -5,19 +5,19 @@ https://clang.llvm.org/docs/ClangOffloadPackager.html
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from calview.core.codecs import HEX, OFFSET, Enum
 from calview.core.content import Splice
 from calview.core.errors import DecodeError, EditError
-from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64ul
+from calview.core.field_types import U16, U32, U64, raw_bytes
 from calview.core.groups import Group
 from calview.core.leaves import Text
-from calview.core.mending import Shifts
 from calview.core.node import Node, Write, attempt
+from calview.core.propagation import Shifts
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import decode_text, printable
-from calview.formats.image import Image
+from calview.formats.model.image import Image
 from calview.formats.offload.entries import CLANG, Container, EntryId, EntryName
 from calview.formats.offload.room import Rearrangement
 from calview.formats.registry import open_image
@@ -27,27 +27,52 @@ _ALIGNMENT = 8
 _IMAGE_KIND = Enum(dict(enumerate(("none", "object", "bitcode", "cubin", "fatbinary", "PTX", "SPIR-V"))))
 _OFFLOAD_KIND = Enum({0: "none", 1: "OpenMP", 2: "CUDA", 3: "HIP_old", 4: "HIP", 8: "SYCL"})
 
+
+class _HeaderRow(NamedTuple):
+    version: int
+    size: int
+    entry_offset: int
+    entry_size: int
+
+
+class _EntryRow(NamedTuple):
+    image_kind: int
+    offload_kind: int
+    string_offset: int
+    string_count: int
+    image_offset: int
+    image_size: int
+
+
+class _PairRow(NamedTuple):
+    key_offset: int
+    value_offset: int
+
+
 HEADER = Record(
-    Field("magic", Bytes(4), "Marks an offload binary: 10 FF 10 AD."),
-    Field("version", Int32ul, "The version of the format."),
-    Field("size", Int64ul, "Bytes in the whole binary, with the padding at its end."),
-    Field("entry_offset", Int64ul, "Where the entry starts. Every offset counts from the magic.", OFFSET),
-    Field("entry_size", Int64ul, "Bytes in the entry."),
+    Field("magic", raw_bytes(4), "Marks an offload binary: 10 FF 10 AD."),
+    Field("version", U32, "The version of the format."),
+    Field("size", U64, "Bytes in the whole binary, with the padding at its end."),
+    Field("entry_offset", U64, "Where the entry starts. Every offset counts from the magic.", OFFSET),
+    Field("entry_size", U64, "Bytes in the entry."),
+    row=_HeaderRow,
     origin=CLANG,
 )
 ENTRY = Record(
-    Field("image_kind", Int16ul, "What the image is.", _IMAGE_KIND),
-    Field("offload_kind", Int16ul, "The programming model. Older versions of LLVM number HIP 3.", _OFFLOAD_KIND),
-    Field("flags", Int32ul, "Flags for the image, usually 0.", HEX),
-    Field("string_offset", Int64ul, "Where the table of keys and values starts.", OFFSET),
-    Field("string_count", Int64ul, "How many pairs of a key and a value there are."),
-    Field("image_offset", Int64ul, "Where the image starts.", OFFSET),
-    Field("image_size", Int64ul, "Bytes in the image."),
+    Field("image_kind", U16, "What the image is.", _IMAGE_KIND),
+    Field("offload_kind", U16, "The programming model. Older versions of LLVM number HIP 3.", _OFFLOAD_KIND),
+    Field("flags", U32, "Flags for the image, usually 0.", HEX),
+    Field("string_offset", U64, "Where the table of keys and values starts.", OFFSET),
+    Field("string_count", U64, "How many pairs of a key and a value there are."),
+    Field("image_offset", U64, "Where the image starts.", OFFSET),
+    Field("image_size", U64, "Bytes in the image."),
+    row=_EntryRow,
     origin=CLANG,
 )
 PAIR = Record(
-    Field("key_offset", Int64ul, "Where the key starts. NUL ends it.", OFFSET),
-    Field("value_offset", Int64ul, "Where the value starts. NUL ends it.", OFFSET),
+    Field("key_offset", U64, "Where the key starts. NUL ends it.", OFFSET),
+    Field("value_offset", U64, "Where the value starts. NUL ends it.", OFFSET),
+    row=_PairRow,
     origin=CLANG,
 )
 _ABOUT_KEYS = {"arch": "The target ID that the image is for.", "triple": "The LLVM triple that the image is for."}
@@ -60,7 +85,7 @@ class _String(NamedTuple):
     text: str
 
 
-def _read_header(holder: Node, start: int) -> Any:
+def _read_header(holder: Node, start: int) -> _HeaderRow:
     header = HEADER.read(holder, start)
     if header.version != 1:
         raise DecodeError(f"version at offset 0x{start + 4:x} is {header.version}, and calview knows only 1.")
@@ -70,7 +95,7 @@ def _read_header(holder: Node, start: int) -> Any:
 
 
 def measure(holder: Node, start: int) -> int:
-    return int(_read_header(holder, start).size)
+    return _read_header(holder, start).size
 
 
 class OffloadBinary(Container):
@@ -81,11 +106,11 @@ class OffloadBinary(Container):
         return "offload binary"
 
     @cached_property
-    def _header(self) -> Any:
+    def _header(self) -> _HeaderRow:
         return _read_header(self, self.offset)
 
     @cached_property
-    def _entry(self) -> Any:
+    def _entry(self) -> _EntryRow:
         return ENTRY.read(self, self.offset + self._header.entry_offset)
 
     @cached_property

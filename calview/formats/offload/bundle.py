@@ -11,26 +11,41 @@ from typing import NamedTuple
 from calview.core.codecs import OFFSET
 from calview.core.content import Splice
 from calview.core.errors import DecodeError
-from calview.core.field_types import Bytes, Int64ul
+from calview.core.field_types import U64, raw_bytes
 from calview.core.node import Node, Problem, Write, attempt, splices_of
 from calview.core.records import Field, Record
 from calview.core.text import counted, decode_text, printable
-from calview.formats.image import Image, RawBytes
+from calview.formats.model.image import Image, RawBytes
 from calview.formats.offload.entries import CLANG, LONGEST_ID, Container, EntryId, EntryName
 from calview.formats.offload.room import Rearrangement, alignment_of
-from calview.formats.registry import BUNDLE_MAGIC, open_image
+from calview.formats.probes import BUNDLE_MAGIC
+from calview.formats.registry import open_image
 
 MOST_ENTRIES = 4096
 _USUAL_ID = 64
+
+
+class _HeaderRow(NamedTuple):
+    entry_count: int
+
+
+class _EntryRow(NamedTuple):
+    offset: int
+    size: int
+    id_size: int
+
+
 HEADER = Record(
-    Field("magic", Bytes(len(BUNDLE_MAGIC)), "Marks an offload bundle: the letters __CLANG_OFFLOAD_BUNDLE__."),
-    Field("entry_count", Int64ul, "How many entries are listed next."),
+    Field("magic", raw_bytes(len(BUNDLE_MAGIC)), "Marks an offload bundle: the letters __CLANG_OFFLOAD_BUNDLE__."),
+    Field("entry_count", U64, "How many entries are listed next."),
+    row=_HeaderRow,
     origin=CLANG,
 )
 ENTRY = Record(
-    Field("offset", Int64ul, "Where the entry's bytes start, counted from the bundle's magic.", OFFSET),
-    Field("size", Int64ul, "The entry's size in bytes. The host's entry is usually empty."),
-    Field("id_size", Int64ul, "Bytes in the ID, which has no NUL."),
+    Field("offset", U64, "Where the entry's bytes start, counted from the bundle's magic.", OFFSET),
+    Field("size", U64, "The entry's size in bytes. The host's entry is usually empty."),
+    Field("id_size", U64, "Bytes in the ID, which has no NUL."),
+    row=_EntryRow,
     origin=CLANG,
 )
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 from calview.core.codecs import Enum
 from calview.core.content import Content, Splice
 from calview.core.errors import DecodeError, LimitError
-from calview.core.field_types import Bytes, Int16ul, Int32ul, Int64ul
-from calview.core.node import Node, Write, splices_of
+from calview.core.field_types import U16, U32, U64, FieldType, raw_bytes
+from calview.core.node import Node, Source, Write, splices_of
+from calview.core.ownership import source_of
 from calview.core.packed import Packed
 from calview.core.records import Field, Record, RecordNode
-from calview.core.source import Source
 from calview.core.text import counted
-from calview.formats.image import Image
+from calview.formats.model.image import Image
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compression import METHODS, Method
 from calview.formats.offload.entries import CLANG
 from calview.formats.offload.room import Slots
-from calview.formats.registry import BUNDLE_MAGIC
+from calview.formats.probes import BUNDLE_MAGIC
 
 LARGEST_UNPACKED = 1 << 30
 LARGEST_RATIO, RATIO_FREE_SIZE = 1000, 64 << 20
@@ -28,34 +28,49 @@ _UNPACKED_ON_OPENING = 16 << 20
 # One block of zstd, which must be whole before any of it comes out, and enough for a list of entries.
 _HEAD_PACKED, _HEAD_UNPACKED = 132 << 10, 16 << 10
 
+
+class _StartRow(NamedTuple):
+    version: int
+    method: int
+
+
+class _HeaderRow(NamedTuple):
+    total_size: int = 0
+    uncompressed_size: int = 0
+    hash: bytes = b""
+
+
 _START = Record(
-    Field("magic", Bytes(4), "Marks a compressed offload bundle: the letters CCOB."),
-    Field("version", Int16ul, "The layout of this header: 1 has no total size, 2 has 32-bit sizes, 3 has 64-bit ones."),
-    Field("method", Int16ul, "How the bundle is compressed.", Enum({code: one.name for code, one in METHODS.items()})),
+    Field("magic", raw_bytes(4), "Marks a compressed offload bundle: the letters CCOB."),
+    Field("version", U16, "The layout of this header: 1 has no total size, 2 has 32-bit sizes, 3 has 64-bit ones."),
+    Field("method", U16, "How the bundle is compressed.", Enum({code: one.name for code, one in METHODS.items()})),
+    row=_StartRow,
     origin=CLANG,
 )
 
 
-def _header(size_type: Any, *, has_total: bool) -> Record:
+def _header(size_type: FieldType, *, has_total: bool) -> Record[_HeaderRow]:
+    total = Field("total_size", size_type, "Bytes in this header and the compressed data together.")
     return Record(
         *_START.fields,
-        *[Field("total_size", size_type, "Bytes in this header and the compressed data together.")] * has_total,
+        *([total] if has_total else []),
         Field("uncompressed_size", size_type, "Bytes in the bundle once it is unpacked."),
-        Field("hash", Bytes(8), "The first 8 bytes of the MD5 digest of the unpacked bundle."),
+        Field("hash", raw_bytes(8), "The first 8 bytes of the MD5 digest of the unpacked bundle."),
+        row=_HeaderRow,
         origin=CLANG,
     )
 
 
 _HEADERS = {
-    1: _header(Int32ul, has_total=False),
-    2: _header(Int32ul, has_total=True),
-    3: _header(Int64ul, has_total=True),
+    1: _header(U32, has_total=False),
+    2: _header(U32, has_total=True),
+    3: _header(U64, has_total=True),
 }
 
 
 class _Header:
     def __init__(self, holder: Node, start: int) -> None:
-        _, self.version, method = _START.read(holder, start)
+        self.version, method = _START.read(holder, start)
         if self.version not in _HEADERS:
             raise DecodeError(f"version at offset 0x{start + 4:x} is {self.version}, and calview knows 1 to 3.")
         if method not in METHODS:
@@ -73,7 +88,7 @@ class _Header:
         if self.row.total_size <= self.record.size:
             where = self.end - self.record.size + self.record.offsets["total_size"]
             raise DecodeError(f"total_size at offset 0x{where:x} is {self.row.total_size}, which leaves no data.")
-        return int(self.row.total_size - self.record.size)
+        return self.row.total_size - self.record.size
 
     def require_within_limits(self, packed_size: int) -> None:
         size = self.row.uncompressed_size
@@ -129,7 +144,7 @@ class CompressedBundle(Image):
         yield f"version {header.version}, {header.method.name}"
         packed = self.source.content.read(header.end, min(self.end - header.end, _HEAD_PACKED))
         head = Content(header.method.unpack(packed, _HEAD_UNPACKED)[0])
-        yield from Bundle(Source(head, self.source.context), "", 0, head.size).traits()
+        yield from Bundle(source_of(head, self.source.context), "", 0, head.size).traits()
 
     @property
     def payload(self) -> "Payload | None":
@@ -140,7 +155,7 @@ class CompressedBundle(Image):
         """None if the bundle cannot be unpacked, which an error node reports."""
         payload = self.payload
         try:
-            return None if payload is None else bool(hash_of(payload.inner.content) == self.header.row.hash)
+            return None if payload is None else hash_of(payload.inner.content) == self.header.row.hash
         except DecodeError:
             return None
 
@@ -154,7 +169,8 @@ class CompressedBundle(Image):
     def decode(self) -> Iterable[Node]:
         version = int.from_bytes(self.source.content.read(self.offset + 4, 2), "little")
         about = "Says how the bundle is compressed, and how large it is."
-        yield RecordNode(self, "header", self.offset, _HEADERS.get(version, _START), about)
+        record: Record[object] = _HEADERS.get(version) or _START
+        yield RecordNode(self, "header", self.offset, record, about)
         yield Payload(self, self.header.packed_size(self))
 
     def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:

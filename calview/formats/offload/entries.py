@@ -10,7 +10,7 @@ from calview.core.errors import CalviewError, EditError
 from calview.core.leaves import Text
 from calview.core.node import Node, Write
 from calview.core.text import encode_text, shorten
-from calview.formats.image import Image
+from calview.formats.model.image import Image
 from calview.gpu.processors import (
     Gpu,
     gpu_by_isa_version,

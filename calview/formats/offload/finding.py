@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from calview.core.errors import DecodeError
-from calview.core.node import Node
-from calview.core.source import Source
+from calview.core.node import Node, Source
 from calview.formats.elf.tables import ElfTables
-from calview.formats.image import Image
+from calview.formats.model.image import Image
 from calview.formats.offload import binary, bundle, compressed
 from calview.formats.offload.room import skip_zeros
-from calview.formats.registry import BUNDLE_MAGIC, COMPRESSED_MAGIC, ELF_MAGIC, OFFLOAD_BINARY_MAGIC, open_image
+from calview.formats.probes import BUNDLE_MAGIC, COMPRESSED_MAGIC, ELF_MAGIC, OFFLOAD_BINARY_MAGIC
+from calview.formats.registry import open_image
 
 _MOST_BYTES_SEARCHED = 128 << 20
 _MOST_FALSE_STARTS = 100

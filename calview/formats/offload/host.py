@@ -6,19 +6,20 @@ from itertools import islice
 
 from calview.core.codecs import HEX, OFFSET
 from calview.core.errors import DecodeError
-from calview.core.field_types import Int32ul, Int64ul
+from calview.core.field_types import U32, U64
 from calview.core.groups import Table
 from calview.core.node import LimitReached, Node
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted, decode_text
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
-from calview.formats.elf.tables import Section
-from calview.formats.image import Image
+from calview.formats.elf.rows import Section
+from calview.formats.model.image import Image
 from calview.formats.offload.entries import CLANG, Container, EntryName
 from calview.formats.offload.finding import Place, Search, container_at
 from calview.formats.offload.series import Embedded, Series, count_places
-from calview.formats.registry import BUNDLE_MAGIC, open_image
+from calview.formats.probes import BUNDLE_MAGIC
+from calview.formats.registry import open_image
 
 _ENTRY_PREFIX = decode_text(BUNDLE_MAGIC)
 _SHT_LLVM_OFFLOADING = 0x6FFF4C0B
@@ -45,10 +46,10 @@ _NAME_SIGNS = {
 }
 
 WRAPPER = Record(
-    Field("magic", Int32ul, "Marks HIP's record for a bundle: 0x48495046, the letters HIPF.", HEX),
-    Field("version", Int32ul, "The version of this record, which is 1."),
-    Field("binary", Int64ul, "The address of the bundle. It is often 0 until a relocation fills it in.", OFFSET),
-    Field("reserved", Int64ul, "Unused, and meant to be zero."),
+    Field("magic", U32, "Marks HIP's record for a bundle: 0x48495046, the letters HIPF.", HEX),
+    Field("version", U32, "The version of this record, which is 1."),
+    Field("binary", U64, "The address of the bundle. It is often 0 until a relocation fills it in.", OFFSET),
+    Field("reserved", U64, "Unused, and meant to be zero."),
     origin=CLANG,
 )
 

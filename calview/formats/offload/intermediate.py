@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from calview.core.leaves import Blob
 from calview.core.node import Node
-from calview.formats.image import Image
+from calview.formats.model.image import Image
 from calview.formats.offload.entries import entry_name_of
 
 # LLVM ends a module with its string table, in which the triple follows the symbols' names.

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from calview.core.content import Splice
 from calview.core.errors import EditError, NoRoomError
-from calview.core.mending import Shifts
 from calview.core.node import Node, Write, splices_of
+from calview.core.propagation import Shifts
 from calview.core.text import counted
-from calview.formats.image import CodeObject, Image
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
 
 _LARGEST_ALIGNMENT = 1 << 16
 _FIRST_STEP, _LARGEST_STEP = 4 << 10, 1 << 20

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 from calview.core.content import Splice
-from calview.core.node import LimitReached, Node, Problem, Write, attempt
-from calview.core.source import Source
+from calview.core.node import LimitReached, Node, Problem, Source, Write, attempt
 from calview.core.text import counted
-from calview.formats.image import CodeObject, Image, RawBytes
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image, RawBytes
 from calview.formats.offload.finding import CONTAINERS, Place, Search, places_in_a_row
 from calview.formats.offload.room import Rearrangement, Slots, alignment_of, skip_zeros
 

@@ -13,13 +13,14 @@ from calview.core.text import counted
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
 from calview.formats.elf.layout import Layout
+from calview.formats.elf.rows import Header, Section
 from calview.formats.elf.sections import SymbolSection
-from calview.formats.elf.tables import Section
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.formats.hsa.early_code_object import EarlyCodeObject
 from calview.formats.hsa.envelope import Envelope
-from calview.formats.image import CHOOSE_A_GPU
-from calview.formats.kernel import Kernel, Usage
+from calview.formats.model.image import CHOOSE_A_GPU
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Usage
 from calview.formats.opencl.amdcl2_metadata import KernelMetadata
 from calview.formats.opencl.amdcl2_stub import KernelBinary, StubbedKernel
 from calview.formats.opencl.container import common_section
@@ -53,7 +54,7 @@ _DIVIDED = {
 
 
 @cache
-def _header_record(layout: Layout) -> Record:
+def _header_record(layout: Layout) -> Record[Header]:
     return layout.header.replacing(
         e_machine={"codec": Enum({0xAF5A: "EM_HSAIL", 0xAF5B: "EM_HSAIL_64"}, hexadecimal=True)},
         e_flags={"codec": Enum(_STEADY_FLAGS), "about": _FLAGS_ABOUT},
@@ -90,7 +91,7 @@ class Amdcl2Container(Envelope, ElfFile):
         if self.gpu and self.inner and self.inner.isa_version and self.inner.isa_version.remark:
             yield Fact("ISA note", self.inner.isa_version.remark)
 
-    def header_record(self) -> Record:
+    def header_record(self) -> Record[Header]:
         return _header_record(self.layout)
 
     def refine_gpu(self, stated: Gpu | None) -> Gpu | None:

@@ -1,53 +1,63 @@
 """The old layout of amdcl2, in which each kernel is a stub, an amd_kernel_code_t and the code, with no ELF around."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from calview.core.codecs import HEX, OFFSET
 from calview.core.errors import DecodeError
-from calview.core.field_types import Int32ul
+from calview.core.field_types import U32
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.records import Field, Record
 from calview.formats.code import code_node
 from calview.formats.hsa.descriptor import KernelRecord
+from calview.formats.hsa.envelope import Envelope
 from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode
 from calview.formats.hsa.stages import field_of
-from calview.formats.image import KernelPart, gpu_of
-from calview.formats.kernel import Copy, Kernel, Resource, Usage
+from calview.formats.model.image import KernelPart, gpu_of
+from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.usage import Resource, Usage
 from calview.formats.opencl.amdcl2_metadata import CLRX, unknown
 from calview.gpu import granules
 from calview.gpu.descriptor_fields import rsrc2_fields
+from calview.gpu.wave_start import Preset, hsa_presets
 
-if TYPE_CHECKING:
-    from calview.formats.opencl.amdcl2 import Amdcl2Container
+
+class _StubRow(NamedTuple):
+    sgprsNumAll: int
+    sgprsNumAll2: int
+    sgprsNum: int
+    scratchBufferSize: int
+    COMPUTE_PGM_RSRC2: int
+
 
 _VGPRS, _SGPRS = "VGPRs that a work-item uses.", "SGPRs that a wave uses, with VCC."
 _STUB = Record(
-    Field("hsaTextOffset", Int32ul, "Bytes in this stub. amd_kernel_code_t follows it.", OFFSET),
-    Field("instrsNum", Int32ul, "How many instructions the code has."),
-    Field("vgprsNum", Int32ul, _VGPRS),
+    Field("hsaTextOffset", U32, "Bytes in this stub. amd_kernel_code_t follows it.", OFFSET),
+    Field("instrsNum", U32, "How many instructions the code has."),
+    Field("vgprsNum", U32, _VGPRS),
     unknown(1, 0x30),
-    Field("sgprsNumAll", Int32ul, _SGPRS),
+    Field("sgprsNumAll", U32, _SGPRS),
     unknown(2, 0x998),
-    Field("vgprsNum2", Int32ul, _VGPRS),
-    Field("sgprsNumAll2", Int32ul, _SGPRS),
+    Field("vgprsNum2", U32, _VGPRS),
+    Field("sgprsNumAll2", U32, _SGPRS),
     unknown(3, 8),
-    Field("vgprsNum3", Int32ul, _VGPRS),
-    Field("sgprsNum", Int32ul, "SGPRs that a wave uses, without VCC and the like."),
-    Field("floatMode", Int32ul, "The rounding and denormal modes.", HEX),
+    Field("vgprsNum3", U32, _VGPRS),
+    Field("sgprsNum", U32, "SGPRs that a wave uses, without VCC and the like."),
+    Field("floatMode", U32, "The rounding and denormal modes.", HEX),
     unknown(4, 0x14),
-    Field("scratchBufferSize", Int32ul, "Dwords of scratch that each work-item has."),
-    Field("localSize", Int32ul, "Bytes of LDS that each work-group has."),
+    Field("scratchBufferSize", U32, "Dwords of scratch that each work-item has."),
+    Field("localSize", U32, "Bytes of LDS that each work-group has."),
     unknown(5, 0x38),
-    Field("COMPUTE_PGM_RSRC2", Int32ul, "What a wave's registers hold at its start, and which exceptions are on.", HEX),
+    Field("COMPUTE_PGM_RSRC2", U32, "What a wave's registers hold at its start, and which exceptions are on.", HEX),
     unknown(6, 0x14),
+    row=_StubRow,
     origin=CLRX,
 )
 _STUB_ABOUT = "The compiler's statistics, and copies of what amd_kernel_code_t says."
 
 
-class Stub(KernelRecord):
+class Stub(KernelRecord[_StubRow]):
     about = _STUB_ABOUT
 
     def __init__(self, parent: Node) -> None:
@@ -94,9 +104,9 @@ class KernelBinary(KernelPart):
 
 
 class StubbedKernel(Kernel):
-    code_object: "Amdcl2Container"
+    code_object: Envelope
 
-    def __init__(self, parent: Node, container: "Amdcl2Container", binary: KernelBinary) -> None:
+    def __init__(self, parent: Node, container: Envelope, binary: KernelBinary) -> None:
         super().__init__(parent, container, binary.kernel_name or "", binary.offset, binary.size)
         self._stub, self._header, self._code = map(binary.child, ("stub", f"{self.name}.kd", "code"))
 
@@ -107,6 +117,11 @@ class StubbedKernel(Kernel):
 
     def parts(self) -> Mapping[str, Node | None]:
         return {"descriptor": self._header, **self.code_object.kernel_parts(self.name), "code": self._code}
+
+    def presets(self) -> Sequence[Preset] | None:
+        if not isinstance(self._header, KernelCode) or self.gpu is None:
+            return None
+        return hsa_presets(self.gpu, self._header.row.COMPUTE_PGM_RSRC2, self._header.row.kernel_code_properties)
 
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
         for record in (self._header, self._stub):

@@ -17,10 +17,11 @@ from calview.formats.cal.layout import GCN_SCRATCH_UNIT
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
 from calview.formats.elf.layout import Layout
+from calview.formats.elf.rows import Header, Placed, Section
 from calview.formats.elf.sections import SymbolSection
-from calview.formats.elf.tables import Placed, Section
-from calview.formats.image import CodeObject
-from calview.formats.kernel import Copy, Kernel, Kernels, Resource, Usage
+from calview.formats.model.code_object import CodeObject, Kernels
+from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.usage import Resource, Usage
 from calview.formats.opencl.parts import KERNEL_HEADER, MetadataText
 from calview.formats.registry import open_image
 from calview.gpu import granules
@@ -51,7 +52,7 @@ def common_section(parent: Node, section: Section) -> Node | None:
 
 
 @cache
-def _header_record(layout: Layout) -> Record:
+def _header_record(layout: Layout) -> Record[Header]:
     about = "The GPU that the program was built for: 1001 plus its CAL target. CPUs count from 2001."
     return layout.header.replacing(e_machine={"codec": Enum(container_machines()), "about": about})
 
@@ -81,10 +82,10 @@ class OpenClContainer(CodeObject, ElfFile):
     def stated_gpu(self) -> Gpu | None:
         """Its own number or, where that is unknown, the first image's."""
         images = (CalImage(self, "", one.offset, one.symbol.entry.st_size) for one in self._placed_images)
-        known = (gpu for image in images for gpu in image.known_gpus())
+        known = (gpu for image in images for gpu in image.tables.known_gpus())
         return container_gpu(self.tables.header.e_machine) or next(known, None)
 
-    def header_record(self) -> Record:
+    def header_record(self) -> Record[Header]:
         return _header_record(self.layout)
 
     @cached_property

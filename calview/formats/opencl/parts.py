@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from calview.core.bitfields import BitField, Origin, bits
-from calview.core.codecs import HEX
+from calview.core.codecs import HEX, parse_integer
 from calview.core.errors import EditError
-from calview.core.field_types import Int32ul
+from calview.core.field_types import U32
 from calview.core.leaves import Prose, Text
 from calview.core.node import Node, Write
 from calview.core.records import Field, Record
 from calview.core.text import decode_text
+from calview.formats.model.arguments import Argument, ArgumentList
 
 _FLAGS = (
     BitField("LIMIT_WORKGROUP", bits(0), "The size of a work-group is limited."),
@@ -20,17 +21,24 @@ _FLAGS = (
     BitField("IMAGE_ENABLE", bits(6), "The kernel uses images."),
 )
 KERNEL_HEADER = Record(
-    Field("privateSize", Int32ul, "Bytes of private memory that are emulated in a buffer."),
-    Field("localSize", Int32ul, "Bytes of local memory that are emulated in a buffer."),
-    Field("hwPrivateSize", Int32ul, "Bytes of private memory in hardware. It nearly always equals uavprivate."),
-    Field("hwLocalSize", Int32ul, "Bytes of local memory in hardware. It equals the metadata's hwlocal."),
-    Field("flags", Int32ul, "What the kernel needs of the runtime.", HEX, _FLAGS),
-    Field("version", Int32ul, "The version of this header, which is 1."),
-    Field("regionSize", Int32ul, "Bytes of region (GDS) memory that are emulated."),
-    Field("hwRegionSize", Int32ul, "Bytes of region (GDS) memory in hardware."),
+    Field("privateSize", U32, "Bytes of private memory that are emulated in a buffer."),
+    Field("localSize", U32, "Bytes of local memory that are emulated in a buffer."),
+    Field("hwPrivateSize", U32, "Bytes of private memory in hardware. It nearly always equals uavprivate."),
+    Field("hwLocalSize", U32, "Bytes of local memory in hardware. It equals the metadata's hwlocal."),
+    Field("flags", U32, "What the kernel needs of the runtime.", HEX, _FLAGS),
+    Field("version", U32, "The version of this header, which is 1."),
+    Field("regionSize", U32, "Bytes of region (GDS) memory that are emulated."),
+    Field("hwRegionSize", U32, "Bytes of region (GDS) memory in hardware."),
     origin=Origin("ROCclr"),
 )
 
+# Which field of an argument's line has the number of its constant buffer. The offset follows it.
+_BUFFER_FIELDS = {"pointer": 3, "value": 3, "image": 4, "counter": 3}
+_ELEMENT_SIZES = {f"{sign}{8 * size}": size for sign in "iu" for size in (1, 2, 4, 8)} | {
+    "float": 4,
+    "double": 8,
+    "struct": 1,
+}
 _MEMORY_SIZE = re.compile(rb"(;memory:(hwlocal|hwprivate|hwregion|uavprivate)):")
 _TAGS = {
     "ARGSTART": "Opens the metadata of one function.",
@@ -60,7 +68,20 @@ _TAGS = {
 }
 
 
-class MetadataText(Prose):
+def _argument(index: int, tag: str, fields: Sequence[str], type_name: str | None) -> Argument:
+    def number(at: int) -> int | None:
+        return parse_integer(fields[at]) if at < len(fields) else None
+
+    kind, size = tag, None
+    if tag == "pointer":
+        kind = "dynamic_shared_pointer" if fields[5:6] == ["hl"] else "global_buffer"
+    elif tag == "value":
+        kind, size = "by_value", (number(2) or 0) * _ELEMENT_SIZES.get("".join(fields[1:2]), 0) or None
+    at = _BUFFER_FIELDS[tag]
+    return Argument(index, fields[0] or None, type_name, kind, number(at + 1), size, f"cb{number(at)}")
+
+
+class MetadataText(Prose, ArgumentList):
     """Lines of `;tag:field:field`. Each is a child, named by its tag."""
 
     about = "What the runtime must know to call the kernel, as lines of text."
@@ -76,6 +97,13 @@ class MetadataText(Prose):
     def has_local_arguments(self) -> bool:
         """The compiler cannot know their sizes, so it then allocates all the LDS that there is."""
         return any(line.name == "pointer" and line.text.split(":")[5:6] == ["hl"] for line in self.children)
+
+    def arguments(self) -> Sequence[Argument]:
+        """A sampler has a line too if the kernel declares it. One that is an argument also has a `value` line."""
+        lines = [(line.name, line.text.split(":")) for line in self.children]
+        types = {fields[0]: ":".join(fields[1:]) for tag, fields in lines if tag == "reflection"}
+        listed = ((tag, fields) for tag, fields in lines if tag in _BUFFER_FIELDS)
+        return [_argument(index, tag, fields, types.get(str(index))) for index, (tag, fields) in enumerate(listed)]
 
 
 class MetadataLine(Text):

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from calview.core.bitfields import Origin
-from calview.core.field_types import Int32ul
+from calview.core.field_types import U32
 from calview.core.node import Node
 from calview.core.records import Field, Record
 from calview.core.selectors import resolve
@@ -15,13 +15,15 @@ from calview.core.walking import find_all
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
 from calview.formats.elf.notes import NoteKind
-from calview.formats.elf.tables import Placed
+from calview.formats.elf.pairs_note import PairsNote
+from calview.formats.elf.rows import Placed
 from calview.formats.hsa import notes
 from calview.formats.hsa.amdgpu_elf import METADATA, METADATA_NOTE, AmdGpuElf, MetadataNote
 from calview.formats.hsa.stages import STAGES, Stage
-from calview.formats.kernel import Kernel, Usage
 from calview.formats.metadata import packing
-from calview.formats.pairs import PairsNote, read_pairs
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.pairs import read_pairs
+from calview.formats.model.usage import Usage
 from calview.formats.pal.kernel import PalKernel, Shader, pseudo_key
 from calview.formats.pal.registers import REGISTERS, PalCollection, is_word
 
@@ -46,7 +48,7 @@ _PAIRS = NoteKind(
 _ABI_VERSION = NoteKind(
     "AbiMinorVersion",
     "The revision of PAL's format.",
-    notes.record_payload(Record(Field("minor_version", Int32ul, "The revision of PAL's format."), origin=_PAL)),
+    notes.record_payload(Record(Field("minor_version", U32, "The revision of PAL's format."), origin=_PAL)),
     lambda note: str(int.from_bytes(note.payload[:4], "little")),
     origin=_PAL,
 )
@@ -138,14 +140,17 @@ class PalCodeObject(AmdGpuElf):
         return {shader.name: shader.wave_size(self.gpu) for shader in self.shaders}
 
     @cached_property
-    def pairs_note(self) -> Node | None:
+    def _pairs_note(self) -> Node | None:
         return next(find_all(self, PairsNote), None)
 
     @cached_property
     def _metadata_notes(self) -> list[PalMetadataNote]:
         return list(find_all(self, PalMetadataNote))
 
-    def pipeline_node(self, note: int, pipeline: int) -> Node | None:
+    def _state_of(self, shader: Shader) -> Node | None:
+        if shader.place is None:
+            return self._pairs_note
+        note, pipeline = shader.place
         if note >= len(self._metadata_notes):
             return None
         return resolve(self._metadata_notes[note], f"metadata/{_PIPELINES}/{pipeline}")
@@ -155,7 +160,7 @@ class PalCodeObject(AmdGpuElf):
         return True
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
-        return (PalKernel(parent, self, shader) for shader in self.shaders)
+        return (PalKernel(parent, self, shader, self._state_of) for shader in self.shaders)
 
     def usages(self) -> Sequence[Usage]:
         return [shader.usage(self.gpu) for shader in self.shaders]

@@ -1,22 +1,24 @@
 """A hardware stage of a PAL pipeline: its metadata, its registers and its code, seen together."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from calview.core.bitfields import field_codes
 from calview.core.errors import EditError
 from calview.core.node import Node, Write
 from calview.core.selectors import resolve
-from calview.formats.elf.tables import Placed
+from calview.formats.elf.rows import Placed
+from calview.formats.hsa.amdgpu_elf import AmdGpuElf
+from calview.formats.hsa.metadata_counts import count_in, required_size
 from calview.formats.hsa.stages import COMPUTE, STAGES, Stage, StageRegisters
-from calview.formats.hsa.stated import count_in, required_size
-from calview.formats.kernel import Copy, Kernel, Resource, Usage
+from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.usage import Resource, Usage
 from calview.formats.pal.registers import REGISTERS
 from calview.gpu import granules
+from calview.gpu.descriptor_fields import rsrc2_fields
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
-
-if TYPE_CHECKING:
-    from calview.formats.pal.code_object import PalCodeObject
+from calview.gpu.wave_start import Preset, system_presets
 
 # The key in MessagePack, and the first of the key/value note's seven pseudo-keys.
 _KEYS: dict[Resource, tuple[str, int]] = {
@@ -112,14 +114,17 @@ def _with_allocation(gpu: Gpu, usage: Usage) -> Usage:
 
 class PalKernel(Kernel):
     about = "A hardware stage of the pipeline: what its shader uses, and where its parts are."
-    code_object: "PalCodeObject"
+    code_object: AmdGpuElf
 
-    def __init__(self, parent: Node, code_object: "PalCodeObject", shader: Shader) -> None:
+    def __init__(
+        self, parent: Node, code_object: AmdGpuElf, shader: Shader, state_of: Callable[[Shader], Node | None]
+    ) -> None:
+        """`state_of` finds its pipeline in the metadata, or else the key/value note."""
         function = shader.function
         offset = function.offset if function and code_object.offset <= function.offset < code_object.end else None
         size = min(function.symbol.entry.st_size, code_object.end - offset) if function and offset else 0
         super().__init__(parent, code_object, shader.name, offset or code_object.offset, size)
-        self.shader = shader
+        self.shader, self._state_of = shader, state_of
         self.aliases = (*self.aliases, shader.stage.name)
 
     def read_usage(self) -> Usage:
@@ -138,14 +143,12 @@ class PalKernel(Kernel):
 
     @property
     def _registers(self) -> Node | None:
-        if self.shader.place is None:
-            return self.code_object.pairs_note
-        pipeline = self.code_object.pipeline_node(*self.shader.place)
-        return pipeline and pipeline.child(REGISTERS)
+        state = self._state_of(self.shader)
+        return state.child(REGISTERS) if state and self.shader.place else state
 
     @property
     def _metadata(self) -> Node | None:
-        pipeline = self.shader.place and self.code_object.pipeline_node(*self.shader.place)
+        pipeline = self.shader.place and self._state_of(self.shader)
         return resolve(pipeline, f".hardware_stages/.{self.shader.stage.name}") if pipeline else None
 
     def _register(self, key: int) -> Node | None:
@@ -153,12 +156,23 @@ class PalKernel(Kernel):
         return next((node for node in reversed(holder.children) if node.key == key), None) if holder else None
 
     def parts(self) -> Mapping[str, Node | None]:
+        return {"metadata": self._metadata, "registers": self._registers, "code": self.code}
+
+    @property
+    def code(self) -> Node | None:
         function = self.shader.function
-        return {
-            "metadata": self._metadata,
-            "registers": self._registers,
-            "code": function and self.code_object.node_in(function, function.symbol.name),
-        }
+        return self.code_object.node_in(function, function.symbol.name) if function else None
+
+    def presets(self) -> Sequence[Preset] | None:
+        rsrc2, gpu = self.compute_rsrc2, self.gpu
+        if rsrc2 is None or gpu is None:
+            return None
+        count = field_codes(rsrc2_fields(gpu), rsrc2)["USER_SGPR"]
+        return [*([Preset("s", 0, count, "user data")] if count else []), *system_presets(gpu, rsrc2)]
+
+    @property
+    def must_end(self) -> bool:
+        return self.shader.stage is COMPUTE
 
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
         shader, metadata = self.shader, self._metadata

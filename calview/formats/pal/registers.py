@@ -15,8 +15,8 @@ from calview.core.walking import find_all
 from calview.formats.metadata.messagepack import Collection, item_node
 from calview.formats.metadata.packing import load
 from calview.formats.metadata.scalars import Integer, Item, PackedNumber, Slot
-from calview.formats.pairs import KeyCodec, parse_entry
-from calview.formats.registers import KeyedValue
+from calview.formats.model.pairs import KeyCodec, parse_entry
+from calview.formats.model.registers import KeyedValue
 
 REGISTERS = ".registers"
 

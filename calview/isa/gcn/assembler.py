@@ -1,4 +1,4 @@
-"""From typed text to bytes. An instruction is retyped over the old one, so that bits which no text shows survive."""
+"""From the text of one instruction to its bytes."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from calview.core.codecs import HEX
 from calview.core.errors import EditError
-from calview.core.text import counted, did_you_mean
-from calview.isa.gcn.constants import INLINE_CONSTANTS
-from calview.isa.gcn.decoder import Instruction, InstructionSet
-from calview.isa.gcn.forms import Form, Operation, Row
+from calview.core.text import counted, did_you_mean, quoted
+from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
+from calview.isa.gcn.forms import Form, Opcode, Operation
 from calview.isa.gcn.layouts import LITERAL
-from calview.isa.gcn.modifiers import BitList
-from calview.isa.gcn.operands import Operand
-from calview.isa.gcn.pieces import Piece, canonical, quoted
+from calview.isa.gcn.syntax.base import Syntax, canonical
+from calview.isa.gcn.syntax.constants import INLINE_CONSTANTS
+from calview.isa.gcn.syntax.modifiers import BitList
+from calview.isa.gcn.syntax.operands import RegisterOperand
 
 NOP = "s_nop 0"
 _NOP_BYTES = (0xBF800000).to_bytes(4, "little")
@@ -34,19 +34,30 @@ class _MisfitError(EditError):
     """The text has not even the shape of this form, so another form's complaint is likelier to help."""
 
 
-def retype(old: Instruction, text: str, labels: Labels = lambda name: None) -> bytes:
-    """As many bytes as `old` has, which read as `text`. `.long` and bare dwords give the bytes themselves."""
+def encode(
+    isa: InstructionSet, text: str, like: GcnInstruction | None = None, labels: Labels = lambda name: None
+) -> bytes:
+    """The bytes that read as `text`. `.long` and bare dwords give the bytes themselves.
+
+    `like` gives the bits that no text shows, and the encoding to keep if there is a choice.
+    """
     if len(text) > _LONGEST_TEXT:
         raise EditError("That is too long to be an instruction.")
-    text = _sole_statement(old.isa, text)
+    text = _sole_statement(isa, text)
     if not text:
         raise EditError(f"An instruction is needed. To remove this one, type {NOP}.")
-    if text == old.text:
-        return old.data
+    if like and text == like.text:
+        return like.data
     if re.fullmatch(r"\.long\s.*|(?:(?:0x)?[0-9a-fA-F]{8}[\s,]*)+", text):
-        return fitted(old, _dwords(text), text)
-    options = sorted(_encodings(old, text, labels), key=lambda new: _preference(old, new))
-    return fitted(old, options[0].data, text, options[0])
+        return _dwords(text)
+    old = like or GcnInstruction(isa, None, 0, 0)
+    return min(_encodings(old, text, labels), key=lambda new: _preference(old, new)).data
+
+
+def retype(old: GcnInstruction, text: str, labels: Labels = lambda name: None) -> bytes:
+    """As many bytes as `old` has, which read as `text`."""
+    data = encode(old.isa, text, old, labels)
+    return fitted(old, data, _sole_statement(old.isa, text), old.isa.decode(data) if data else None)
 
 
 def _sole_statement(isa: InstructionSet, text: str) -> str:
@@ -72,13 +83,13 @@ def _dwords(text: str) -> bytes:
     return b"".join(HEX.parse(number, 32).to_bytes(4, "little") for number in numbers)
 
 
-def _preference(old: Instruction, new: Instruction) -> tuple[bool, bool, int]:
+def _preference(old: GcnInstruction, new: GcnInstruction) -> tuple[bool, bool, int]:
     """One that fits, in the encoding that it has, or else the shortest."""
     keeps_layout = bool(old.form and new.form and old.form.layout is new.form.layout)
     return new.size > old.size, not keeps_layout, new.size
 
 
-def fitted(old: Instruction, data: bytes, text: str, new: Instruction | None = None) -> bytes:
+def fitted(old: GcnInstruction, data: bytes, text: str, new: GcnInstruction | None = None) -> bytes:
     """`data`, padded with s_nop to the length of `old`. All later code would move if that length changed."""
     if len(data) > old.size:
         has_new_literal = new and _has_literal(new) and not _has_literal(old)
@@ -91,11 +102,11 @@ def fitted(old: Instruction, data: bytes, text: str, new: Instruction | None = N
     return data + _NOP_BYTES * ((old.size - len(data)) // 4)
 
 
-def _has_literal(instruction: Instruction) -> bool:
+def _has_literal(instruction: GcnInstruction) -> bool:
     return bool(instruction.form and instruction.size > instruction.form.layout.size)
 
 
-def _encodings(old: Instruction, text: str, labels: Labels) -> list[Instruction]:
+def _encodings(old: GcnInstruction, text: str, labels: Labels) -> list[GcnInstruction]:
     """Every way to encode the text. If there is none, raises the most helpful complaint."""
     statements = [_statement(part) for part in text.split("::")]
     found, errors = [], []
@@ -115,7 +126,7 @@ def _statement(text: str) -> _Statement:
     return _Statement(mnemonic.lower(), tokens)
 
 
-def rows_named(isa: InstructionSet, mnemonic: str) -> list[Row]:
+def rows_named(isa: InstructionSet, mnemonic: str) -> list[Opcode]:
     known = isa.opcodes.by_mnemonic
     if mnemonic not in known:
         hint = did_you_mean(mnemonic, {row.name for rows in known.values() for row in rows})
@@ -133,7 +144,7 @@ def _forms(isa: InstructionSet, statements: list[_Statement]) -> Iterator[Form]:
     return (isa.form(isa.layouts["VOPD"], rows) for rows in pairs)
 
 
-def _starting_word(old: Instruction, form: Form) -> int:
+def _starting_word(old: GcnInstruction, form: Form) -> int:
     """The old bits, as far as they mean the same in `form`, with its opcode."""
     if form is old.form:
         return old.word
@@ -150,7 +161,7 @@ def _starting_word(old: Instruction, form: Form) -> int:
     return word
 
 
-def _encode(old: Instruction, form: Form, statements: list[_Statement], labels: Labels) -> Instruction:
+def _encode(old: GcnInstruction, form: Form, statements: list[_Statement], labels: Labels) -> GcnInstruction:
     word, typed = _starting_word(old, form), []
     for operation, statement in zip(form.operations, statements, strict=True):
         modifiers, rest = _sort_tokens(operation, statement.tokens)
@@ -180,11 +191,11 @@ def branch_text(distance: int) -> str:
     return str(dwords)
 
 
-def _apply(piece: Piece, text: str, word: int) -> int:
+def _apply(piece: Syntax, text: str, word: int) -> int:
     return word if canonical(piece.show(word)) == canonical(text) else piece.parse(text, word)
 
 
-def _sort_tokens(operation: Operation, tokens: list[str]) -> tuple[dict[Piece, str], list[str]]:
+def _sort_tokens(operation: Operation, tokens: list[str]) -> tuple[dict[Syntax, str], list[str]]:
     """The text of each modifier that was given, and the other tokens."""
     owners = {keyword: piece for piece in operation.modifiers for keyword in piece.keywords}
     modifiers, rest = {}, []
@@ -201,8 +212,8 @@ def _sort_tokens(operation: Operation, tokens: list[str]) -> tuple[dict[Piece, s
     return modifiers, rest
 
 
-def _pair_operands(operation: Operation, tokens: list[str], word: int) -> dict[Piece, str]:
-    pieces = [piece for piece in operation.operands if not isinstance(piece, Operand) or piece.is_present(word)]
+def _pair_operands(operation: Operation, tokens: list[str], word: int) -> dict[Syntax, str]:
+    pieces = [piece for piece in operation.operands if not isinstance(piece, RegisterOperand) or piece.is_present(word)]
     if pieces and pieces[-1].takes_the_rest and len(tokens) > len(pieces):
         tokens = [*tokens[: len(pieces) - 1], " ".join(tokens[len(pieces) - 1 :])]
     if not tokens and [piece.spec.kind for piece in pieces] == ["optional"]:
@@ -214,7 +225,7 @@ def _pair_operands(operation: Operation, tokens: list[str], word: int) -> dict[P
     return dict(zip(pieces, tokens, strict=True))
 
 
-def _check_consistent(form: Form, typed: list[tuple[Piece, str]], word: int) -> None:
+def _check_consistent(form: Form, typed: list[tuple[Syntax, str]], word: int) -> None:
     """Some pieces share bits, so that writing one can undo another."""
     for piece, text in typed:
         if changed := _apply(piece, text, word) ^ word:

@@ -7,10 +7,10 @@ from functools import cache
 from typing import NamedTuple
 
 from calview.core.errors import CalviewError
-from calview.isa.gcn.forms import Form, OpcodeTable, Row, row_encodings
+from calview.isa.gcn.dialects import Dialect, dialects
+from calview.isa.gcn.forms import Form, Opcode, OpcodeTable, row_encodings
 from calview.isa.gcn.layouts import Layout, layouts
-from calview.isa.gcn.pieces import MOST_REMEMBERED, Memo
-from calview.isa.gcn.tables import Dialect, dialects
+from calview.isa.gcn.syntax.base import MOST_REMEMBERED, Memo
 
 _LONGEST = 20
 """The size of the longest instruction: an image access of gfx10 with three address dwords."""
@@ -24,7 +24,7 @@ class NoTableError(CalviewError):
     """The processor's instructions are not known. Another generation's table would give wrong names."""
 
 
-class Instruction(NamedTuple):
+class GcnInstruction(NamedTuple):
     isa: "InstructionSet"
     form: Form | None
     """None for a word that is no instruction."""
@@ -59,7 +59,7 @@ class Listed(NamedTuple):
     branch_distance: int | None
 
 
-class Outline(NamedTuple):
+class Boundaries(NamedTuple):
     """Where things are in a piece of code, as offsets into it."""
 
     starts: Sequence[int]
@@ -82,7 +82,7 @@ class InstructionSet:
         self.opcodes = OpcodeTable(dialect)
         self._selectors = Memo(self._selector)
         self._forms = Memo(self._find_form)
-        self._made: dict[tuple[Row, ...], Form] = {}
+        self._made: dict[tuple[Opcode, ...], Form] = {}
         self._listed: dict[bytes, Listed] = {}
 
     def _selector(self, prefix: int) -> int:
@@ -103,7 +103,7 @@ class InstructionSet:
                     return self.form(layout, tuple(filter(None, rows)))
         return None
 
-    def form(self, layout: Layout, rows: tuple[Row, ...]) -> Form:
+    def form(self, layout: Layout, rows: tuple[Opcode, ...]) -> Form:
         if rows not in self._made:
             self._made[rows] = Form(self.dialect, layout, rows)
         return self._made[rows]
@@ -125,22 +125,22 @@ class InstructionSet:
             yield offset, form, word
             offset += size
 
-    def decode(self, code: bytes, offset: int = 0) -> Instruction:
+    def decode(self, code: bytes, offset: int = 0) -> GcnInstruction:
         """The instruction that starts at `offset`, which must lie within the code."""
-        return Instruction(self, *self._read(code, offset))
+        return GcnInstruction(self, *self._read(code, offset))
 
-    def decode_word(self, word: int) -> Instruction:
+    def decode_word(self, word: int) -> GcnInstruction:
         """The instruction that an integer starts with, however long that turns out to be."""
         return self.decode(word.to_bytes(_LONGEST, "little"))
 
-    def outline(self, code: bytes) -> Outline:
+    def boundaries(self, code: bytes) -> Boundaries:
         """The boundaries and branches, without any text."""
         starts, branches = array("I"), {}
         for offset, form, word in self.walk(code):
             starts.append(offset)
             if form and form.branch:
                 branches[offset] = offset + form.branch.distance(word)
-        return Outline(starts, branches)
+        return Boundaries(starts, branches)
 
     def disassemble(self, code: bytes) -> Iterator[tuple[int, Listed]]:
         """Each instruction with its offset. Code repeats itself, so most are found by their bytes alone."""
@@ -150,14 +150,18 @@ class InstructionSet:
             yield offset, listed
             offset += len(listed.data)
 
+    def is_settled_by_its_bytes(self, instruction: GcnInstruction) -> bool:
+        """The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows."""
+        _, form, word, size = instruction
+        return form is not None and not self._selectors[word & _PREFIX_MASK] >> 8 * size
+
     def _list(self, code: bytes, offset: int) -> Listed:
         form, word, size = self._read(code, offset)
         data = code[offset : offset + size]
         if form is None:
             return Listed(data, raw_text(word, size), False, None)
         listed = Listed(data, form.text(word), True, form.branch.distance(word) if form.branch else None)
-        # The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows.
-        if not self._selectors[word & _PREFIX_MASK] >> 8 * size:
+        if self.is_settled_by_its_bytes(GcnInstruction(self, form, word, size)):
             if len(self._listed) >= MOST_REMEMBERED:
                 self._listed.clear()
             self._listed[data] = listed

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from calview.core.bitfields import BitField
 from calview.core.codecs import HEX, SIGNED, UNSIGNED, Choice, Codec, Value, parse_integer
 from calview.core.errors import EditError
+from calview.core.text import quoted
 from calview.isa.gcn.assembler import fitted, rows_named
-from calview.isa.gcn.constants import is_number
-from calview.isa.gcn.decoder import Instruction
-from calview.isa.gcn.forms import Row
+from calview.isa.gcn.decoder import GcnInstruction
+from calview.isa.gcn.forms import Opcode
 from calview.isa.gcn.layouts import LITERAL
-from calview.isa.gcn.modifiers import Setting
-from calview.isa.gcn.operands import RAW, Operand
-from calview.isa.gcn.pieces import Named, Piece, quoted
+from calview.isa.gcn.syntax.base import Named, Syntax
+from calview.isa.gcn.syntax.constants import is_number
+from calview.isa.gcn.syntax.modifiers import Setting
+from calview.isa.gcn.syntax.operands import RAW, RegisterOperand
 
 
 class FieldCodec(Codec):
@@ -21,7 +22,7 @@ class FieldCodec(Codec):
     Use `edit` rather than `parse` to change a field, since an operand can reach beyond it: into the literal, for one.
     """
 
-    def __init__(self, instruction: Instruction, field: BitField, readers: Sequence[Piece] = ()) -> None:
+    def __init__(self, instruction: GcnInstruction, field: BitField, readers: Sequence[Syntax] = ()) -> None:
         super().__init__()
         self._instruction, self._field, self._readers = instruction, field, readers
         self._plain = field.codec
@@ -71,7 +72,7 @@ class FieldCodec(Codec):
 class ModifierCodec(FieldCodec):
     """A field that is all of one modifier. It takes a number, or the modifier with or without its keyword."""
 
-    def __init__(self, instruction: Instruction, field: BitField, piece: Piece) -> None:
+    def __init__(self, instruction: GcnInstruction, field: BitField, piece: Syntax) -> None:
         super().__init__(instruction, field)
         self._piece, self._prefix = piece, f"{piece.spec.argument}:"
         if isinstance(piece, Setting):
@@ -95,7 +96,7 @@ class ModifierCodec(FieldCodec):
 class OperandCodec(FieldCodec):
     """Shows and takes the operand. The code behind it is `raw:170`."""
 
-    def __init__(self, instruction: Instruction, field: BitField, piece: Piece) -> None:
+    def __init__(self, instruction: GcnInstruction, field: BitField, piece: Syntax) -> None:
         super().__init__(instruction, field)
         self._piece = piece
 
@@ -138,7 +139,7 @@ class OperandCodec(FieldCodec):
 class LiteralCodec(FieldCodec):
     """Takes any constant that its operand does, and keeps it a literal even where it could be inline."""
 
-    def __init__(self, instruction: Instruction, field: BitField, piece: Piece) -> None:
+    def __init__(self, instruction: GcnInstruction, field: BitField, piece: Syntax) -> None:
         super().__init__(instruction, field._replace(codec=HEX))
         self._piece = piece
 
@@ -152,14 +153,14 @@ class LiteralCodec(FieldCodec):
         if not is_number(text) or parse_integer(text) is not None:
             return self._word_with((SIGNED if text.startswith("-") else HEX).parse(text, self._field.width))
         return self._piece.parse_field(
-            f"lit({text})" if isinstance(self._piece, Operand) else text, self._instruction.word
+            f"lit({text})" if isinstance(self._piece, RegisterOperand) else text, self._instruction.word
         )
 
 
 class OpcodeCodec(FieldCodec):
     """Shows and takes a mnemonic. `whole` is the field together with OP_HI, where gfx10 keeps one more bit."""
 
-    def __init__(self, instruction: Instruction, field: BitField, whole: BitField, row: Row) -> None:
+    def __init__(self, instruction: GcnInstruction, field: BitField, whole: BitField, row: Opcode) -> None:
         super().__init__(instruction, field)
         self._whole, self._encoding = whole, row.encoding
         self._rows = instruction.isa.opcodes.rows(row.encoding)

@@ -4,20 +4,20 @@ from functools import cache
 
 from calview.core.bitfields import BitField, Origin, runs_of
 from calview.isa.gcn import field_codecs
-from calview.isa.gcn.decoder import Instruction
+from calview.isa.gcn.decoder import GcnInstruction
+from calview.isa.gcn.dialects import read_table
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.forms import Form
 from calview.isa.gcn.layouts import LITERAL
-from calview.isa.gcn.memory import ScalarOffset
-from calview.isa.gcn.pieces import Piece
-from calview.isa.gcn.tables import read_table
+from calview.isa.gcn.syntax.base import Syntax
+from calview.isa.gcn.syntax.memory import ScalarOffset
 
 ORIGIN = Origin("LLVM's AMDGPU target description")
 _ENCODING = "ENCODING"
 _HIDDEN = " The text of this instruction does not show it."
 
 
-def fields_of(instruction: Instruction) -> list[BitField]:
+def fields_of(instruction: GcnInstruction) -> list[BitField]:
     """The fields from the lowest bit up, each with a FieldCodec. An unknown word has none."""
     form = instruction.form
     if form is None:
@@ -34,7 +34,7 @@ def fields_of(instruction: Instruction) -> list[BitField]:
     return sorted(fields, key=lambda field: field.ranges[0].low)
 
 
-def _codec(instruction: Instruction, form: Form, field: BitField, operands: dict[str, Piece]) -> FieldCodec:
+def _codec(instruction: GcnInstruction, form: Form, field: BitField, operands: dict[str, Syntax]) -> FieldCodec:
     for whole, operation in zip(form.layout.opcode_fields, form.operations, strict=True):
         if whole.ranges[:1] == field.ranges:
             return field_codecs.OpcodeCodec(instruction, field, whole, operation.row)

@@ -1,17 +1,18 @@
 """A form is an opcode in one layout, ready to turn words into text."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from calview.isa.gcn.immediates import Branch
-from calview.isa.gcn.kinds import make_piece
+from calview.isa.gcn.dialects import Dialect, read_table
 from calview.isa.gcn.layouts import Layout
-from calview.isa.gcn.pieces import Memo, Piece
-from calview.isa.gcn.tables import Dialect, read_table
+from calview.isa.gcn.syntax.base import Memo, Syntax
+from calview.isa.gcn.syntax.immediates import Branch
+from calview.isa.gcn.syntax.kinds import make_syntax
 
 
-class Row(NamedTuple):
+class Opcode(NamedTuple):
     """One opcode, as its table gives it."""
 
     encoding: str
@@ -34,25 +35,25 @@ class OpcodeTable:
 
     def __init__(self, dialect: Dialect) -> None:
         self._lines: dict[str, list[list[str]]] = {}
-        self._rows: dict[str, dict[int, Row]] = {}
+        self._rows: dict[str, dict[int, Opcode]] = {}
         for encoding, processors, *columns in read_table(dialect.table):
             if dialect.is_among(processors):
                 self._lines.setdefault(encoding, []).append(columns)
 
-    def rows(self, encoding: str) -> dict[int, Row]:
+    def rows(self, encoding: str) -> dict[int, Opcode]:
         if encoding not in self._rows:
             rows = {}
             for *columns, opcodes in self._lines.get(encoding, ()):
                 syntax = ["" if column == "-" else column for column in columns]
                 for opcode, _, name in (item.partition("=") for item in opcodes.split()):
-                    rows[int(opcode)] = Row(encoding, int(opcode), name, *syntax)
+                    rows[int(opcode)] = Opcode(encoding, int(opcode), name, *syntax)
             self._rows[encoding] = rows
         return self._rows[encoding]
 
     @cached_property
-    def by_mnemonic(self) -> dict[str, list[Row]]:
+    def by_mnemonic(self) -> dict[str, list[Opcode]]:
         """Each row under its name, with its suffix and without."""
-        index: dict[str, list[Row]] = {}
+        index: dict[str, list[Opcode]] = {}
         for encoding in self._lines:
             for row in self.rows(encoding).values():
                 for name in {row.name, row.mnemonic}:
@@ -66,18 +67,32 @@ def row_encodings(layout: Layout) -> list[str]:
 
 
 @cache
-def _texts(piece: Piece, separator: str) -> Memo[str]:
+def _texts(piece: Syntax, separator: str) -> Memo[str]:
     """A piece's text with its punctuation, by the bits that it reads."""
     return Memo(lambda bits: (text := piece.show(bits)) and f" {text}{separator}")
+
+
+def _operands_of(dialect: Dialect, row: Opcode) -> list[str]:
+    """The tables give a matrix's registers in wave32. Spread over 64 lanes, it takes half as many."""
+    operands = row.operands.split()
+    if dialect.wave_size == 32 or not row.name.startswith(("v_wmma_", "v_swmmac_", "global_load_tr_")):
+        return operands
+    # On gfx11, each half of a wave has its own copy of the two factors.
+    halved = ("VDST:", "SRC2:") if dialect.generation == 11 else ("VDST:", "SRC")
+
+    def half(width: re.Match[str]) -> str:
+        return str(max(int(width[0]) // 2, 32))
+
+    return [re.sub(r"(?<=[vs])\d+", half, text, count=1) if text.startswith(halved) else text for text in operands]
 
 
 class Operation:
     """A mnemonic with its operands and modifiers."""
 
-    def __init__(self, dialect: Dialect, layout: Layout, row: Row) -> None:
+    def __init__(self, dialect: Dialect, layout: Layout, row: Opcode) -> None:
         self.row = row
-        self.operands = [make_piece(dialect, layout, text) for text in row.operands.split()]
-        self.modifiers = [make_piece(dialect, layout, text) for text in row.modifiers.split()]
+        self.operands = [make_syntax(dialect, layout, text) for text in _operands_of(dialect, row)]
+        self.modifiers = [make_syntax(dialect, layout, text) for text in row.modifiers.split()]
         self._mnemonic = row.mnemonic
         self._operand_texts = [(piece.mask, _texts(piece, piece.separator)) for piece in self.operands]
         self._modifier_texts = [(piece.mask, _texts(piece, "")) for piece in self.modifiers]
@@ -95,7 +110,7 @@ class Operation:
 class Form:
     """What a word's encoding and opcode make of it: one operation, or two in VOPD."""
 
-    def __init__(self, dialect: Dialect, layout: Layout, rows: Sequence[Row]) -> None:
+    def __init__(self, dialect: Dialect, layout: Layout, rows: Sequence[Opcode]) -> None:
         self.layout = layout
         self.operations = [Operation(dialect, layout, row) for row in rows]
         self.operands = [piece for operation in self.operations for piece in operation.operands]

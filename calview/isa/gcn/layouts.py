@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from calview.core.bitfields import BitField, BitRange, bits
-from calview.isa.gcn.tables import read_table
+from calview.isa.gcn.dialects import read_table
 
 LITERAL = "LITERAL"
 

@@ -3,8 +3,8 @@
 from functools import cache
 
 from calview.isa.gcn.decoder import instruction_set
-from calview.isa.gcn.forms import Operation, Row
-from calview.isa.gcn.tables import Dialect, dialects, models
+from calview.isa.gcn.dialects import Dialect, dialects, models
+from calview.isa.gcn.forms import Opcode, Operation
 from calview.isa.vocabulary import Term
 
 
@@ -31,7 +31,7 @@ def look_up(word: str, processor: str | None = None) -> list[Term]:
     ]
 
 
-def _syntax(dialect: Dialect, row: Row) -> str:
+def _syntax(dialect: Dialect, row: Opcode) -> str:
     layout = instruction_set(dialect.model).layouts["VOPD" if row.encoding.startswith("VOPD") else row.encoding]
     operation = Operation(dialect, layout, row)
     operands = ", ".join(piece.label for piece in operation.operands)

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from calview.isa.gcn.tables import read_table
+from calview.isa.gcn.dialects import read_table
 
 _LETTERS = re.compile(r"[a-z]{3,}")
 _HEXADECIMAL = re.compile(r"x?[a-f]*")

@@ -3,10 +3,10 @@
 from calview.isa.il.reference import known_words, look_up
 from calview.isa.il.stream import Stream, decode_stream, has_header
 from calview.isa.il.text import instruction_text
-from calview.isa.il.tokens import Instruction, Token
+from calview.isa.il.tokens import IlInstruction, Token
 
 __all__ = [
-    "Instruction",
+    "IlInstruction",
     "Stream",
     "Token",
     "decode_stream",

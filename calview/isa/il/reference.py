@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from calview.core.codecs import Choice
-from calview.isa.datafiles import Row, read_table
+from calview.core.tables import NamedRow, read_named_rows
 from calview.isa.il.tables import Opcode, control_rows, opcode_named, opcodes, token_rows, value_codec, value_rows
 from calview.isa.vocabulary import Term
 
@@ -25,8 +25,8 @@ def look_up(word: str) -> list[Term]:
 @cache
 def known_words() -> frozenset[str]:
     words = {opcode.text for opcode in opcodes().values()}
-    words |= {row["field"].lower() for row in read_table("il-controls")}
-    return frozenset(words | {row[key] for row in read_table("il-values") for key in ("set", "text")})
+    words |= {row["field"].lower() for row in read_named_rows("isa/data/il-controls")}
+    return frozenset(words | {row[key] for row in read_named_rows("isa/data/il-values") for key in ("set", "text")})
 
 
 def _leading_opcode(word: str) -> Opcode | None:
@@ -45,7 +45,7 @@ def _option_words(opcode: Opcode) -> tuple[str, ...]:
     return tuple(filter(None, ("sat", *spellings, *values)))
 
 
-def _choices(row: Row) -> tuple[Choice, ...]:
+def _choices(row: NamedRow) -> tuple[Choice, ...]:
     return tuple(value_codec(row["codec"]).choices(32))
 
 
@@ -60,7 +60,7 @@ def _instruction(opcode: Opcode) -> Term:
 def _options(word: str) -> Iterator[Term]:
     """A field is found by its own name, and by that of its set of values."""
     seen = set()
-    for row in (*read_table("il-controls"), *read_table("il-tokens")):
+    for row in (*read_named_rows("isa/data/il-controls"), *read_named_rows("isa/data/il-tokens")):
         is_named = word == row["field"].lower() and ("opcodes" in row or len(word) > 1)
         if (is_named or (word == row["codec"] and _choices(row))) and (row["codec"] or row["about"]) not in seen:
             seen.add(row["codec"] or row["about"])
@@ -69,12 +69,12 @@ def _options(word: str) -> Iterator[Term]:
             yield Term(row["field"], "AMD IL field", row["about"], (place,), values)
 
 
-def _users(row: Row) -> str:
+def _users(row: NamedRow) -> str:
     return ", ".join(opcode.text for opcode in opcodes().values() if row in control_rows(opcode))
 
 
 def _values(word: str, only: str = "") -> Iterator[Term]:
-    for row in value_rows(only) if only else read_table("il-values"):
+    for row in value_rows(only) if only else read_named_rows("isa/data/il-values"):
         if word in (row["text"].lower(), row["name"].lower()) and word[:1].isalnum():
             kind = "AMD IL register" if row["set"] == "register" else f"AMD IL value of {row['set']}"
             yield Term(row["text"], kind, row["about"], (("Code", f"{row['code']} ({row['name']})"),))

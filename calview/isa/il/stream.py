@@ -6,14 +6,14 @@ from typing import NamedTuple
 from calview.core.errors import DecodeError
 from calview.core.text import counted
 from calview.isa.il.tables import opcodes, value_codec
-from calview.isa.il.tokens import TOKEN_SIZE, Instruction, decode_header_token, decode_instruction
+from calview.isa.il.tokens import TOKEN_SIZE, IlInstruction, decode_header_token, decode_instruction
 
 _DEEPEST = 32
 _VERSIONS = ((1, 0), (2, 0))
 
 
 class Stream(NamedTuple):
-    instructions: tuple[Instruction, ...]
+    instructions: tuple[IlInstruction, ...]
     end: int
     """The instructions cover every byte before this one. Any after it are raw."""
     problem: str = ""
@@ -21,7 +21,7 @@ class Stream(NamedTuple):
 
 def decode_stream(data: bytes, *, whole: bool = True) -> Stream:
     """Damage is reported in the result, and never raised. If not `whole`, neither a header nor END is expected."""
-    instructions: list[Instruction] = []
+    instructions: list[IlInstruction] = []
     problem = ""
     try:
         for instruction in _nested(_whole_stream(data) if whole else _instructions(data, 0)):
@@ -47,7 +47,7 @@ def has_header(data: bytes) -> bool:
     return bool(is_named) and (version.codes["MAJOR"], version.codes["MINOR"]) in _VERSIONS
 
 
-def _instructions(data: bytes, offset: int, last: str = "") -> Iterator[Instruction]:
+def _instructions(data: bytes, offset: int, last: str = "") -> Iterator[IlInstruction]:
     while offset < len(data):
         instruction = decode_instruction(data, offset)
         yield instruction
@@ -61,7 +61,7 @@ def _starts_macro(data: bytes, offset: int) -> bool:
     return opcode is not None and opcode.name == "MACRODEF"
 
 
-def _whole_stream(data: bytes) -> Iterator[Instruction]:
+def _whole_stream(data: bytes) -> Iterator[IlInstruction]:
     offset = 0
     while _starts_macro(data, offset):
         for instruction in _instructions(data, offset, "mend"):
@@ -74,7 +74,7 @@ def _whole_stream(data: bytes) -> Iterator[Instruction]:
     yield from _instructions(data, offset, "end")
 
 
-def _nested(instructions: Iterator[Instruction]) -> Iterator[Instruction]:
+def _nested(instructions: Iterator[IlInstruction]) -> Iterator[IlInstruction]:
     """A routine's bounds reset the depth, so one unbalanced block does not indent all that follows."""
     depth = 0
     for instruction in instructions:

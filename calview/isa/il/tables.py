@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from calview.core.bitfields import BitField, bits
 from calview.core.codecs import OFFSET, SIGNED, UNSIGNED, Choice, Codec
+from calview.core.tables import NamedRow, read_named_rows
 from calview.core.text import counted
-from calview.isa.datafiles import Row, read_table
 from calview.isa.vocabulary import Spellings
 
 _CODECS: dict[str, Codec] = {"": UNSIGNED, "signed": SIGNED, "hex": OFFSET, "opcode": UNSIGNED}
@@ -63,7 +63,7 @@ def opcodes() -> dict[int, Opcode]:
             block=row["block"],
             about=row["about"],
         )
-        for row in read_table("il-opcodes")
+        for row in read_named_rows("isa/data/il-opcodes")
     }
 
 
@@ -79,8 +79,8 @@ def _opcodes_by_word() -> dict[str, Opcode]:
 
 
 @cache
-def value_rows(name: str) -> tuple[Row, ...]:
-    return tuple(row for row in read_table("il-values") if row["set"] == name)
+def value_rows(name: str) -> tuple[NamedRow, ...]:
+    return tuple(row for row in read_named_rows("isa/data/il-values") if row["set"] == name)
 
 
 @cache
@@ -93,19 +93,19 @@ def value_codec(name: str) -> Codec:
 
 
 @cache
-def token_rows(token: str) -> tuple[Row, ...]:
-    return tuple(row for row in read_table("il-tokens") if row["token"] == token)
+def token_rows(token: str) -> tuple[NamedRow, ...]:
+    return tuple(row for row in read_named_rows("isa/data/il-tokens") if row["token"] == token)
 
 
 @cache
-def control_rows(opcode: Opcode) -> tuple[Row, ...]:
+def control_rows(opcode: Opcode) -> tuple[NamedRow, ...]:
     if opcode.evidence == "unknown":
         return ()
-    rows = read_table("il-controls")
+    rows = read_named_rows("isa/data/il-controls")
     return tuple(row for row in rows if any(fnmatchcase(opcode.name, pattern) for pattern in row["opcodes"].split(",")))
 
 
-def _field(row: Row) -> BitField:
+def _field(row: NamedRow) -> BitField:
     return BitField(row["field"], bits(int(row["low"]), int(row["high"])), row["about"], value_codec(row["codec"]))
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
+from calview.core.tables import NamedRow
 from calview.core.text import printable
-from calview.isa.datafiles import Row
 from calview.isa.il.tables import Opcode, control_rows, token_rows, value_codec
-from calview.isa.il.tokens import Instruction, Operand, Token
+from calview.isa.il.tokens import IlInstruction, IlOperand, Token
 
 _GUESS_MARK = "; shape guessed"
 _COMPONENTS = "xyzw"
@@ -13,7 +13,7 @@ _SWIZZLES = "xyzw01??"
 _UNNUMBERED = {"g", "icb", "oDepth", "oMask"}
 
 
-def instruction_text(instruction: Instruction) -> str:
+def instruction_text(instruction: IlInstruction) -> str:
     opcode = instruction.opcode
     if opcode is None:
         return _header(instruction.tokens[0])
@@ -25,7 +25,7 @@ def _spell(values: str, code: int) -> str:
     return value_codec(values).meaning(code) or str(code)
 
 
-def _options(rows: Iterable[Row], token: Token) -> list[str]:
+def _options(rows: Iterable[NamedRow], token: Token) -> list[str]:
     """The fields of a token that have a spelling of their own."""
     codes = token.codes
     spelt = []
@@ -48,11 +48,11 @@ def _header(token: Token) -> str:
     return f"il_{_spell('shader_type', codes['SHADER_TYPE'])}_{codes['MAJOR']}_{codes['MINOR']}{_token_options(token)}"
 
 
-def _index(operand: Operand) -> str:
+def _index(operand: IlOperand) -> str:
     """What stands in the first pair of brackets."""
     terms = []
-    if isinstance(operand.indexed_by, Operand):
-        terms.append(_operand(operand.indexed_by))
+    if isinstance(operand.indexed_by, IlOperand):
+        terms.append(operand_text(operand.indexed_by))
     elif operand.indexed_by:
         codes = operand.indexed_by.codes
         terms.append("aL" if codes["LOOP"] else f"a{codes['REGISTER']}.{_SWIZZLES[codes['COMPONENT']]}")
@@ -61,7 +61,7 @@ def _index(operand: Operand) -> str:
     return "+".join(terms)
 
 
-def _register(operand: Operand) -> str:
+def _register(operand: IlOperand) -> str:
     codes = operand.register.codes
     name = value_codec("register").meaning(codes["TYPE"]) or f"type{codes['TYPE']}_"
     number, index = codes["NUMBER"], _index(operand)
@@ -71,7 +71,7 @@ def _register(operand: Operand) -> str:
     return name + ("" if name in _UNNUMBERED and not number else str(number)) + (f"[{index}]" if index else "")
 
 
-def _operand(operand: Operand) -> str:
+def operand_text(operand: IlOperand) -> str:
     modifier = operand.modifier
     if modifier is None:
         return _register(operand)
@@ -92,12 +92,12 @@ def _source_modifiers(token: Token) -> str:
     return text + (f"_neg({negated})" if negated else "") + _token_options(token).replace("_bias_x2", "_bx2")
 
 
-def _mnemonic(instruction: Instruction, opcode: Opcode) -> str:
+def _mnemonic(instruction: IlInstruction, opcode: Opcode) -> str:
     """The opcode with its options."""
     return opcode.text + "".join(_options(control_rows(opcode), instruction.tokens[0]))
 
 
-def _modifier_tokens(instruction: Instruction) -> str:
+def _modifier_tokens(instruction: IlInstruction) -> str:
     """The tokens between the opcode and the operands, and the parts of a destination that are written with them."""
     text = ""
     for name, spelling in (("PRI_MODIFIER", "pri"), ("SEC_MODIFIER", "sec")):
@@ -113,51 +113,51 @@ def _modifier_tokens(instruction: Instruction) -> str:
     return text
 
 
-def _operands(operands: Iterable[Operand], numbers: Iterable[Token] = ()) -> str:
+def _operands(operands: Iterable[IlOperand], numbers: Iterable[Token] = ()) -> str:
     plain = (token.codec.show(token.word, 32) for token in numbers if not token.fields)
-    return ", ".join([*map(_operand, operands), *plain])
+    return ", ".join([*map(operand_text, operands), *plain])
 
 
-def _regular(instruction: Instruction, opcode: Opcode) -> str:
+def _regular(instruction: IlInstruction, opcode: Opcode) -> str:
     operands = _operands(instruction.destinations + instruction.sources, instruction.extras)
     return f"{_mnemonic(instruction, opcode)}{_modifier_tokens(instruction)} {operands}"
 
 
-def _comment(instruction: Instruction, opcode: Opcode) -> str:
+def _comment(instruction: IlInstruction, opcode: Opcode) -> str:
     return ";" + "".join(printable(token.as_text) for token in instruction.extras)
 
 
-def _constant_buffer(instruction: Instruction, opcode: Opcode) -> str:
+def _constant_buffer(instruction: IlInstruction, opcode: Opcode) -> str:
     if instruction.sources:
         return _regular(instruction, opcode)
     return f"{opcode.text} icb[{len(instruction.extras)}]"
 
 
-def _resource(instruction: Instruction, opcode: Opcode) -> str:
+def _resource(instruction: IlInstruction, opcode: Opcode) -> str:
     return _regular(instruction, opcode).replace(")_unnorm", ",unnorm)")
 
 
-def _typeless_uav(instruction: Instruction, opcode: Opcode) -> str:
+def _typeless_uav(instruction: IlInstruction, opcode: Opcode) -> str:
     number, access = _options(control_rows(opcode), instruction.tokens[0])
     stride, length = (token.word for token in instruction.extras)
     return f"{opcode.text}{number}_stride({stride})_length({length}){access}"
 
 
-def _global_flags(instruction: Instruction, opcode: Opcode) -> str:
+def _global_flags(instruction: IlInstruction, opcode: Opcode) -> str:
     return f"{opcode.text} {'|'.join(_options(control_rows(opcode), instruction.tokens[0]))}"
 
 
-def _macro(instruction: Instruction, opcode: Opcode) -> str:
+def _macro(instruction: IlInstruction, opcode: Opcode) -> str:
     counts = instruction.extras[0].codes
     return f"{_mnemonic(instruction, opcode)}_out({counts['OUTPUTS']})_in({counts['INPUTS']})"
 
 
-def _macro_call(instruction: Instruction, opcode: Opcode) -> str:
+def _macro_call(instruction: IlInstruction, opcode: Opcode) -> str:
     results, arguments = _operands(instruction.destinations), _operands(instruction.sources)
     return f"{_mnemonic(instruction, opcode)} ({results}), ({arguments})"
 
 
-_WRITERS: dict[str, Callable[[Instruction, Opcode], str]] = {
+_WRITERS: dict[str, Callable[[IlInstruction, Opcode], str]] = {
     "COMMENT": _comment,
     "DCL_CONST_BUFFER": _constant_buffer,
     "DCL_RESOURCE": _resource,

@@ -92,11 +92,11 @@ class Token(NamedTuple):
         return decode_text(self.word.to_bytes(self.size, "little").partition(b"\0")[0])
 
 
-class Operand(NamedTuple):
+class IlOperand(NamedTuple):
     register: Token
     modifier: Token | None
-    indexed_by: "Token | Operand | None"
-    second_index: "Operand | None"
+    indexed_by: "Token | IlOperand | None"
+    second_index: "IlOperand | None"
     immediate: Token | None
 
     @property
@@ -105,12 +105,12 @@ class Operand(NamedTuple):
         return next((choice for choice in value_codec("register").choices(8) if choice.code == code), None)
 
 
-class Instruction(NamedTuple):
+class IlInstruction(NamedTuple):
     opcode: Opcode | None
     """None for the two tokens that head a stream."""
     tokens: tuple[Token, ...]
-    destinations: tuple[Operand, ...] = ()
-    sources: tuple[Operand, ...] = ()
+    destinations: tuple[IlOperand, ...] = ()
+    sources: tuple[IlOperand, ...] = ()
     extras: tuple[Token, ...] = ()
     """The dwords after the operands."""
     depth: int = 0
@@ -151,7 +151,7 @@ class _Reader:
     def series(self, kind: str, count: int) -> tuple[Token, ...]:
         return tuple(self.take(kind, f"{kind}{number}") for number in range(count))
 
-    def operand(self, name: str, modifier_kind: str = "SRC_MOD", nesting: int = 0) -> Operand:
+    def operand(self, name: str, modifier_kind: str = "SRC_MOD", nesting: int = 0) -> IlOperand:
         where = f"The operand at byte 0x{self._offset:x} of the stream"
         if nesting > _DEEPEST_INDEX:
             raise DecodeError(f"{where} is an index nested more than {_DEEPEST_INDEX} deep.")
@@ -161,31 +161,31 @@ class _Reader:
             cause = "EXTENDED set" if codes["EXTENDED"] else f"ADDRESSING {codes['ADDRESSING']}"
             raise DecodeError(f"{where} has {cause}, so its length is unknown.")
         modifier = self.take(modifier_kind, f"{name}_MOD") if codes["MODIFIER"] else None
-        index: Token | Operand | None = None
+        index: Token | IlOperand | None = None
         if codes["ADDRESSING"] == _RELATIVE:
             index = self.take("REL_ADDR", f"{name}_REL_ADDR")
         elif codes["ADDRESSING"] == _REGISTER_RELATIVE:
             index = self.operand(f"{name}_INDEX", nesting=nesting + 1)
         second = self.operand(f"{name}_INDEX2", nesting=nesting + 1) if codes["DIMENSION"] else None
         immediate = self.take("IMMEDIATE", f"{name}_IMMEDIATE") if codes["IMMEDIATE"] else None
-        return Operand(register, modifier, index, second, immediate)
+        return IlOperand(register, modifier, index, second, immediate)
 
-    def finish(self, opcode: Opcode, destinations: int, sources: int) -> Instruction:
+    def finish(self, opcode: Opcode, destinations: int, sources: int) -> IlInstruction:
         names = ["DST"] if destinations == 1 else [f"DST{number}" for number in range(destinations)]
         written = tuple(self.operand(name, "DST_MOD") for name in names)
         read = tuple(self.operand(f"SRC{number}") for number in range(sources))
         extras = tuple(self.take(name if name in _KINDS else "DATA", name) for name in opcode.extras)
-        return Instruction(opcode, tuple(self.tokens), written, read, extras)
+        return IlInstruction(opcode, tuple(self.tokens), written, read, extras)
 
-    def finish_with(self, opcode: Opcode, extras: tuple[Token, ...]) -> Instruction:
-        return Instruction(opcode, tuple(self.tokens), extras=extras)
-
-
-def decode_header_token(data: bytes, offset: int, kind: str) -> Instruction:
-    return Instruction(None, (_Reader(data, offset).take(kind),))
+    def finish_with(self, opcode: Opcode, extras: tuple[Token, ...]) -> IlInstruction:
+        return IlInstruction(opcode, tuple(self.tokens), extras=extras)
 
 
-def decode_instruction(data: bytes, offset: int) -> Instruction:
+def decode_header_token(data: bytes, offset: int, kind: str) -> IlInstruction:
+    return IlInstruction(None, (_Reader(data, offset).take(kind),))
+
+
+def decode_instruction(data: bytes, offset: int) -> IlInstruction:
     """Raises `DecodeError` where the instruction's length cannot be known, or the data ends within it."""
     reader = _Reader(data, offset)
     code, opcode = _opcode_of(reader.peek())
@@ -196,7 +196,7 @@ def decode_instruction(data: bytes, offset: int) -> Instruction:
     return _READERS.get(opcode.name, _regular)(reader, opcode, codes)
 
 
-def _regular(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> Instruction:
+def _regular(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> IlInstruction:
     for flag in ("PRI_MODIFIER", "SEC_MODIFIER"):
         if codes.get(flag):
             reader.take(flag)
@@ -209,27 +209,27 @@ def _regular(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> Instr
     return reader.finish(opcode, opcode.destinations, sources)
 
 
-def _comment(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> Instruction:
+def _comment(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> IlInstruction:
     length = reader.take("DWORDS").word
     return reader.finish_with(opcode, (reader.take("TEXT", size=length * TOKEN_SIZE),) if length else ())
 
 
-def _constant_buffer(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> Instruction:
+def _constant_buffer(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> IlInstruction:
     if not codes["PRI_MODIFIER"]:
         return reader.finish(opcode, 0, 1)
     return reader.finish_with(opcode, reader.series("DATA", reader.take("DWORDS").word))
 
 
-def _group_size(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> Instruction:
+def _group_size(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> IlInstruction:
     return reader.finish_with(opcode, reader.series("THREADS", codes["DIMENSIONS"]))
 
 
-def _macro_call(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> Instruction:
+def _macro_call(reader: _Reader, opcode: Opcode, codes: Mapping[str, int]) -> IlInstruction:
     counts = reader.take("MACRO_COUNTS").codes
     return reader.finish(opcode, counts["OUTPUTS"], counts["INPUTS"])
 
 
-_READERS: dict[str, Callable[[_Reader, Opcode, Mapping[str, int]], Instruction]] = {
+_READERS: dict[str, Callable[[_Reader, Opcode, Mapping[str, int]], IlInstruction]] = {
     "COMMENT": _comment,
     "DCL_CONST_BUFFER": _constant_buffer,
     "DCL_NUM_THREAD_PER_GROUP": _group_size,

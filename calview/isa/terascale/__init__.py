@@ -2,7 +2,7 @@
 
 from calview.isa.terascale.clauses import Bundle, Clause
 from calview.isa.terascale.fragments import READINGS, likeliest_reading, loose_clause, loose_steps
-from calview.isa.terascale.instructions import Instruction
+from calview.isa.terascale.instructions import TeraScaleInstruction
 from calview.isa.terascale.listing import bundle_line, literals_line, step_line
 from calview.isa.terascale.program import Program, Step, decode_program
 from calview.isa.terascale.reference import known_words, look_up
@@ -13,9 +13,9 @@ __all__ = [
     "READINGS",
     "Bundle",
     "Clause",
-    "Instruction",
     "Program",
     "Step",
+    "TeraScaleInstruction",
     "bundle_line",
     "decode_program",
     "known_words",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from calview.core.text import counted
 from calview.isa.terascale.fields import CHANNELS
-from calview.isa.terascale.instructions import FETCH_SIZE, SLOT_SIZE, Instruction, decode_alu, decode_fetch
+from calview.isa.terascale.instructions import FETCH_SIZE, SLOT_SIZE, TeraScaleInstruction, decode_alu, decode_fetch
 
 
 class Bundle(NamedTuple):
@@ -16,7 +16,7 @@ class Bundle(NamedTuple):
     number: int
     """Counts through all clauses of the program, as listings do."""
     offset: int
-    instructions: tuple[Instruction, ...]
+    instructions: tuple[TeraScaleInstruction, ...]
     literals: tuple[int, ...] = ()
     problem: str = ""
 
@@ -57,7 +57,7 @@ def _alu_bundles(family: str, data: bytes, offset: int, end: int, number: int) -
 
 
 def _alu_bundle(family: str, data: bytes, start: int, end: int, number: int) -> Bundle:
-    members: dict[str, Instruction] = {}
+    members: dict[str, TeraScaleInstruction] = {}
     problem = ""
     for offset in range(start, end, SLOT_SIZE):
         instruction = decode_alu(family, data, offset)
@@ -80,7 +80,7 @@ def _alu_bundle(family: str, data: bytes, start: int, end: int, number: int) -> 
     return bundle._replace(literals=struct.unpack_from(f"<{present}I", data, bundle.literal_offset), problem=problem)
 
 
-def _free_slot(instruction: Instruction, taken: dict[str, Instruction]) -> str | None:
+def _free_slot(instruction: TeraScaleInstruction, taken: dict[str, TeraScaleInstruction]) -> str | None:
     """The vector slot of its channel if it can have it, as with ALU_INST_PREFER_VECTOR. Cayman has no t slot."""
     vector = CHANNELS[instruction.codes["DST_CHAN"]]
     needs_trans = instruction.opcode is not None and instruction.opcode.slots == "trans"

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from calview.core.bitfields import BitField, bits
 from calview.core.codecs import SIGNED, UNSIGNED, Choice, Codec, Enum
-from calview.isa.datafiles import Row, read_table
+from calview.core.tables import NamedRow, read_named_rows
 from calview.isa.terascale.operands import Register, source_codec
 from calview.isa.terascale.tables import FAMILIES, find_opcode, named_values, opcodes, rows_of
 from calview.isa.vocabulary import Spellings
@@ -51,10 +51,14 @@ def layout(family: str, kind: str, words: tuple[str, ...], in_trans_slot: bool =
 
 
 @cache
-def description(kind: str, field: str) -> Row:
+def description(kind: str, field: str) -> NamedRow:
     """The field's row in `terascale-fields.tsv`."""
     names = (field, f"{kind}/{field}")
-    return next(row for row in read_table("terascale-fields") if any(fnmatchcase(name, row["field"]) for name in names))
+    return next(
+        row
+        for row in read_named_rows("isa/data/terascale-fields")
+        if any(fnmatchcase(name, row["field"]) for name in names)
+    )
 
 
 def field_codec(family: str, kind: str, field: str, in_trans_slot: bool = False) -> Codec:

@@ -52,7 +52,7 @@ _DIRECT_READS = (223, 224)
 
 
 @dataclass(frozen=True)
-class Instruction:
+class TeraScaleInstruction:
     family: str
     offset: int
     size: int
@@ -138,11 +138,11 @@ def class_fields(family: str) -> dict[str, tuple[BitField, ...]]:
     }
 
 
-def _read(family: str, data: bytes, offset: int, size: int, kind: str) -> Instruction:
-    return Instruction(family, offset, size, int.from_bytes(data[offset : offset + size], "little"), kind)
+def _read(family: str, data: bytes, offset: int, size: int, kind: str) -> TeraScaleInstruction:
+    return TeraScaleInstruction(family, offset, size, int.from_bytes(data[offset : offset + size], "little"), kind)
 
 
-def decode_control_flow(family: str, data: bytes, offset: int) -> Instruction:
+def decode_control_flow(family: str, data: bytes, offset: int) -> TeraScaleInstruction:
     plain = _read(family, data, offset, SLOT_SIZE, "CF")
     if plain.word & _STARTS_ALU_CLAUSE:
         return replace(plain, kind="CF_ALU")
@@ -150,14 +150,14 @@ def decode_control_flow(family: str, data: bytes, offset: int) -> Instruction:
     return replace(plain, kind=next(kinds, "CF"))
 
 
-def decode_alu(family: str, data: bytes, offset: int) -> Instruction:
+def decode_alu(family: str, data: bytes, offset: int) -> TeraScaleInstruction:
     instruction = _read(family, data, offset, SLOT_SIZE, "ALU_OP3")
     if not instruction.word & _HAS_THREE_SOURCES:
         return replace(instruction, kind="ALU_OP2")
     return replace(instruction, kind="LDS") if instruction.name == "LDS_IDX_OP" else instruction
 
 
-def decode_fetch(family: str, data: bytes, offset: int) -> Instruction:
+def decode_fetch(family: str, data: bytes, offset: int) -> TeraScaleInstruction:
     vertex = _read(family, data, offset, FETCH_SIZE, "VTX")
     if vertex.opcode:
         return vertex

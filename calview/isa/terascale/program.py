@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from calview.core.text import counted
+from calview.isa.model import Decoded
 from calview.isa.terascale.clauses import Clause, decode_clause
-from calview.isa.terascale.instructions import FETCH_SIZE, SLOT_SIZE, Instruction, decode_control_flow
+from calview.isa.terascale.effects import decoded
+from calview.isa.terascale.instructions import FETCH_SIZE, SLOT_SIZE, TeraScaleInstruction, decode_control_flow
 
 
 class Span(NamedTuple):
@@ -21,7 +23,7 @@ class Span(NamedTuple):
 class Step(NamedTuple):
     """One control-flow instruction, with the clause that it owns."""
 
-    instruction: Instruction
+    instruction: TeraScaleInstruction
     clause: Clause | None = None
     shares_with: int | None = None
     """The number of an earlier step that runs the very same clause, and owns it."""
@@ -35,6 +37,12 @@ class Step(NamedTuple):
     def target(self) -> int | None:
         """The offset of its clause, or of where it may jump to."""
         return self.instruction.codes["ADDR"] * SLOT_SIZE if self.instruction.role in ("alu", "fetch", "jump") else None
+
+    def instructions(self) -> Iterator[Decoded]:
+        """Its own, and then those of its clause."""
+        yield decoded(self.instruction)
+        for bundle in self.clause.bundles if self.clause else ():
+            yield from (decoded(instruction, bundle.literals) for instruction in bundle.instructions)
 
 
 class Program(NamedTuple):
@@ -52,11 +60,11 @@ class Program(NamedTuple):
         return filter(None, messages)
 
 
-def _ends_routine(instruction: Instruction) -> bool:
+def _ends_routine(instruction: TeraScaleInstruction) -> bool:
     return instruction.role == "end" or bool(instruction.codes.get("END_OF_PROGRAM"))
 
 
-def clause_span(instruction: Instruction) -> Span | None:
+def clause_span(instruction: TeraScaleInstruction) -> Span | None:
     """Where a control-flow instruction says that its clause is."""
     if instruction.role not in ("alu", "fetch"):
         return None
@@ -77,7 +85,7 @@ def decode_program(family: str, data: bytes) -> Program:
     return Program(steps, tuple(claims.unclaimed()), problem)
 
 
-def _control_flow(family: str, data: bytes) -> list[Instruction]:
+def _control_flow(family: str, data: bytes) -> list[TeraScaleInstruction]:
     """Nothing stores its length. It runs to its end mark, and on from there while a call or a jump leads further."""
     instructions = []
     first_clause = len(data)
@@ -126,7 +134,7 @@ class _Claims:
         self._owners: dict[Span, Step] = {}
         self._bundles = 0
 
-    def step(self, instruction: Instruction) -> Step:
+    def step(self, instruction: TeraScaleInstruction) -> Step:
         step = Step(instruction)
         span = clause_span(instruction)
         if span is None:
@@ -151,7 +159,7 @@ class _Claims:
             return ""
         return f"Instruction {step.number:02} goes to ADDR({step.instruction.codes['ADDR']}), outside the control flow."
 
-    def _usable_part(self, instruction: Instruction, span: Span) -> tuple[str, Span]:
+    def _usable_part(self, instruction: TeraScaleInstruction, span: Span) -> tuple[str, Span]:
         """What is wrong with a clause, and the whole instructions at its start that it can still have."""
         nothing = Span(span.offset, 0)
         if span.offset == instruction.offset:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from calview.core.codecs import Choice
-from calview.isa.datafiles import Row, read_table
+from calview.core.tables import NamedRow, read_named_rows
 
 FAMILIES = {"r600": "R600", "r700": "R700", "evergreen": "Evergreen", "cayman": "Cayman"}
 
@@ -30,8 +30,8 @@ class Opcode(NamedTuple):
         return any(name.lower() == word.lower() for name in self.names)
 
 
-def rows_of(family: str, table: str) -> Iterator[Row]:
-    rows = read_table(f"terascale-{table}")
+def rows_of(family: str, table: str) -> Iterator[NamedRow]:
+    rows = read_named_rows(f"isa/data/terascale-{table}")
     return (row for row in rows if row["families"] == "all" or family in row["families"].split(","))
 
 
@@ -61,6 +61,6 @@ def find_opcode(family: str, kind: str, code: int, variant: int = 0) -> Opcode |
 
 @cache
 def named_values(family: str, name: str) -> tuple[Choice, ...]:
-    rows = read_table("terascale-values")
+    rows = read_named_rows("isa/data/terascale-values")
     chosen = [row for row in rows if row["set"] == f"{name}@{family}"] or [row for row in rows if row["set"] == name]
     return tuple(Choice(int(row["code"]), row["name"], row["about"]) for row in chosen)

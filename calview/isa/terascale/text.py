@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable, Sequence
 
 from calview.isa.terascale.fields import CHANNELS, channel_mask, description, first_constant
-from calview.isa.terascale.instructions import SLOT_SIZE, Instruction
+from calview.isa.terascale.instructions import SLOT_SIZE, TeraScaleInstruction
 from calview.isa.terascale.operands import LITERAL, register_name, source_codec
 from calview.isa.terascale.program import clause_span
 from calview.isa.terascale.tables import find_opcode
@@ -25,7 +25,7 @@ _LOOP_TARGETS["ENDLOOP"] = "PASS_JUMP_ADDR"
 class _Reader:
     """Gives out an instruction's fields, and spells those that nobody asked for, so that the text hides none."""
 
-    def __init__(self, instruction: Instruction, literals: Sequence[int]) -> None:
+    def __init__(self, instruction: TeraScaleInstruction, literals: Sequence[int]) -> None:
         self.instruction = instruction
         self.literals = literals
         self._fields = {field.name: field for field in instruction.fields}
@@ -60,7 +60,7 @@ class _Reader:
         return f"R{self.take(prefix + '_GPR')}" + "[AL]" * self.take(prefix + "_REL")
 
 
-def instruction_text(instruction: Instruction, literals: Sequence[int] = ()) -> str:
+def instruction_text(instruction: TeraScaleInstruction, literals: Sequence[int] = ()) -> str:
     """Without the number and the slot that a listing puts before it."""
     reader = _Reader(instruction, literals)
     head = _WRITERS[instruction.kind](reader).rstrip()

@@ -11,10 +11,10 @@ from calview.core.text import shorten
 from calview.formats.cal.encoding import Encoding
 from calview.formats.cal.layout import NoteType
 from calview.formats.cal.proginfo import USER_ELEMENT_COUNT, USER_ELEMENT_KEYS, ProgramInfo, user_data_end
-from calview.formats.image import gpu_of
-from calview.formats.kernel import Kernel
+from calview.formats.model.image import gpu_of
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.pairs import Pair, read_pairs
 from calview.formats.opencl.container import ContainedKernel
-from calview.formats.pairs import Pair, read_pairs
 from calview.gpu.meanings import named_codec
 from calview.gpu.registers import hardware_register
 from calview.reports.check.findings import Finding, Mend, was_edited

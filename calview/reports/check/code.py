@@ -1,80 +1,87 @@
-"""Code that names a register beyond what its kernel is given."""
+"""Reading the code of one code object for the rules that need it: each function once, however many kernels call it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from calview.core.text import counted
+from calview.core.node import Node
 from calview.formats.code.gcn import GcnCode
-from calview.formats.hsa.kernel import HsaKernel, first_agpr
-from calview.formats.kernel import Kernel, Resource
-from calview.gpu import granules
-from calview.gpu.processors import Gpu
+from calview.formats.code.terascale import TeraScaleCode
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.listing import Code
+from calview.isa.gcn.register_sets import RegisterSet
 from calview.reports.check.coverage import CodeBudget
-from calview.reports.check.findings import Finding, Mend
+from calview.reports.check.findings import Finding
+from calview.reports.check.flow import faults_in
+from calview.reports.check.registers import check_registers
+from calview.reports.check.terascale import check_terascale
 
-if TYPE_CHECKING:
-    from calview.isa.gcn.usage import Highest
-
-# VCC, flat scratch and the xnack mask come after the numbered SGPRs, and must keep their room.
-_SPECIAL_SGPRS = 6
-
-
-def check_code(kernel: Kernel, budget: CodeBudget, *, is_edited: bool = False) -> Iterator[Finding]:
-    usage, gpu = kernel.usage, kernel.gpu
-    if gpu is None or gpu.is_terascale or usage.vgprs_allocated is None:
-        return
-    if usage.code_size and not budget.spend(usage.code_size):
-        return
-    code = kernel.parts().get("code")
-    if not isinstance(code, GcnCode) or not (usage.code_size or budget.spend(code.size)):
-        return
-    if code.notice:
-        budget.unread[f"calview has no instruction table for {gpu.name}"] += 1
-    # Where the two kinds share a file, AMD's own kernels use VGPRs beyond ACCUM_OFFSET, so only the total counts.
-    given = {"v": usage.vgprs_allocated, "a": usage.agprs_allocated, "s": usage.sgprs_allocated}
-    highest = code.highest_registers()
-    yield from _check_overlap(kernel, code, highest, is_edited)
-    for file, (number, offset) in highest.items():
-        most = given.get(file)
-        if most is None or number < most:
-            continue
-        instruction = code.child_at(code.offset + offset) or code
-        message = (
-            f"'{instruction.text}' uses {file}{number}, but the kernel is given {counted(most, f'{file.upper()}GPR')}. "
-            "Reading it gives another register's value, and writing it is lost."
-        )
-        yield Finding(instruction.path, "error", message, _mend(kernel, gpu, file, number + 1), "code")
+_MOST_OF_A_RULE = 20
 
 
-def _check_overlap(kernel: Kernel, code: GcnCode, highest: "dict[str, Highest]", is_edited: bool) -> Iterator[Finding]:
-    """Assembly may mean to call one register by both names, but then its metadata does not count AGPRs apart."""
-    gpu = kernel.gpu
-    if not (isinstance(kernel, HsaKernel) and gpu and "unified-vgpr" in gpu.features):
-        return
-    row = kernel.code_object.descriptor_row(kernel.name)
-    if row is None or "v" not in highest or "a" not in highest:
-        return
-    number, offset = highest["v"]
-    first = first_agpr(row.COMPUTE_PGM_RSRC3)
-    if number >= first:
-        instruction = code.child_at(code.offset + offset) or code
-        message = (
-            f"'{instruction.text}' uses v{number}, but ACCUM_OFFSET starts the AGPRs at {first}. From v{first} on, "
-            "VGPRs and AGPRs are the same registers, and overwrite each other."
-        )
-        if kernel.usage.agprs:
-            yield Finding(instruction.path, "error", message, _mend(kernel, gpu, "v", number + 1), "code")
-        else:
-            yield Finding(instruction.path, "warning" if is_edited else "note", message, rule="code")
+class _Summary(NamedTuple):
+    code: GcnCode
+    named: RegisterSet = 0
+    callees: tuple[Code, ...] = ()
 
 
-def _mend(kernel: Kernel, gpu: Gpu, file: str, needed: int) -> Mend:
-    """Raise the count, where that is what gives more registers of this kind."""
-    resource: Resource = "sgprs" if file == "s" else "vgprs"
-    if file == "s":
-        needed = min(needed + _SPECIAL_SGPRS, kernel.limit(resource))
-    elif "unified-vgpr" in gpu.features:
-        if file == "a":
-            return ()
-        needed = granules.round_up(needed, 4) + (kernel.usage.agprs or 0)
-    return ((f"{kernel.path}/{resource}", str(needed)),) * (needed <= kernel.limit(resource))
+class CodeCheck:
+    def __init__(self, budget: CodeBudget) -> None:
+        self._budget = budget
+        self._summaries: dict[int, _Summary] = {}
+
+    def of_kernel(self, kernel: Kernel, *, is_edited: bool = False) -> Iterator[Finding]:
+        size = kernel.usage.code_size
+        if size and not self._budget.can_spend(size):
+            return
+        code = kernel.code
+        if isinstance(code, TeraScaleCode) and self._budget.spend(code.size):
+            yield from check_terascale(kernel, code)
+        elif isinstance(code, GcnCode):
+            reached, named = {code.offset: code}, 0
+            for listing in (waiting := [code]):
+                yield from self.of_function(listing, kernel if listing is code else None)
+                summary = self._summaries[listing.offset]
+                named |= summary.named
+                for callee in summary.callees:
+                    if isinstance(callee, GcnCode) and callee.offset not in reached:
+                        waiting.append(reached.setdefault(callee.offset, callee))
+            yield from check_registers(kernel, named, lambda some: self._naming(some, waiting), is_edited)
+
+    def of_called_code(self, code_object: CodeObject) -> Iterator[Finding]:
+        """Also the functions that are called through pointers, or only from other files."""
+        for code in () if self._budget.skipped else code_object.called_code():
+            yield from self.of_function(code) if isinstance(code, GcnCode) else ()
+
+    def of_function(self, code: GcnCode, kernel: Kernel | None = None) -> Iterator[Finding]:
+        """Nothing, if it has been read already."""
+        if code.offset in self._summaries:
+            return
+        self._summaries[code.offset] = _Summary(code)
+        function = code.function(kernel) if self._budget.spend(code.size) else None
+        if code.notice and code.gpu:
+            self._budget.unread[f"calview has no instruction table for {code.gpu.name}"] += 1
+        if function is None:
+            return
+        routine, calls = function.routine, dict(function.callees())
+        if routine.unknown_words:
+            self._budget.unread["it reaches words that are no known instructions"] += 1
+        elif None in map(calls.get, routine.unresolved) and routine.unresolved:
+            self._budget.unread["it jumps or calls through registers that calview cannot follow"] += 1
+        self._summaries[code.offset] = _Summary(code, routine.named_for_sure, tuple(filter(None, calls.values())))
+        # The padding between functions is entered by nobody, or in its middle.
+        faults = [] if code.is_minor else faults_in(function)
+        for rule in dict.fromkeys(fault.rule for fault in faults):
+            alike = [fault for fault in faults if fault.rule == rule]
+            for fault in alike[:_MOST_OF_A_RULE]:
+                path = f"{code.path}/0x{routine.starts[fault.instruction]:04x}"
+                yield Finding(path, fault.severity, fault.message, (), rule)
+            if more := alike[_MOST_OF_A_RULE:]:
+                message = f"It has {len(more):,} more of these. 'calview disasm --annotate' shows them all."
+                yield Finding(code.path, more[0].severity, message, (), rule)
+
+    def _naming(self, registers: RegisterSet, listings: list[GcnCode]) -> Node:
+        code = next(code for code in listings if self._summaries[code.offset].named & registers)
+        function = code.function()
+        assert function is not None
+        return code.children[function.routine.first_naming(registers)]

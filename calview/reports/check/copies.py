@@ -9,8 +9,9 @@ from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel import HsaKernel
-from calview.formats.kernel import RESOURCES, Kernel, Resource
 from calview.formats.mesa.kernel import MesaKernel
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import RESOURCES, Resource
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Mend, Severity, was_edited
 

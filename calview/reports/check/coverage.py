@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from calview.core.node import Node
 from calview.core.text import counted
-from calview.formats.image import CodeObject, Image
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
 from calview.formats.offload.intermediate import Intermediate
 from calview.reports.check.findings import Finding
 
@@ -26,12 +27,15 @@ class CodeBudget:
     caveats: Counter[str] = field(default_factory=Counter)
     """By their `caveat`, the code objects that are sound, but do not load as they are."""
 
+    def can_spend(self, size: int) -> bool:
+        """If not, the code counts as skipped."""
+        self.skipped += size > self.left
+        return size <= self.left
+
     def spend(self, size: int) -> bool:
-        if size > self.left:
-            self.skipped += 1
-            return False
-        self.left -= size
-        return True
+        if is_possible := self.can_spend(size):
+            self.left -= size
+        return is_possible
 
     def pass_by(self, node: Node) -> None:
         if isinstance(node, Intermediate) and node.is_gpu_file:

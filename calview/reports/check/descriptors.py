@@ -12,7 +12,7 @@ from calview.formats.elf.references import Referent, Spot
 from calview.formats.elf.sections import SectionNode
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import Descriptor, KernelRecord
-from calview.formats.image import gpu_of
+from calview.formats.model.image import gpu_of
 from calview.gpu.descriptor_fields import CP_FILLED, USER_SGPRS
 from calview.reports.check.findings import Finding
 
@@ -31,7 +31,7 @@ class _Layout(NamedTuple):
 
 
 @lru_cache(maxsize=128)
-def _layout(record: Record, is_descriptor: bool) -> _Layout:
+def _layout(record: Record[object], is_descriptor: bool) -> _Layout:
     masks = {}
     for word in record.fields:
         if word.bits or word.name in ("COMPUTE_PGM_RSRC3", "kernarg_preload"):
@@ -44,13 +44,13 @@ def _layout(record: Record, is_descriptor: bool) -> _Layout:
     )
 
 
-def _field_of(record: KernelRecord, name: str) -> int | None:
+def _field_of(record: KernelRecord[object], name: str) -> int | None:
     """The value of a bit field, without making its node."""
     word, field = _layout(record.record, isinstance(record, Descriptor)).fields.get(name, ("", None))
     return field.extract(getattr(record.row, word)) if field else None
 
 
-def check_record(record: KernelRecord) -> Iterator[Finding]:
+def check_record(record: KernelRecord[object]) -> Iterator[Finding]:
     if record.error:
         return
     yield from _check_entry(record)
@@ -60,7 +60,7 @@ def check_record(record: KernelRecord) -> Iterator[Finding]:
         yield from _check_reserved(record)
 
 
-def _check_user_sgprs(record: KernelRecord) -> Iterator[Finding]:
+def _check_user_sgprs(record: KernelRecord[object]) -> Iterator[Finding]:
     given = _field_of(record, "USER_SGPR")
     preloaded = _field_of(record, "LENGTH") or 0
     needed = preloaded + sum(count for name, count in USER_SGPRS.items() if _field_of(record, name))
@@ -74,7 +74,7 @@ def _check_user_sgprs(record: KernelRecord) -> Iterator[Finding]:
         yield Finding(path, "error", message, ((path, str(needed)),) * fits, "user-sgprs")
 
 
-def _check_reserved(record: KernelRecord) -> Iterator[Finding]:
+def _check_reserved(record: KernelRecord[object]) -> Iterator[Finding]:
     layout, row = _layout(record.record, isinstance(record, Descriptor)), record.row
     for name in layout.reserved:
         if any(data := getattr(row, name)):
@@ -104,7 +104,7 @@ def _stray_bits(word: Number, stray: int) -> Iterator[Finding]:
         yield Finding(field.path, "warning", message, ((field.path, "0"),), "reserved")
 
 
-def _check_entry(record: KernelRecord) -> Iterator[Finding]:
+def _check_entry(record: KernelRecord[object]) -> Iterator[Finding]:
     distance = getattr(record.row, _ENTRY, None)
     section = record.nearest(SectionNode)
     if distance is None or section is None:
@@ -168,7 +168,7 @@ def _judge_entry(
         yield finding._replace(severity="warning")
 
 
-def _entry_path(record: KernelRecord) -> str:
+def _entry_path(record: KernelRecord[object]) -> str:
     return f"{record.path}/{_ENTRY}"
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from calview.formats.kernel import Kernel, Resource
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.usage import Resource
 from calview.formats.pal.kernel import LDS_GRANULE, PalKernel
 from calview.gpu import granules
 from calview.gpu.processors import Gpu

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.core.text import shorten
+from calview.formats.hsa.descriptor import DescriptorRow
 from calview.formats.hsa.early_kernel import EarlyKernel
 from calview.formats.hsa.kernel import HsaKernel, first_agpr
-from calview.formats.hsa.stated import count_in
-from calview.formats.kernel import Kernel
+from calview.formats.hsa.metadata_counts import count_in
+from calview.formats.model.kernel import Kernel
 from calview.gpu import granules
 from calview.reports.check.findings import Finding, Severity, was_edited
 
@@ -76,29 +77,29 @@ def is_plainly_sound(kernel: Kernel) -> bool:
 
 
 def _has_its_scratch(kernel: HsaKernel, size: int) -> bool:
-    is_enabled = kernel.code_object.descriptor_row(kernel.name).COMPUTE_PGM_RSRC2 & _SCRATCH_EN
+    is_enabled = (kernel.compute_rsrc2 or 0) & _SCRATCH_EN
     return bool(is_enabled) and size <= kernel.limit("scratch")
 
 
 def check_metadata(kernel: Kernel, edited: Sequence[Node]) -> Iterator[Finding]:
-    if isinstance(kernel, HsaKernel) and (row := kernel.code_object.descriptor_row(kernel.name)):
+    if isinstance(kernel, HsaKernel) and (row := kernel.descriptor_row):
         stated = kernel.code_object.kernel_metadata.get(kernel.name, {})
         yield from _check_twins(kernel, stated, _in_descriptor(kernel, row), edited)
         yield from _check_agprs(kernel, row.COMPUTE_PGM_RSRC3)
         yield from _check_workgroup_size(kernel, stated)
-    elif isinstance(kernel, EarlyKernel) and (row := kernel.entry.header):
+    elif isinstance(kernel, EarlyKernel) and (header := kernel.entry.header):
         properties = kernel.code_object.kernel_metadata.get(kernel.name, {}).get("CodeProps")
         stated = properties if isinstance(properties, dict) else {}
-        stored = {_EARLY_KERNARG: row.kernarg_segment_byte_size}
+        stored: dict[_Twin, int | None] = {_EARLY_KERNARG: header.kernarg_segment_byte_size}
         # In 2017 the metadata too gave the power of 2.
-        if stated.get("WavefrontSize") != row.wavefront_size:
+        if stated.get("WavefrontSize") != header.wavefront_size:
             stored[_EARLY_WAVE_SIZE] = kernel.usage.wave_size
         yield from _check_twins(kernel, stated, stored, edited)
 
 
-def _in_descriptor(kernel: Kernel, row: Any) -> dict[_Twin, Any]:
+def _in_descriptor(kernel: Kernel, row: DescriptorRow) -> dict[_Twin, int | None]:
     """What the descriptor says, in the metadata's terms."""
-    stored = {_KERNARG: row.kernarg_size, _DYNAMIC_STACK: int(kernel.usage.dynamic_stack)}
+    stored: dict[_Twin, int | None] = {_KERNARG: row.kernarg_size, _DYNAMIC_STACK: int(kernel.usage.dynamic_stack)}
     if kernel.gpu is not None:
         stored[_WAVE_SIZE] = kernel.usage.wave_size
         # gfx12.5 has no such mode, and its compilers fill in the two copies differently.

@@ -9,13 +9,15 @@ from calview.core.node import Node, explain_failure
 from calview.core.selectors import resolve
 from calview.core.walking import walk
 from calview.formats.cal.proginfo import ProgramInfo
+from calview.formats.code.gcn import GcnCode
 from calview.formats.code.rows import PlannedCode
 from calview.formats.elf.file import ElfFile
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.formats.hsa.descriptor import KernelRecord
-from calview.formats.image import CodeObject, kernel_name_of
-from calview.formats.kernel import Kernel
+from calview.formats.model.code_object import CodeObject, kernels_in
+from calview.formats.model.image import kernel_name_of
+from calview.formats.model.kernel import Kernel
 from calview.formats.offload.compressed import CompressedBundle
 from calview.formats.offload.entries import Container, EntryId
 from calview.reports.check import (
@@ -31,7 +33,7 @@ from calview.reports.check import (
     symbols,
     targets,
 )
-from calview.reports.check.code import check_code
+from calview.reports.check.code import CodeCheck
 from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import Finding
 from calview.reports.parallel import in_parallel, shares_of
@@ -92,9 +94,11 @@ def _check_tree(nodes: Iterable[Node], budget: CodeBudget) -> Iterator[Finding |
         budget.pass_by(node)
         yield from _check_node(node, ())
         if isinstance(node, CodeObject):
-            for kernel in _kernels_of(node):
-                yield from _check_kernel(kernel, (), budget)
+            code_check = CodeCheck(budget)
+            for kernel in kernels_in(node):
+                yield from _check_kernel(kernel, (), code_check)
                 yield None
+            yield from _guarded(node, code_check.of_called_code(node))
             yield None
 
 
@@ -160,28 +164,25 @@ def _place_in(code_object: Node, finding: Finding) -> tuple[str, ...]:
 
 def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
     """An edit that belongs to no one kernel, such as of the processor, concerns them all."""
-    kernels = _kernels_of(code_object)
+    kernels = kernels_in(code_object)
     every = {kernel.name for kernel in kernels}
     claims = [every & _names_around(node) for node in edited]
     names = set().union(*claims) if all(claims) else every
     for node in walk(code_object, structure.is_worth_entering):
         if not isinstance(node, KernelRecord | ProgramInfo) or names is every or kernel_name_of(node) in names:
             yield from _check_node(node, edited)
-    budget = CodeBudget(_CODE_AFTER_AN_EDIT)
+    code_check = CodeCheck(CodeBudget(_CODE_AFTER_AN_EDIT))
+    for code in (node.nearest(GcnCode) for node in edited):
+        yield from _guarded(code, code_check.of_function(code)) if code else ()
     for kernel in kernels:
         if kernel.name in names:
-            yield from _check_kernel(kernel, edited, budget, is_edited=names is not every)
+            yield from _check_kernel(kernel, edited, code_check, is_edited=names is not every)
 
 
 def _names_around(node: Node) -> set[str]:
     """A kernel's parts are named after it, some with a suffix."""
     names = {holder.name for holder in node.lineage()[1:]}
     return names | {name.rpartition(".")[0] for name in names} | {kernel_name_of(node) or ""}
-
-
-def _kernels_of(code_object: CodeObject) -> list[Kernel]:
-    kernels = code_object.child("kernels")
-    return [kernel for kernel in kernels.children if isinstance(kernel, Kernel)] if kernels else []
 
 
 def _check_node(node: Node, edited: Sequence[Node]) -> Iterator[Finding]:
@@ -192,14 +193,14 @@ def _check_node(node: Node, edited: Sequence[Node]) -> Iterator[Finding]:
 
 
 def _check_kernel(
-    kernel: Kernel, edited: Sequence[Node], budget: CodeBudget, *, is_edited: bool = False
+    kernel: Kernel, edited: Sequence[Node], code_check: CodeCheck, *, is_edited: bool = False
 ) -> Iterator[Finding]:
     if is_edited or not metadata.is_plainly_sound(kernel):
         yield from _guarded(kernel, copies.check_resources(kernel, edited))
     yield from _guarded(kernel, metadata.check_metadata(kernel, edited))
     yield from _guarded(kernel, cal.check_group_size(kernel, edited))
     yield from _guarded(kernel, launching.check_launch(kernel, is_edited=is_edited))
-    yield from _guarded(kernel, check_code(kernel, budget, is_edited=is_edited))
+    yield from _guarded(kernel, code_check.of_kernel(kernel, is_edited=is_edited))
 
 
 def _guarded(node: Node, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from calview.core.text import printable
 from calview.formats.elf import constants
 from calview.formats.elf.file import ElfFile
-from calview.formats.elf.tables import Section, Segment
+from calview.formats.elf.rows import Section, Segment
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.reports.check.findings import Finding
 

@@ -8,9 +8,9 @@ from calview.core.records import RecordNode
 from calview.core.selectors import resolve
 from calview.formats.code.rows import PlannedCode
 from calview.formats.code.sections import CodeSection
-from calview.formats.image import gpu_of
 from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import FAILURES, unpacker_for
+from calview.formats.model.image import gpu_of
 from calview.formats.offload.compressed import CompressedBundle, hash_of
 from calview.reports.check.findings import Finding, Severity
 

@@ -7,7 +7,7 @@ from calview.core.paths import quote
 from calview.core.selectors import resolve
 from calview.core.text import counted, shorten
 from calview.formats.elf import constants
-from calview.formats.elf.tables import Section, Symbol
+from calview.formats.elf.rows import Section, Symbol
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf
 from calview.formats.hsa.code_object import HsaCodeObject
 from calview.reports.check.findings import Finding, Severity

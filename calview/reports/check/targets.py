@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.formats.cal.image import CalImage
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.gpu.targets import Setting, Target, same_instruction_set
 from calview.reports.check.findings import Finding, Mend, Severity, was_edited
 from calview.reports.target_names import Mention, mentions_of

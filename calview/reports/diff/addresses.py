@@ -6,12 +6,12 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from calview.core.node import Node
 from calview.formats.code.gcn import GcnCode
-from calview.formats.code.listing import Code, Line
-from calview.formats.code.pc_relative import lying_at, pc_relative
+from calview.formats.code.places import lying_at
 from calview.formats.elf.references import Patch, Referent
 from calview.formats.elf.sections import RelocationEntry, RelocationTable
 from calview.formats.hsa.descriptor import Descriptor
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.listing import Code
 from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, changed
 
@@ -84,7 +84,15 @@ def _entry_point(field: Node) -> Referent | None:
     return entry.referent if entry else None
 
 
-def referents_in(code: Code, lines: Sequence[Line]) -> dict[int, Referent]:
-    """By the offset of each instruction that takes part in working out an address."""
-    targets = pc_relative(lines) if isinstance(code, GcnCode) else {}
-    return {at: found.referent for at, target in targets.items() if (found := lying_at(code, target))}
+def referents_in(code: Code) -> dict[int, Referent]:
+    """By the offset of each instruction that takes part in working out an address. Relocations are compared apart."""
+    function = code.function() if isinstance(code, GcnCode) and _GETPC.search(code.data) else None
+    if function is None:
+        return {}
+    found: dict[int, Referent] = {}
+    for index, place in function.referred_to.items():
+        reference = function.routine.values.found.references[index]
+        if not function.relocation_of(reference.literal):
+            parts = (part for part in (reference.literal, reference.high) if part is not None)
+            found |= {code.offset + function.routine.starts[part]: place.referent for part in parts}
+    return found

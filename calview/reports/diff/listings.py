@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from calview.core.node import Node
-from calview.formats.code.listing import Code, Line
 from calview.formats.elf.references import Referent
+from calview.formats.model.listing import Code, Line
 from calview.reports.diff.addresses import referents_in
 from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, Kind, Subject
@@ -33,7 +33,7 @@ class _Listings:
         self._old, self._new = old, new
         self._old_path, self._new_path = old.path, new.path
         was, now = list(old.lines()), list(new.lines())
-        self._old_referents, self._new_referents = referents_in(old, was), referents_in(new, now)
+        self._old_referents, self._new_referents = referents_in(old), referents_in(new)
         indices = align(_essences(was, self._old_referents), _essences(now, self._new_referents))
         self._pairs = [(None if i is None else was[i], None if j is None else now[j]) for i, j in indices]
         self._moved = {before.offset: after.offset for before, after in self._pairs if before and after}

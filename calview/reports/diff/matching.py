@@ -8,10 +8,11 @@ from calview.core.node import Node
 from calview.formats.elf.constants import STT_SECTION
 from calview.formats.elf.references import PRIVATE_PREFIX
 from calview.formats.elf.sections import RelocationTable, StringTable, SymbolEntry
-from calview.formats.image import CodeObject, GpuScope, Image, kernel_name_of
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import GpuScope, Image, kernel_name_of
+from calview.formats.model.registers import KeyedValue
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.series import Series
-from calview.formats.registers import KeyedValue
 from calview.reports.diff.addresses import match_relocations
 
 Match = tuple[Node | None, Node | None]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from calview.core.errors import CalviewError
 from calview.core.node import Node
-from calview.formats.image import CodeObject
-from calview.formats.kernel import RESOURCES, amounts_in_words
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.usage import RESOURCES, amounts_in_words
 from calview.reports.diff.changes import Change, same_bytes
 from calview.reports.diff.matching import Match
 from calview.reports.kernels import KernelRow, kernel_rows

@@ -9,11 +9,12 @@ from calview.core.leaves import Gap
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.core.walking import find_all
-from calview.formats.code.listing import Code
 from calview.formats.code.sections import Padding
 from calview.formats.elf.references import PRIVATE_PREFIX
 from calview.formats.elf.sections import DynamicTable, StringTable, SymbolEntry
-from calview.formats.image import CodeObject, Image
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
+from calview.formats.model.listing import Code
 from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, may_lead_elsewhere, patch_changes, patch_of
 from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
 from calview.reports.diff.listings import code_changes, text_changes

@@ -12,9 +12,9 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from calview.core.errors import CalviewError
-from calview.tui.bars import Hint, KeyBar, Label
-from calview.tui.canvas import Pane
-from calview.tui.lines import Line, Piece, fit, paragraph
+from calview.tui.drawing.canvas import Label, Pane
+from calview.tui.drawing.text_layout import Line, Piece, fit, paragraph
+from calview.tui.widgets.key_bar import Hint, KeyBar
 
 _FAR = 1 << 62
 _BOX_WIDTH = 120

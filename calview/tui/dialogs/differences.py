@@ -1,27 +1,32 @@
 """What differs from the second file, as a list that leads to each place."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
 
+from calview.core.document import Document
 from calview.core.node import Node
 from calview.reports.diff import Change
-from calview.tui.dialogs.surveys import Survey
-from calview.tui.lines import Piece, short_path
-
-if TYPE_CHECKING:
-    from calview.tui.screen import Explorer
+from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
+from calview.tui.drawing.text_layout import Piece, short_path
 
 _SIGNS = {"changed": ("≠ ", "accent"), "added": ("+ ", "accent"), "removed": ("- ", "error")}
 
 
-class DifferenceList(Survey[Change]):
+class DifferenceList(StreamingList[Change]):
     noun = "difference"
 
-    def __init__(self, explorer: "Explorer", other_name: str) -> None:
-        super().__init__(f"Differences from {other_name}", explorer)
+    def __init__(
+        self,
+        document: Document,
+        on_choose: OnChoose,
+        other_name: str,
+        changes: Callable[[Node], Iterator[Change | None]],
+        path_of: Callable[[Change], str],
+    ) -> None:
+        self._changes, self._path_of = changes, path_of
+        super().__init__(f"Differences from {other_name}", document, on_choose)
 
     def survey(self, root: Node) -> Iterator[Change | None]:
-        return self.explorer.comparison.changes(root)
+        return self._changes(root)
 
     def line(self, item: Change, width: int) -> Sequence[Piece]:
         """The end of a path says what changed, so its start goes first."""
@@ -37,7 +42,7 @@ class DifferenceList(Survey[Change]):
         return f"{item.describe()}\n{_place(item)}"
 
     def choose(self, item: Change) -> None:
-        self.go_to(self.explorer.comparison.stop_at(item))
+        self.go_to(self._path_of(item))
 
 
 def _place(change: Change) -> str:

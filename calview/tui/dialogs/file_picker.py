@@ -9,7 +9,7 @@ from calview.core.storage import reason
 from calview.demo import DEMOS
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.lists import ListDialog
-from calview.tui.lines import Piece, cut_start, spread
+from calview.tui.drawing.text_layout import Piece, cut_start, spread
 
 
 class Candidate(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from calview.gpu.processors import Gpu, all_gpus, family_gpus, gpu_by_name
 from calview.tui.dialogs.lists import ListDialog
-from calview.tui.lines import Piece
+from calview.tui.drawing.text_layout import Piece
 
 
 class Option(NamedTuple):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from calview.tui.commands import SECTIONS, Keymap
-from calview.tui.lines import Line, paragraph
+from calview.tui.drawing.text_layout import Line, paragraph
+from calview.tui.keymap import SECTIONS, Keymap
 from calview.tui.preferences import settings_path
 
 _KEYS_WIDTH = 20

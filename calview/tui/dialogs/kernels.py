@@ -2,33 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted, shorten
 from calview.core.walking import find_all
-from calview.formats.demangling import short_name
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.demangling import short_name
 from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches
 from calview.tui.dialogs.dialog import Action
-from calview.tui.dialogs.surveys import Survey
-from calview.tui.lines import Piece, cut, width_of
-
-if TYPE_CHECKING:
-    from calview.tui.screen import Explorer
+from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
+from calview.tui.drawing.text_layout import Piece, cut, width_of
 
 _NARROWEST_NAME = 36
 _GAP = 1
 _FIRST_TO_GO = ("wave_size", "code_size", "agprs", "scratch", "spills", "sgprs", "limited_by")
 
 
-class KernelList(Survey[KernelRow]):
+class KernelList(StreamingList[KernelRow]):
     noun = "kernel"
     has_header = True
 
-    def __init__(self, explorer: "Explorer", previous: "KernelList | None") -> None:
-        super().__init__("Kernels", explorer)
+    def __init__(self, document: Document, on_choose: OnChoose, previous: "KernelList | None") -> None:
+        super().__init__("Kernels", document, on_choose)
         self._sorted_by: Column | None = None
         self._descending = False
         self._wanted_path = ""

@@ -5,9 +5,9 @@ from typing import Generic, TypeVar
 
 from textual.widgets import Input
 
-from calview.tui.canvas import Canvas
 from calview.tui.dialogs.dialog import Action, Body, Dialog
-from calview.tui.lines import Line, Piece, fit, paragraph
+from calview.tui.drawing.canvas import Canvas
+from calview.tui.drawing.text_layout import Line, Piece, fit, paragraph
 
 Item = TypeVar("Item")
 

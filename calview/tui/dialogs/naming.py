@@ -8,16 +8,16 @@ from pathlib import Path
 from textual.widgets import Input
 
 from calview.core.errors import CalviewError
-from calview.formats.image import gpu_of
-from calview.formats.registers import KeyedValue
-from calview.formats.settings import settings_of
+from calview.formats.model.image import gpu_of
+from calview.formats.model.registers import KeyedValue
+from calview.formats.model.settings import settings_of
 from calview.gpu.names import Names
 from calview.gpu.processors import find_gpu
 from calview.gpu.user_config import file_to_save_in
 from calview.gpu.user_names import UserName, format_fields, parse_fields, require_usable_name
 from calview.gpu.user_saving import forget_name, save_name
 from calview.tui.dialogs.dialog import Action, Dialog, TextBody
-from calview.tui.lines import Line, cut_start, paragraph
+from calview.tui.drawing.text_layout import Line, cut_start, paragraph
 
 _ALL = "all"
 

@@ -1,33 +1,39 @@
 """What `calview check` finds, as a list that leads to each field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
+from calview.core.document import Document
 from calview.core.node import Node
 from calview.core.selectors import resolve
-from calview.formats.demangling import short_name
-from calview.formats.image import kernel_name_of
+from calview.formats.model.demangling import short_name
+from calview.formats.model.image import kernel_name_of
 from calview.reports.check import CodeBudget, Finding, check_document
 from calview.tui.dialogs.dialog import Action
-from calview.tui.dialogs.surveys import Survey
-from calview.tui.lines import Piece, short_path
-
-if TYPE_CHECKING:
-    from calview.tui.screen import Explorer
+from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
+from calview.tui.drawing.text_layout import Piece, short_path
 
 _LOOKS = {"error": ("✗ error    ", "error"), "warning": ("! warning  ", "changed"), "note": ("· note     ", "dim")}
 
 
-class ProblemList(Survey[Finding]):
+class ProblemList(StreamingList[Finding]):
     noun = "problem"
 
-    def __init__(self, explorer: "Explorer") -> None:
-        super().__init__("Problems", explorer)
+    def __init__(
+        self,
+        document: Document,
+        on_choose: OnChoose,
+        known: Sequence[Finding],
+        mark: Callable[[Sequence[Finding]], object],
+        mend: Callable[[Finding], object],
+    ) -> None:
+        """`known` are the findings of the unsaved edits. `mark` is given all the findings when one is chosen."""
+        super().__init__("Problems", document, on_choose)
+        self._known, self._mark, self._mend = known, mark, mend
 
     def survey(self, root: Node) -> Iterator[Finding | None]:
         """What is known of the unsaved edits comes first, since its mends know which copy was edited."""
-        known = self.explorer.reports.findings
+        known = self._known
         yield from known
         messages = {finding.message for finding in known}
         budget = CodeBudget()
@@ -40,7 +46,7 @@ class ProblemList(Survey[Finding]):
         return sorted(self.job.found, key=lambda finding: list(_LOOKS).index(finding.severity))
 
     def line(self, item: Finding, width: int) -> Sequence[Piece]:
-        node = resolve(self.explorer.document.root, item.path)
+        node = resolve(self.document.root, item.path)
         kernel = node and kernel_name_of(node)
         return [
             _LOOKS[item.severity],
@@ -59,10 +65,8 @@ class ProblemList(Survey[Finding]):
         current = self.list.current
         if current is None or not current.mend:
             return ()
-        mend = partial(self.explorer.guarded, partial(self.explorer.reports.mend, current))
-        return [Action("m", "mend", partial(self.close, mend))]
+        return [Action("m", "mend", partial(self.close, partial(self._mend, current)))]
 
     def choose(self, item: Finding) -> None:
-        self.explorer.reports.mark(self.job.found)
-        self.explorer.restyle()
+        self._mark(self.job.found)
         self.go_to(item.path)

@@ -13,7 +13,7 @@ from calview.core.saving import file_named
 from calview.core.text import counted
 from calview.reports.check import Finding
 from calview.tui.dialogs.dialog import Action, Dialog, TextBody
-from calview.tui.lines import Line, paragraph, short_path, width_of
+from calview.tui.drawing.text_layout import Line, paragraph, short_path, width_of
 
 _MOST_LISTED = 500
 

@@ -1,30 +1,27 @@
 """The code objects in a file, and which of them a given GPU can load."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from calview import api
+from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
 from calview.gpu.targets import Target, parse_target
 from calview.reports.targets import Inventory, TargetRow, surroundings
-from calview.tui.dialogs.surveys import Survey
+from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
+from calview.tui.drawing.text_layout import Piece, cut_start
 from calview.tui.jobs import Job
-from calview.tui.lines import Piece, cut_start
-
-if TYPE_CHECKING:
-    from calview.tui.screen import Explorer
 
 _TARGET_WIDTH, _FORMAT_WIDTH = 24, 14
 
 
-class TargetList(Survey[TargetRow]):
+class TargetList(StreamingList[TargetRow]):
     noun = "code object"
     filters_as_typed = True
 
-    def __init__(self, explorer: "Explorer") -> None:
-        super().__init__("Targets", explorer, field="For GPU")
+    def __init__(self, document: Document, on_choose: OnChoose) -> None:
+        super().__init__("Targets", document, on_choose, field="For GPU")
         self.filter.placeholder = "type yours, such as gfx1031 or gfx90a:xnack-"
         self._summary = self._verdict = ""
         self._device: Target | None = None
@@ -62,7 +59,7 @@ class TargetList(Survey[TargetRow]):
 
     def _judged(self, device: Target) -> Iterator[None]:
         inventory = Inventory("", "", devices=[device])
-        for node in surroundings(self.explorer.document.decode_afresh()):
+        for node in surroundings(self.document.decode_afresh()):
             inventory.add(node)
             yield None
         self._faulty = {row.path for row in inventory.rows if row.fault}
@@ -80,7 +77,7 @@ class TargetList(Survey[TargetRow]):
         return self._verdict or self._summary
 
     def when_empty(self) -> str:
-        return ("" if self.job.is_running else api.image_of(self.explorer.document).notice) or super().when_empty()
+        return ("" if self.job.is_running else api.image_of(self.document).notice) or super().when_empty()
 
     def choose(self, item: TargetRow) -> None:
         self.go_to(item.path)

@@ -6,7 +6,7 @@ from rich.cells import chop_cells
 
 from calview.core.text import counted, printable
 from calview.tui.dialogs.dialog import Action, Dialog, TextBody
-from calview.tui.lines import Line
+from calview.tui.drawing.text_layout import Line
 
 
 class Viewer(Dialog):

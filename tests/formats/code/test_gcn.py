@@ -7,7 +7,7 @@ from calview.cli.main import main
 from calview.core.search import Query
 from calview.core.walking import find_all, walk
 from calview.formats.code.gcn import GcnCode
-from calview.formats.code.listing import Code
+from calview.formats.model.listing import Code
 from tests.support import corpus_files, run
 
 SOURCE = """

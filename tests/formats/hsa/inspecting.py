@@ -8,7 +8,7 @@ import calview
 from calview.core.numbers import Number
 from calview.core.walking import find_all, walk
 from calview.formats.hsa.notes import DocumentNote
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.reports.registers import register_row, register_values
 from tests.recipes import NAMES, recipe
 from tests.support import corpus_file, run

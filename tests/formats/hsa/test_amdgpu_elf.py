@@ -6,7 +6,7 @@ import pytest
 
 from calview.core.errors import CalviewError
 from calview.core.node import INTERNAL_ERROR
-from calview.formats.code.listing import Code
+from calview.formats.model.listing import Code
 from tests.formats.hsa.inspecting import code_object_of, errors_in, opened, sample, structure
 from tests.trees import bytes_of, open_data
 

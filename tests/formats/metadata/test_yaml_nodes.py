@@ -5,10 +5,10 @@ import pytest
 import yaml
 
 from calview.core.content import Content
+from calview.core.context import Context
 from calview.core.document import Document
 from calview.core.errors import EditError
 from calview.core.groups import Group
-from calview.core.source import Context
 from calview.core.walking import walk
 from calview.formats.metadata import yaml_reading
 from calview.formats.metadata.yaml_nodes import YamlCollection, YamlItem, document_nodes

@@ -5,7 +5,7 @@ import pytest
 
 import calview
 from calview.core.walking import find_all
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.formats.offload.entries import EntryName, entry_id_of
 from calview.gpu.targets import parse_target
 from calview.reports.targets import Inventory, surroundings

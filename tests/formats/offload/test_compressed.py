@@ -5,7 +5,7 @@ import pytest
 
 import calview
 from calview.core.walking import find_all
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.formats.offload.compression import METHODS
 from tests.formats.offload.containers import HIP, bundle, compressed, errors_in, kernel_value, unbundled
 from tests.recipes import recipe

@@ -4,7 +4,7 @@ import pytest
 
 import calview
 from calview.core.walking import find_all
-from calview.formats.image import CodeObject
+from calview.formats.model.code_object import CodeObject
 from calview.formats.offload.room import NoRoomError
 from tests.formats.offload.containers import HIP, errors_in, host_with, kernel_value, noise, section, unbundled
 from tests.recipes import recipe

@@ -2,8 +2,8 @@
 
 import random
 
+from calview.isa.gcn.dialects import models
 from calview.isa.gcn.forms import row_encodings
-from calview.isa.gcn.tables import models
 
 MODELS = [dialect.model for dialect in models()]
 ONE_OF_EACH_TABLE = list({dialect.table: dialect.model for dialect in models()}.values())

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from calview.isa.gcn import Instruction, instruction_set
+from calview.isa.gcn import GcnInstruction, instruction_set
 from calview.isa.gcn.assembler import retype
 from scripts import compare_disassembly as compare
 from tests.isa.gcn.samples import ONE_OF_EACH_TABLE, plausible_instructions
@@ -48,6 +48,6 @@ def test_every_opcode(processor, tmp_path):
     assert len(made) > 0.8 * len(texts)
     pairs = compare.pairs_of(isa, list(made.values()), tmp_path)
     assert [(ours, theirs) for ours, theirs in pairs if ours != theirs and not LLVM_FAULTS.match(ours.text)] == []
-    room = Instruction(isa, None, 0, 20)
+    room = GcnInstruction(isa, None, 0, 20)
     for text in (isa.decode(data).text for data in made.values()):
         assert LLVM_FAULTS.match(text) or isa.decode(retype(room, text)).text == text

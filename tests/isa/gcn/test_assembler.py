@@ -4,7 +4,7 @@ import re
 import pytest
 
 from calview.core.errors import EditError
-from calview.isa.gcn import Instruction, instruction_set
+from calview.isa.gcn import GcnInstruction, instruction_set
 from calview.isa.gcn.assembler import retype
 from tests.isa.gcn.samples import ONE_OF_EACH_TABLE, dwords, plausible_instructions
 
@@ -100,7 +100,7 @@ def test_mangled_text_is_refused_or_keeps_the_length(processor):
 @pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
 def test_nothing_of_the_old_text_shows_through(processor):
     isa = instruction_set(processor)
-    room = Instruction(isa, None, 0, 20)
+    room = GcnInstruction(isa, None, 0, 20)
     for old, new in zip(plausible_instructions(isa, 1, step=3), plausible_instructions(isa, 2, step=3), strict=True):
         try:
             afresh, over_old = (isa.decode(retype(place, new.text)) for place in (room, old))

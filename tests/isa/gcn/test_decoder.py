@@ -56,8 +56,8 @@ def test_only_the_zero_word_is_v_illegal():
 
 
 def test_the_outline_has_boundaries_and_branch_targets():
-    outline = instruction_set("gfx600").outline(dwords(0xBF840002, 0x4A0202FF, 0xBF820000, 0xBF82FFFC))
-    assert (list(outline.starts), outline.branches) == ([0, 4, 12], {0: 12, 12: 0})
+    boundaries = instruction_set("gfx600").boundaries(dwords(0xBF840002, 0x4A0202FF, 0xBF820000, 0xBF82FFFC))
+    assert (list(boundaries.starts), boundaries.branches) == ([0, 4, 12], {0: 12, 12: 0})
 
 
 def test_a_processor_without_a_table_is_not_guessed_at():
@@ -74,5 +74,5 @@ def test_every_processor_up_to_gfx12_has_a_table():
 def test_random_bytes_are_covered_once_and_never_raise(processor):
     isa, code = instruction_set(processor), random.Random(processor).randbytes(12003)
     rows = list(isa.disassemble(code))
-    assert [offset + len(row.data) for offset, row in rows] == [*isa.outline(code).starts[1:], len(code)]
+    assert [offset + len(row.data) for offset, row in rows] == [*isa.boundaries(code).starts[1:], len(code)]
     assert all(row.text == isa.decode(code, offset).text for offset, row in rows)

@@ -1,12 +1,12 @@
 from typing import NamedTuple
 
-from calview.isa.terascale import Instruction
+from calview.isa.terascale import TeraScaleInstruction
 from calview.isa.terascale.text import instruction_text
 
 
 class Line(NamedTuple):
     text: str
-    instruction: Instruction
+    instruction: TeraScaleInstruction
 
 
 def list_program(program):

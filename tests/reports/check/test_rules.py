@@ -196,7 +196,8 @@ def test_what_llvm_writes_is_sound(name):
 def test_only_the_broken_corpus_files_have_findings(path):
     rules = {one.rule for one in check_document(calview.open(path).root, CodeBudget(100_000)) if one} - {"code"}
     # The two units call printf's __printf_alloc, which llvm-nm -uD confirms that they lack.
-    expected = {"cellfft": {"damage", "symbol"}, "two-units": {"relocation"}}
+    # Multi2Sim's compiler writes no waits at all, and cellfft overwrites registers that it has prefetched into.
+    expected = {"cellfft": {"damage", "symbol", "missing-wait"}, "two-units": {"relocation"}, "m2c": {"missing-wait"}}
     assert rules == next((found for name, found in expected.items() if name in path.name), set())
 
 

@@ -7,8 +7,8 @@ import calview
 import calview.api
 from calview.core.content import Content
 from calview.core.walking import walk
-from calview.formats.kernel import Amount
-from calview.formats.settings import Settings
+from calview.formats.model.kernel import Amount
+from calview.formats.model.settings import Settings
 from tests.recipes import NAMES, assembled, recipe
 from tests.reports.planting import edited, findings, opened
 from tests.support import run

@@ -9,6 +9,7 @@ from calview.core.node import Node
 from calview.core.schema import HexInt, SchemaError, Values
 from calview.core.walking import find_all, walk
 from calview.formats.cal.encoding import Encoding
+from calview.formats.cal.image import CalImage
 from calview.formats.cal.kernel import CalKernel
 from calview.formats.cal.layout import NoteType
 from calview.formats.cal.spec import resources
@@ -16,8 +17,8 @@ from calview.formats.cal.spec.building import PairList, Spec
 from calview.formats.cal.spec.keys import VERSION, model_for, spec_schema
 from calview.formats.cal.spec.model import Model, Pairs, keys_by_name
 from calview.formats.cal.writer import unpack_words
-from calview.formats.image import kernel_name_of
-from calview.formats.pairs import read_pairs
+from calview.formats.model.image import kernel_name_of
+from calview.formats.model.pairs import read_pairs
 from calview.gpu.cal_machines import d_machine_of, il_machine_of
 from calview.gpu.processors import Gpu
 
@@ -51,7 +52,8 @@ def _programs(node: Node) -> Iterator[Encoding]:
     own = kernel.encoding if kernel else node.nearest(Encoding)
     within = node.parent if node.is_transparent and node.parent else node
     for encoding in [own] if own else find_all(within, Encoding):
-        yield from (encoding.image.programs or [encoding]) if encoding.is_il else [encoding]
+        beside = encoding.image.programs if encoding.is_il and isinstance(encoding.image, CalImage) else []
+        yield from beside or [encoding]
 
 
 def describe(encoding: Encoding) -> Description:

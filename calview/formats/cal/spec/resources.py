@@ -1,8 +1,9 @@
 """The variables that fill the other notes, the constants and the symbols. They are the same in every family."""
 
-import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from construct import Construct, Float32l, Int32sl, Int32ul
 
 from calview.core.schema import FLAG, WORD, Integer, Key, KeyPath, Kind, ListOf, OneOf, TableOf, Values, refusal
 from calview.formats.cal.constants import BANKS, DATA_SIZE, Bank
@@ -68,10 +69,10 @@ class _Float(Kind):
         return float(value)
 
 
-_COMPONENTS: dict[NoteType, tuple[Kind, str]] = {
-    NoteType.FLOAT32CONSTS: (_Float(), "<4f"),
-    NoteType.INT32CONSTS: (Integer(-(1 << 31), (1 << 31) - 1), "<4i"),
-    NoteType.BOOL32CONSTS: (WORD, "<I"),
+_COMPONENTS: dict[NoteType, tuple[Kind, Construct]] = {
+    NoteType.FLOAT32CONSTS: (_Float(), Float32l),
+    NoteType.INT32CONSTS: (Integer(-(1 << 31), (1 << 31) - 1), Int32sl),
+    NoteType.BOOL32CONSTS: (WORD, Int32ul),
 }
 
 
@@ -121,7 +122,8 @@ def constants_data(spec: Values) -> bytes:
     for bank in BANKS:
         for constant in spec[bank.name]:
             at = bank.offset + constant["register"] * bank.row_size
-            struct.pack_into(_COMPONENTS[bank.note][1], data, at, *constant["value"])
+            row = _COMPONENTS[bank.note][1][bank.components].build(constant["value"])
+            data[at : at + len(row)] = row
     return bytes(data)
 
 
@@ -137,9 +139,9 @@ def resource_variables(notes: Notes, data: bytes) -> Values:
     values |= {name: listed.items(notes.get(listed.note, ())) for name, listed in _LISTS.items()}
     data = data.ljust(DATA_SIZE, b"\0")
     for bank in BANKS:
-        layout = struct.Struct(_COMPONENTS[bank.note][1])
+        layout = _COMPONENTS[bank.note][1][bank.components]
         values[bank.name] = [
-            {"register": register, "value": list(layout.unpack_from(data, bank.offset + register * bank.row_size))}
+            {"register": register, "value": list(layout.parse(data[bank.offset + register * bank.row_size :]))}
             for register, _ in _rows(notes.get(bank.note, ()), 2)
             if register < bank.registers
         ]

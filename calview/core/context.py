@@ -1,0 +1,45 @@
+"""What all the trees of one document share."""
+
+import gc
+from collections import OrderedDict
+from typing import TYPE_CHECKING
+
+from calview.core.content import Content
+
+if TYPE_CHECKING:
+    pass
+
+_UNPACKED_BYTES_KEPT = 64 << 20
+
+
+class UnpackedCache:
+    """Unpacked data by the digest of its packed form, so that decoding afresh after an edit costs little."""
+
+    def __init__(self) -> None:
+        self._contents: OrderedDict[bytes, Content] = OrderedDict()
+        self._bytes_dropped = 0
+
+    def get(self, digest: bytes) -> Content | None:
+        if digest in self._contents:
+            self._contents.move_to_end(digest)
+        return self._contents.get(digest)
+
+    def put(self, digest: bytes, content: Content) -> None:
+        self._contents[digest] = content
+        # The last two always stay: they are the saved and the edited state of what the user is working on.
+        while len(self._contents) > 2 and self._weight() > _UNPACKED_BYTES_KEPT:
+            self._bytes_dropped += self._contents.popitem(last=False)[1].size
+        # Dropped nodes hold their bytes in cycles, and the collector goes by the count of objects, not their size.
+        if self._bytes_dropped > _UNPACKED_BYTES_KEPT // 2:
+            self._bytes_dropped = 0
+            gc.collect()
+
+    def _weight(self) -> int:
+        return sum({id(content.base): content.size for content in self._contents.values()}.values())
+
+
+class Context:
+    """The formats extend it with the user's choices."""
+
+    def __init__(self) -> None:
+        self.unpacked = UnpackedCache()

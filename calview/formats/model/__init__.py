@@ -1,0 +1,1 @@
+"""What all formats have in common. It is all that the explorer and the commands know of them."""

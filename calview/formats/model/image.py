@@ -1,0 +1,132 @@
+"""What all formats have in common."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from calview.core.errors import CalviewError
+from calview.core.leaves import Blob
+from calview.core.node import Fact, Node
+from calview.formats.model.settings import settings_of
+from calview.gpu.processors import Gpu
+
+CHOOSE_A_GPU = "choose one with --gpu, or with p in the explorer"
+_ZIP_NAMES_READ = 8 << 20
+_NAME_OF_CODE = re.compile(rb"\.(?:so|dll|pyd|a|o|lib|obj|co|hsaco|kpack)(?:\.\d+)*(?:PK|UT|[\0-\x1f])")
+
+
+class GpuScope(Node):
+    """A part of a file that is meant for one GPU."""
+
+    def stated_gpu(self) -> Gpu | None:
+        """The GPU that the file itself names here."""
+        return None
+
+    @cached_property
+    def gpu(self) -> Gpu | None:
+        try:
+            return settings_of(self).gpu or self.stated_gpu()
+        except CalviewError:
+            return None
+
+
+def gpu_of(node: Node) -> Gpu | None:
+    scope = node.nearest(GpuScope)
+    return scope.gpu if scope else settings_of(node).gpu
+
+
+class KernelPart(Node):
+    """Belongs to one kernel."""
+
+    kernel_name: str | None = None
+
+
+def kernel_name_of(node: Node) -> str | None:
+    names = (part.kernel_name for part in reversed(node.lineage()) if isinstance(part, KernelPart))
+    return next(filter(None, names), None)
+
+
+class Image(Node):
+    """A whole file of some format, on disk or inside another."""
+
+    @property
+    def format(self) -> str:
+        """Such as "CAL image" or "HSA V5"."""
+        raise NotImplementedError
+
+    def traits(self) -> Iterable[str]:
+        """What follows the format in the one-line description."""
+        return ()
+
+    @property
+    def summary(self) -> str:
+        words = [self.format]
+        try:
+            words += self.traits()
+        except CalviewError:
+            words.append("damaged")
+        return " · ".join(filter(None, words))
+
+    @property
+    def notice(self) -> str:
+        """What the user should know at once, such as that the GPU is unknown."""
+        return ""
+
+    @property
+    def is_gpu_file(self) -> bool:
+        """Whether it is, or holds, anything for a GPU, sound or damaged. If not, `notice` says why."""
+        return True
+
+    @property
+    def hidden_code(self) -> str:
+        """Why it has, or may have, device code that calview cannot reach. Such a file is never said to have none."""
+        return ""
+
+    @property
+    def caveat(self) -> str:
+        """Why a sound code object may not load as it is, in words that follow "it is"."""
+        return ""
+
+    def landmark(self) -> Node:
+        """Where the explorer opens."""
+        return self.children[0] if self.children else self
+
+    def facts(self) -> Iterable[Fact]:
+        if self.notice:
+            yield Fact("Note", self.notice)
+
+
+class RawBytes(Image):
+    """Any file that no decoder claims."""
+
+    about = "Bytes in no format that calview knows."
+
+    @property
+    def format(self) -> str:
+        return "bytes" if self.size else "empty file"
+
+    @property
+    def is_gpu_file(self) -> bool:
+        return False
+
+    @property
+    def notice(self) -> str:
+        if not self.size:
+            return "The file is empty."
+        return self.hidden_code or "This is no format that calview knows, so it is shown as bytes."
+
+    @cached_property
+    def hidden_code(self) -> str:
+        read = self.source.content.read
+        magic = read(self.offset, min(self.size, 4))
+        if magic == b"KPAK":
+            return "This is a kpack archive of device code, which calview cannot read."
+        # A zip lists its members at its end.
+        listed = min(self.size, _ZIP_NAMES_READ)
+        if magic == b"PK\3\4" and _NAME_OF_CODE.search(read(self.end - listed, listed)):
+            return "This is a zip archive with libraries or code objects in it, which calview cannot open. Unpack it."
+        return self.error or ""
+
+    def decode(self) -> Iterable[Node]:
+        if self.size:
+            yield Blob(self, "bytes", self.offset, self.size, self.about)

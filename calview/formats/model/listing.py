@@ -1,0 +1,183 @@
+"""What the listings of all instruction sets share."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from calview.core.codecs import HEX, Value, parse_integer
+from calview.core.content import Splice
+from calview.core.errors import EditError
+from calview.core.groups import Table
+from calview.core.leaves import parse_hex_bytes
+from calview.core.node import Listing, Node, Write
+from calview.core.numbers import Number
+from calview.core.text import counted, printable
+from calview.core.walking import walk
+from calview.formats.model.image import KernelPart, gpu_of
+from calview.gpu.processors import Gpu
+from calview.isa.model import Decoded
+
+Isa = Literal["gcn", "terascale", "il"]
+
+
+class Line(NamedTuple):
+    """One row of `calview disasm`."""
+
+    offset: int
+    """In the source."""
+    data: bytes
+    text: str
+    known: bool
+    path: str
+    """From the listing down."""
+    mark: str = ""
+    """A label that stands at this instruction."""
+    depth: int = 0
+    """How far the text is indented."""
+
+
+class InstructionNode(Number):
+    """One instruction as a little-endian integer, with its fields as children. By itself, a raw word.
+
+    It is named by its offset in the listing, so that its path survives an edit. Its mnemonic belongs in `aliases`.
+    """
+
+    about = "A word of code that calview cannot decode."
+    known = False
+    mark = ""
+    depth = 0
+
+    def __init__(self, parent: Node, offset: int, size: int) -> None:
+        code = parent.nearest(Code)
+        assert code is not None
+        super().__init__(parent, f"0x{offset - code.offset:04x}", offset, size, HEX)
+        self.listing = code
+
+    @property
+    def address(self) -> int:
+        return self.listing.address + self.offset - self.listing.offset
+
+    @property
+    def value(self) -> Value:
+        return self.text
+
+    @property
+    def text(self) -> str:
+        """The instruction as assembly."""
+        return f".long {super().text}"
+
+    @property
+    def summary(self) -> str:
+        """A comment to show after the text."""
+        return ""
+
+    def searched_texts(self) -> Iterable[str]:
+        return (self.text, self.mark)
+
+    def encode(self, text: str) -> Sequence[Write]:
+        """Retype the instruction."""
+        return super().encode(text.strip().removeprefix(".long"))
+
+    def spell(self, value: Value) -> str:
+        """Bytes, or a number, are the instruction's own bits."""
+        if isinstance(value, bytes):
+            if len(value) != self.size:
+                raise EditError(f"It takes exactly {counted(self.size, 'byte')}, not {len(value)}.")
+            value = int.from_bytes(value, "little")
+        return super().spell(value)
+
+    def holds(self, text: str) -> bool:
+        return Node.holds(self, text)
+
+    def nop_text(self) -> str:
+        """What to retype the instruction as, so that it does nothing and keeps its length."""
+        raise EditError("calview cannot turn this into a no-op.")
+
+
+class Code(KernelPart, Table, Listing):
+    """A stretch of code. By itself it shows raw words, for a GPU that is unknown."""
+
+    about = "Machine code. It is shown as raw words, because the GPU is not known."
+    isa: Isa = "gcn"
+    is_bulk = True
+    editable = True
+    row_size = 4
+    row_noun, rows_noun = "word", "words"
+    address = 0
+    """Of the first byte, as a disassembler would print it."""
+    wave32: bool | None = None
+    """None where the file does not say."""
+    labels: Mapping[int, str] = MappingProxyType({})
+    """Symbols within the code, by offset from its start."""
+
+    @property
+    def notice(self) -> str:
+        """Why the words are shown raw, if they are."""
+        return "" if self.gpu or self.isa == "il" else "The GPU is not known, so these are raw words."
+
+    @property
+    def gpu(self) -> Gpu | None:
+        return gpu_of(self)
+
+    @property
+    def summary(self) -> str:
+        """Must not decode: it is shown for every folded listing."""
+        return f"{counted(self.size, 'byte')} of {'IL' if self.isa == 'il' else 'code'}"
+
+    @property
+    def value(self) -> Value:
+        return self.data
+
+    @property
+    def allowed(self) -> str:
+        return "whole words of code, as hexadecimal bytes in the order of the file"
+
+    def encode(self, text: str) -> Sequence[Write]:
+        """Replace all the code. Whether its length may change is for the container to say."""
+        data = parse_hex_bytes(text)
+        if len(data) % 4:
+            raise EditError(f"Code is whole words of 4 bytes, and this is {counted(len(data), 'byte')}.")
+        return [Write(self, [Splice(self.offset, self.size, data)])]
+
+    def make_row(self, index: int) -> Node:
+        return InstructionNode(self, self.row_offset(index), self.row_size)
+
+    def row_named(self, name: str, ordinal: int) -> int | None:
+        start = parse_integer(name)
+        return self.row_at(self.offset + start) if start is not None and 0 <= start < self.size else None
+
+    @property
+    def marks(self) -> Mapping[int, str]:
+        """The labels that the listing shows, by offset in the code."""
+        return self.labels
+
+    def rows_marked(self, mark: int | str) -> Iterable[Node]:
+        if isinstance(mark, int):
+            starts = [mark - self.address]
+        else:
+            starts = [start for start, label in self.marks.items() if label == mark]
+        rows = (self.child_at(self.offset + start) for start in starts if 0 <= start < self.size)
+        return [row for row in rows if row and row.offset - self.offset in starts]
+
+    def with_label(self, text: str, target: int | None) -> str:
+        """As llvm-objdump does, a branch names its target if a symbol stands there."""
+        name = self.labels.get(target) if target is not None else None
+        return f"{text.rpartition(' ')[0]} {printable(name)}" if name else text
+
+    def instructions(self) -> Iterator[Decoded]:
+        """As data, in the order of the listing."""
+        return (Decoded(start, self.row_size, "") for start in range(0, self.size - self.row_size + 1, self.row_size))
+
+    def may_contain(self, kind: type[Node]) -> bool:
+        return issubclass(kind, InstructionNode)
+
+    def lines(self) -> Iterator[Line]:
+        """Every instruction, and every error. A subclass may do this faster without nodes."""
+        skipped = len(self.path.rstrip("/")) + 1
+        for node in walk(self, lambda node: not isinstance(node, InstructionNode) or node.may_contain(InstructionNode)):
+            if isinstance(node, InstructionNode):
+                yield Line(node.offset, node.data, node.text, node.known, node.path[skipped:], node.mark, node.depth)
+            elif node.error:
+                yield Line(
+                    node.offset, node.data if node.is_leaf else b"", f"; {node.error}", False, node.path[skipped:]
+                )

@@ -1,0 +1,236 @@
+"""The addresses, offsets, formats and cache hints of memory instructions and exports."""
+
+from collections.abc import Sequence
+
+from calview.core.codecs import SIGNED, UNSIGNED, parse_integer
+from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, insert_number, with_bits
+from calview.isa.gcn.syntax.constants import LITERAL_CODE
+from calview.isa.gcn.syntax.operands import RegisterOperand
+from calview.isa.model import Registers
+
+_NO_SCALAR_ADDRESS = 127
+
+
+def null_code(spec: TableEntry) -> int:
+    """The code that stands for no scalar register."""
+    return {10: 125, 11: 124, 12: 124}.get(spec.dialect.generation, _NO_SCALAR_ADDRESS)
+
+
+def mask_of_fields(spec: TableEntry, *names: str) -> int:
+    """The bits of those of the fields that this layout has."""
+    return sum(spec.layout.fields[name].mask for name in names if name in spec.layout.fields)
+
+
+class BufferAddress(RegisterOperand):
+    """An index, an offset, both, a 64-bit address, or nothing."""
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec._replace(kind="v32"))
+        self._singles, self._double = mask_of_fields(spec, "OFFEN", "IDXEN"), mask_of_fields(spec, "ADDR64")
+        self.mask |= self._singles | self._double
+
+    def count(self, word: int) -> int:
+        return 2 if word & self._double else (word & self._singles).bit_count()
+
+
+class ScalarAddress(RegisterOperand):
+    """SADDR of the global and scratch instructions."""
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec._replace(kind="s64" if spec.layout.name == "GLOBAL" else "s32"))
+        self._off = null_code(spec)
+        # On gfx10, scratch uses 127 for having neither address.
+        has_second = spec.dialect.generation == 10 and spec.layout.name == "SCRATCH"
+        self._off_codes = (self._off, _NO_SCALAR_ADDRESS) if has_second else (self._off,)
+
+    def show_field(self, word: int) -> str:
+        return "off" if self.field.extract(word) in self._off_codes else super().show_field(word)
+
+    def registers(self, word: int) -> Sequence[Registers]:
+        return () if self.field.extract(word) in self._off_codes else super().registers(word)
+
+    def _parse_bare(self, text: str, word: int) -> int:
+        return self.field.insert(word, self._off) if text == "off" else super()._parse_bare(text, word)
+
+
+class VectorAddress(RegisterOperand):
+    """ADDR of the global and scratch instructions, which depends on whether there is a scalar address too."""
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec._replace(kind="v32"))
+        self._scalar = spec.layout.fields["SADDR"]
+        self._enable = mask_of_fields(spec, "SVE") if spec.layout.name == "SCRATCH" else 0
+        self.mask |= self._scalar.mask | self._enable
+
+    def count(self, word: int) -> int:
+        is_alone = self._scalar.extract(word) == null_code(self.spec)
+        if self.spec.layout.name == "GLOBAL":
+            return 1 + is_alone
+        return bool(word & self._enable) if self._enable else is_alone
+
+    def _parse_bare(self, text: str, word: int) -> int:
+        if self.spec.layout.name == "SCRATCH" and self.spec.dialect.generation == 10:
+            # Without SVE, two codes of SADDR that both read `off` tell whether ADDR is used.
+            null = null_code(self.spec)
+            if self._scalar.extract(word) in (null, _NO_SCALAR_ADDRESS):
+                word = self._scalar.insert(word, _NO_SCALAR_ADDRESS if text == "off" else null)
+        return super()._parse_bare(text, with_bits(word, self._enable, text != "off"))
+
+
+class ScalarOffset(Syntax):
+    """The last operand of a scalar memory instruction: a number or a register.
+
+    Up to gfx9, IMM says which of the two OFFSET holds, and SOE on gfx9 adds SOFFSET. Later, both are always added.
+    """
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec)
+        fields = spec.layout.fields
+        self._immediate, self._second = mask_of_fields(spec, "IMM"), mask_of_fields(spec, "SOE")
+        self._codec = SIGNED if "signed" in spec.options else UNSIGNED
+        self._literal = fields.get(LITERAL)
+        low_bits = "|".join(f"OFFSET.{bit}" for bit in range(8 if spec.layout.name == "SMRD" else 7))
+        self._in_offset = RegisterOperand(spec._replace(reference=low_bits, kind="s32", argument="", options={}))
+        self._in_offset.field = self._in_offset.field._replace(name="OFFSET")
+        self._in_soffset = self._in_offset
+        if "SOFFSET" in fields:
+            self._in_soffset = RegisterOperand(self._in_offset.spec._replace(reference="SOFFSET"))
+        self.mask |= mask_of_fields(spec, "IMM", "SOE", "SOFFSET", LITERAL)
+        if self._literal:
+            self.literal_test = self.field.mask | self._immediate, self.field.insert(0, LITERAL_CODE)
+
+    def _register(self, word: int) -> RegisterOperand | None:
+        if not self._immediate:
+            is_null = self._in_soffset.code(word) == null_code(self.spec)
+            shows_number = self.spec.dialect.generation == 12 or word & self.field.mask
+            return None if is_null and shows_number else self._in_soffset
+        if word & self._second:
+            return self._in_soffset
+        return None if word & self._immediate or self.uses_literal(word) else self._in_offset
+
+    def _number(self, word: int) -> str:
+        if self._literal and self.uses_literal(word):
+            return hex(self._literal.extract(word))
+        return hex(int(self._codec.show(self.field.extract(word), self.field.width)))
+
+    def show(self, word: int) -> str:
+        register = self._register(word)
+        return register.show(word) if register else self._number(word)
+
+    def show_field(self, word: int) -> str:
+        return self._in_offset.show(word) if self._register(word) is self._in_offset else self._number(word)
+
+    def parse(self, text: str, word: int) -> int:
+        if parse_integer(text) is None:
+            uses_soffset = not self._immediate or word & self._second
+            if uses_soffset:
+                return self._in_soffset.parse(text, word)
+            return self._in_offset.parse(text, self.field.insert(word, 0) & ~self._immediate)
+        if not self._immediate:
+            word = self._in_soffset.field.insert(word, null_code(self.spec))
+        return self._with_number(text, word & ~self._second)
+
+    def parse_field(self, text: str, word: int) -> int:
+        return self.parse(text, word) if parse_integer(text) is None else self._with_number(text, word)
+
+    def _with_number(self, text: str, word: int) -> int:
+        if self._literal and (self.uses_literal(word) or (parse_integer(text) or 0) >> self.field.width):
+            return insert_number(self._literal, text, self.field.insert(word, LITERAL_CODE) & ~self._immediate)
+        return insert_number(self.field, text, word | self._immediate, self._codec)
+
+    def by_field(self, word: int) -> dict[str, Syntax]:
+        return {self._in_soffset.field.name: self._in_soffset, "OFFSET": self}
+
+    def registers(self, word: int) -> Sequence[Registers]:
+        register = self._register(word)
+        return register.registers(word) if register else ()
+
+    def constant(self, word: int) -> int | None:
+        """The part of the offset that is a number."""
+        is_number = not self._immediate or word & self._immediate or self.uses_literal(word)
+        return int(self._number(word), 16) if is_number else None
+
+
+class AddedScalarOffset(ScalarOffset):
+    """`offset:N` after a scalar offset that is a register."""
+
+    def show(self, word: int) -> str:
+        is_added = word & (self._immediate or self.field.mask) or self.spec.dialect.generation == 12
+        return f"offset:{self._number(word)}" if is_added and self._register(word) else ""
+
+    def parse(self, text: str, word: int) -> int:
+        if text:
+            return self._with_number(text.partition(":")[2], word | self._second)
+        if self._immediate:
+            return word & ~self._second if word & self._immediate else word
+        return self.field.insert(word, 0)
+
+    def by_field(self, word: int) -> dict[str, Syntax]:
+        return {}
+
+
+class BufferFormat(Named):
+    """The format of a typed buffer access: one number from gfx10 on, before that a data and a number format."""
+
+    def name(self, code: int, word: int) -> str:
+        names = self.spec.dialect.names
+        if code == 1:
+            return ""
+        if "format" in names:
+            return f"format:[{names['format'][code]}]" if code in names["format"] else f"format:{code}"
+        data, number = code & 15, code >> 4
+        if number not in names["nfmt"]:
+            return f"format:{code}"
+        return f"format:[{','.join([names['dfmt'][data]] * (data != 1) + [names['nfmt'][number]] * (number != 0))}]"
+
+
+class TemporalHint(Named):
+    """TH of gfx12. Its names depend on the kind of access, and some on the scope."""
+
+    _DEVICE, _SYSTEM = 2, 3
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec)
+        self._scope = spec.layout.fields["SCOPE"]
+        self.mask |= self._scope.mask
+
+    def name(self, code: int, word: int) -> str:
+        access, scope = self.spec.options["of"] if code else "", self._scope.extract(word)
+        if access == "atomic":
+            cascade = ("CASCADE_NT" if code & 2 else "CASCADE_RT") if scope >= self._DEVICE else hex(code)
+            return f"th:TH_ATOMIC_{cascade if code & 4 else ('', 'RETURN', 'NT', 'NT_RETURN')[code]}"
+        if access == "load" and code == 7:
+            return "th:0x7"
+        third = "BYPASS" if scope == self._SYSTEM else "WB" if access == "store" else "LU"
+        name = ("", "NT", "HT", third, "NT_RT", "RT_NT", "NT_HT", "NT_WB")[code]
+        return name and f"th:TH_{access.upper()}_{name}"
+
+
+class ExportSource(RegisterOperand):
+    """One of the four values of an export. EN switches it on, and COMPR packs two into each register."""
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec._replace(kind="v32"))
+        index = int(spec.reference[-1])
+        self._enable = spec.layout.select(f"EN.{index}").mask
+        self._compressed = mask_of_fields(spec, "COMPR")
+        self._packed = spec.layout.fields[f"VSRC{index // 2}"]
+        self.mask |= self._enable | self._compressed | self._packed.mask
+
+    def count(self, word: int) -> int:
+        return bool(word & self._enable)
+
+    def code(self, word: int) -> int:
+        return super().code(self.field.insert(word, self._packed.extract(word)) if word & self._compressed else word)
+
+    def _with_code(self, code: int, word: int) -> int:
+        return (self._packed if word & self._compressed else self.field).insert(word, code)
+
+    def _parse_bare(self, text: str, word: int) -> int:
+        return super()._parse_bare(text, with_bits(word, self._enable, text != "off"))
+
+    def by_field(self, word: int) -> dict[str, Syntax]:
+        if not word & self._compressed:
+            return {self.field.name: self}
+        return {self._packed.name: RegisterOperand(self.spec._replace(reference=self._packed.name))}

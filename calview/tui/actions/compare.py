@@ -1,0 +1,141 @@
+"""Marking what differs from a second file, and stepping through it."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from calview.core.document import Document
+from calview.core.errors import CalviewError
+from calview.core.node import Node
+from calview.core.selectors import resolve
+from calview.core.text import counted
+from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import kernel_name_of
+from calview.reports.diff import Change, compare
+from calview.tui.jobs import Job
+from calview.tui.workspace import Edited, Tool, Workspace
+
+_MOST_DIFFERENCES = 20_000
+
+
+class Comparison(Tool):
+    """The second file is the old one, and the open file the new."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        workspace.edited.subscribe(self._renew)
+        workspace.cancelled.subscribe(self.stop)
+        self._other: Document | None = None
+        self._job: Job[Change] | None = None
+        self._marked = 0
+        self._index = -1
+        self._is_quiet = False
+
+    def ask(self) -> None:
+        from calview.tui.dialogs.file_picker import FilePicker
+
+        self.shell.show_dialog(
+            FilePicker("Compare with", lambda name: partial(self.start, self.workspace.open_file(name)))
+        )
+
+    def start(self, other: Document) -> None:
+        self._other, self._index = other, -1
+        self.workspace.overlays.compared_with = other.root.name
+        self._compare(quietly=False)
+
+    def _renew(self, edited: Edited) -> None:
+        if self._other:
+            self._compare(quietly=True)
+
+    def _compare(self, *, quietly: bool) -> None:
+        self.stop()
+        overlays = self.workspace.overlays
+        overlays.differences, overlays.above_differences = {}, set()
+        self._marked, self._is_quiet = 0, quietly
+        self._job = Job(self.changes(self.document.decode_afresh()), self._progressed)
+        self.shell.run_job(self._job)
+
+    def changes(self, root: Node) -> Iterator[Change | None]:
+        """None stands for a pause in which nothing was found."""
+
+        count = 0
+        for change in compare(self._require_other().decode_afresh(), root):
+            yield change
+            if (count := count + (change is not None)) >= _MOST_DIFFERENCES:
+                raise CalviewError(f"Only the first {count:,} differences are shown: calview diff lists them all.")
+
+    def _require_other(self) -> Document:
+        if self._other is None:
+            key = self.workspace.key_of("compare")
+            raise CalviewError(f"No second file is open. Press {key} to choose one.")
+        return self._other
+
+    def show_list(self) -> None:
+        from calview.tui.dialogs.differences import DifferenceList
+
+        name = self._require_other().root.name
+        self.shell.show_dialog(DifferenceList(self.document, self.workspace.visit, name, self.changes, self.stop_at))
+
+    def stop(self) -> None:
+        if self._job:
+            self._job.stop()
+
+    def _place_of(self, change: Change) -> str:
+        """What was removed, or has no node of its own, is marked on the node that holds it."""
+        path = change.path.partition("/@")[0]
+        while change.kind == "removed" and path and resolve(self.document.root, path) is None:
+            path = path.rpartition("/")[0]
+        return path
+
+    def _kernel_around(self, path: str) -> str:
+        """A kernel's parts lie elsewhere in the tree, and its own row must show that one of them differs."""
+        node = resolve(self.document.root, path)
+        name, holder = node and kernel_name_of(node), node and node.nearest(CodeObject)
+        kernels = holder.child("kernels") if holder else None
+        kernel = kernels.child(name) if kernels and name else None
+        return kernel.path if kernel else ""
+
+    def _progressed(self) -> None:
+        assert self._job is not None and self._other is not None
+        job, overlays = self._job, self.workspace.overlays
+        kernel_around = cache(self._kernel_around)
+        for change in job.found[self._marked :]:
+            path = self._place_of(change)
+            overlays.differences.setdefault(path, []).append(_describe(change))
+            for above in (path.rpartition("/")[0], kernel_around(change.within or path)):
+                while above:
+                    overlays.above_differences.add(above)
+                    above = above.rpartition("/")[0]
+        self._marked = len(job.found)
+        self.workspace.overlays_changed()
+        if self._is_quiet:
+            return
+        key_of = self.workspace.key_of
+        state = " or more" if job.was_stopped else ""
+        if job.is_running:
+            state = " so far; Esc stops"
+        steps = f" {key_of('next_difference')} steps through them, {key_of('differences')} lists them." * bool(
+            job.found
+        )
+        found = f"{counted(len(job.found), 'difference')} from {self._other.name}{state}.{steps}"
+        self.shell.say(job.failure or found, "error" if job.failure else "")
+
+    def stop_at(self, change: Change) -> str:
+        """The path to go to. The next step goes on from there."""
+        path, places = self._place_of(change), list(self.workspace.overlays.differences)
+        self._index = places.index(path) if path in places else self._index
+        return path
+
+    def step(self, direction: int) -> None:
+        self._require_other()
+        places = list(self.workspace.overlays.differences.items())
+        if not places:
+            raise CalviewError("No difference has been found.")
+        self._is_quiet = True
+        self._index = (max(self._index, -(direction > 0)) + direction) % len(places)
+        path, changes = places[self._index]
+        self.workspace.go_to_path(path)
+        self.shell.say(f"≠ place {self._index + 1} of {len(places):,} · {'; '.join(changes[:8])}")
+
+
+def _describe(change: Change) -> str:
+    return f"{change.name or change.path.rpartition('/')[2]} {change.describe()}"

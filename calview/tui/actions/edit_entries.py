@@ -1,0 +1,85 @@
+"""Inserting, duplicating, moving and removing pairs and metadata entries."""
+
+from functools import partial
+
+from calview.core.errors import EditError
+from calview.core.node import Node
+from calview.core.selectors import ByteRange
+from calview.core.walking import follow, locate, trail_to
+from calview.formats.model.listing import InstructionNode
+from calview.formats.model.pairs import Pair
+from calview.reports.pasted import decimal_warning
+from calview.tui.state.question import Question
+from calview.tui.workspace import Shell, Workspace
+
+
+def _entry(workspace: Workspace) -> Node:
+    """A field stands for the pair that it is part of."""
+    workspace.require_writable()
+    node = workspace.node.owner
+    return node.nearest(Pair) or (node.parent if node.is_minor and node.parent else node)
+
+
+def _pair(workspace: Workspace, done: str) -> Pair:
+    pair = _entry(workspace)
+    if not isinstance(pair, Pair):
+        raise EditError(f"Only a pair can be {done}.")
+    return pair
+
+
+def insert(workspace: Workspace, shell: Shell) -> None:
+    node = _entry(workspace)
+    if type(node).insert is Node.insert:
+        raise EditError("Nothing can be inserted here. Move to a pair, a metadata entry, or a note or map of them.")
+
+    def changed(text: str) -> None:
+        try:
+            node.insert(text)
+            doubt = decimal_warning(text.partition("=")[2])
+            shell.prompt.tell((doubt, "changed") if doubt else ("Enter adds it", "good"))
+        except EditError as error:
+            shell.prompt.tell((str(error), "error") if "=" in text or " " in text.strip() else ("KEY=VALUE", "dim"))
+
+    label = f"Insert {'after' if node.value is not None else 'at'} {node.name}:"
+    shell.ask(Question(label, partial(_insert, workspace, node), "", "KEY=VALUE", changed))
+
+
+def _insert(workspace: Workspace, node: Node, text: str) -> None:
+    workspace.apply(lambda: workspace.document.insert(node, text))
+    # Everything up to the new entry is where it was, counted from the node that it went after or into.
+    now = follow(workspace.document.root, trail_to(node))
+    if now.size > node.size:
+        added = locate(now, now.offset + node.size)
+        workspace.show(added.nearest(Pair) or now.children[-1])
+    elif now.parent is not None:
+        added, siblings = locate(now.parent.parent or now.parent, now.end), now.parent.children
+        workspace.show(added.nearest(Pair) or siblings[min(now.index + 1, len(siblings) - 1)])
+
+
+def duplicate(workspace: Workspace, shell: Shell) -> None:
+    pair = _pair(workspace, "duplicated")
+    _insert(workspace, pair, f"0x{pair.key:X}=0x{pair.code:X}")
+
+
+def move(workspace: Workspace, shell: Shell, direction: int) -> None:
+    """Swap a pair with its neighbour, which needs no size mended."""
+    pair, whole = _pair(workspace, "moved"), workspace.byte_cursor.whole
+    offset = pair.offset + direction * pair.size
+    other = locate(whole, offset).nearest(Pair)
+    if other is None or other.offset != offset:
+        raise EditError(f"This is already the {'last' if direction > 0 else 'first'} pair.")
+    first, second = (pair, other) if direction > 0 else (other, pair)
+    both = ByteRange(whole, first.offset, 2 * pair.size)
+    workspace.apply(lambda: workspace.document.set(both, second.data + first.data))
+    if moved := locate(workspace.byte_cursor.whole, offset).nearest(Pair):
+        workspace.show(moved)
+    shell.say(f"Moved {pair.label} {'down' if direction > 0 else 'up'}.")
+
+
+def remove(workspace: Workspace, shell: Shell) -> None:
+    """An instruction is made to do nothing, so that no other moves."""
+    node = _entry(workspace)
+    if instruction := node.nearest(InstructionNode):
+        workspace.apply(lambda: workspace.document.set(instruction, instruction.nop_text()))
+    else:
+        workspace.apply(lambda: workspace.document.remove(node))

@@ -1,0 +1,71 @@
+"""A list over the whole file, which fills while the user already reads it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from calview.core.document import Document
+from calview.core.node import Node
+from calview.core.text import counted
+from calview.tui.dialogs.lists import Item, ListDialog
+from calview.tui.jobs import Job
+
+OnChoose = Callable[[str], object]
+"""Is given the path of the row that was chosen."""
+
+# Sorting and filtering a long list take at most this share of the time while it still grows.
+_REFILL_SHARE = 0.2
+
+
+class StreamingList(ListDialog[Item]):
+    has_footnote = True
+    noun = ""
+
+    def __init__(self, heading: str, document: Document, on_choose: OnChoose, field: str = "Filter") -> None:
+        super().__init__(heading, full=True, field=field)
+        self.document, self._on_choose = document, on_choose
+        self.reached = 0.0
+        """How much of the file has been read, from 0 to 1, where that is known."""
+        self.job = Job(self.survey(document.decode_afresh()), self._progressed)
+        self._next_refill = 0.0
+
+    def survey(self, root: Node) -> Iterator[Item | None]:
+        raise NotImplementedError
+
+    def passing(self, node: Node) -> None:
+        in_file = next(holder for holder in reversed(node.lineage()) if holder.file_offset is not None)
+        self.reached = in_file.offset / max(self.document.content.size, 1)
+
+    def on_mount(self) -> None:
+        self.job.start(self)
+
+    def all_items(self) -> Sequence[Item]:
+        return list(self.job.found)
+
+    def _progressed(self) -> None:
+        start = time.monotonic()
+        if start >= self._next_refill or not self.job.is_running:
+            self.refill()
+            self._next_refill = start + (time.monotonic() - start) / _REFILL_SHARE
+
+    def update(self) -> None:
+        job, shown = self.job, len(self.list.items)
+        count = f"{shown:,} of " * (shown < len(job.found) and bool(self.filter.value)) + counted(
+            len(job.found), self.noun
+        )
+        progress = f"reading{f' {self.reached:.0%}' * bool(self.reached)}…" * job.is_running
+        self.body.detail = " · ".join(filter(None, (count, self.order(), progress, job.failure)))
+        super().update()
+
+    def order(self) -> str:
+        return ""
+
+    def when_empty(self) -> str:
+        if self.job.is_running:
+            return "Reading…"
+        if not self.document.is_readable:
+            return "The file was rewritten on disk while open, so it can no longer be read."
+        return super().when_empty() if self.job.found else f"No {self.noun}s were found."
+
+    def go_to(self, path: str) -> None:
+        self.close(partial(self._on_choose, path))

@@ -1,0 +1,77 @@
+"""Which action each command runs. An action's module is imported when it is first needed, after the first frame.
+
+The commands that only move about a screen are not here: each screen has its own.
+"""
+
+from calview.core.lazy import load
+from calview.tui.workspace import Tool, Workspace
+
+# A function takes the workspace and its shell. `Class.method` is of a tool. What follows is passed to either.
+ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
+    "search": ("find:Finder.ask_search",),
+    "next": ("find:Finder.step", 1),
+    "previous": ("find:Finder.step", -1),
+    "go_to": ("find:Finder.ask_place",),
+    "next_unnamed": ("find:Finder.step_unnamed", 1),
+    "previous_unnamed": ("find:Finder.step_unnamed", -1),
+    "follow": ("find:follow",),
+    "edit": ("edit:edit",),
+    "undo": ("edit:undo",),
+    "redo": ("edit:redo",),
+    "replace": ("edit:replace_from_file",),
+    "insert": ("edit_entries:insert",),
+    "duplicate": ("edit_entries:duplicate",),
+    "remove": ("edit_entries:remove",),
+    "move_up": ("edit_entries:move", -1),
+    "move_down": ("edit_entries:move", 1),
+    "mend": ("findings:mend",),
+    "name": ("names:name_key",),
+    "gpu": ("names:choose_gpu",),
+    "view": ("help:view_text",),
+    "help": ("help:show_help",),
+    "kernels": ("lists:KernelLists.show",),
+    "targets": ("lists:show_targets",),
+    "problems": ("lists:show_problems",),
+    "compare": ("compare:Comparison.ask",),
+    "next_difference": ("compare:Comparison.step", 1),
+    "previous_difference": ("compare:Comparison.step", -1),
+    "differences": ("compare:Comparison.show_list",),
+    "save": ("save:review",),
+    "save_as": ("save:review", True),
+    "export": ("copy_out:export_edits",),
+    "extract": ("copy_out:extract",),
+    "copy": ("copy_out:copy",),
+    # These have no key. Screens, dialogs and other actions ask for them.
+    "search_for": ("find:Finder.search",),
+    "go_to_place": ("find:Finder.go_to",),
+    "choose": ("edit:choose",),
+    "edit_bytes": ("edit_bytes:ask_bytes",),
+    "paste_bytes": ("edit_bytes:paste_bytes",),
+    "type_digit": ("edit_bytes:DigitTyping.take",),
+    "compare_with": ("compare:Comparison.start",),
+    "leave": ("save:leave",),
+    "offer_extraction": ("copy_out:offer_extraction",),
+    "offer_recovery": ("recover:Recovery.offer",),
+    "look_for_damage": ("damage:DamageWatch.scan",),
+}
+WATCHERS = ("recover:Recovery", "findings:FindingsWatch", "damage:DamageWatch")
+"""The tools that must hear of every edit."""
+
+
+def run(workspace: Workspace, command: str, *details: object) -> object:
+    reference, *fixed = ACTIONS[command]
+    holder, _, method = reference.partition(".")
+    if method:
+        return getattr(_tool(workspace, holder), method)(*fixed, *details)
+    return load(f"tui.actions.{holder}")(workspace, workspace.shell, *fixed, *details)
+
+
+def start_watchers(workspace: Workspace) -> None:
+    for reference in WATCHERS:
+        _tool(workspace, reference)
+
+
+def _tool(workspace: Workspace, reference: str) -> Tool:
+    kind = load(f"tui.actions.{reference}")
+    assert isinstance(kind, type) and issubclass(kind, Tool)
+    return workspace.tool(kind)

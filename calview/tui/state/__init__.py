@@ -1,0 +1,1 @@
+"""What the explorer remembers besides the document, as plain values without widgets."""

@@ -1,0 +1,149 @@
+"""Which nodes are unfolded, and which row each then has. Only unfolded nodes cost anything."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from calview.core.node import Node
+from calview.core.walking import Waypoint, retrace
+
+Place = tuple[int, ...]
+"""The index of the child at each level. A link shows its owner's children, so a node can have several places."""
+
+
+class Row(NamedTuple):
+    place: Place
+    node: Node
+    is_open: bool
+
+
+class _Branch:
+    def __init__(self, node: Node, *, passing: bool = False) -> None:
+        self.node = node
+        self.open: dict[int, _Branch] = {}
+        self.passing = passing
+        """Unfolded only to show a node, and folded again when the next one is shown."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.node.children) + sum(branch.rows for branch in self.open.values())
+
+
+class Folding:
+    def __init__(self, root: Node) -> None:
+        self._root = _Branch(root)
+
+    def __len__(self) -> int:
+        return self._root.rows
+
+    def nodes_along(self, place: Place) -> list[Node]:
+        """From the root down to the node at `place`."""
+        nodes = [self._root.node]
+        for index in place:
+            nodes.append(nodes[-1].children[index])
+        return nodes
+
+    def _branch(self, place: Place) -> _Branch | None:
+        branch: _Branch | None = self._root
+        for index in place:
+            branch = branch and branch.open.get(index)
+        return branch
+
+    def is_open(self, place: Place) -> bool:
+        return self._branch(place) is not None
+
+    def rows_below(self, place: Place) -> int:
+        branch = self._branch(place)
+        return branch.rows if branch else 0
+
+    def unfold(self, place: Place, *, passing: bool = False) -> None:
+        branch = self._root
+        for index in place:
+            if index not in branch.open:
+                branch.open[index] = _Branch(branch.node.children[index], passing=passing)
+            branch = branch.open[index]
+            branch.passing &= passing
+
+    def fold(self, place: Place) -> None:
+        if place and (parent := self._branch(place[:-1])):
+            parent.open.pop(place[-1], None)
+
+    def reveal(self, place: Place) -> None:
+        branch = self._root
+        self.unfold(place[:-1], passing=True)
+        self._fold_passing(branch, place[:-1])
+
+    def _fold_passing(self, branch: _Branch, keep: Place) -> None:
+        for index, child in list(branch.open.items()):
+            if keep[:1] == (index,):
+                self._fold_passing(child, keep[1:])
+            elif child.passing:
+                del branch.open[index]
+            else:
+                self._fold_passing(child, ())
+
+    def row_of(self, place: Place) -> int:
+        row, branch = -1, self._root
+        for index in place:
+            row += 1 + index + sum(child.rows for other, child in branch.open.items() if other < index)
+            branch = branch.open.get(index, branch)
+        return row
+
+    def rows_from(self, row: int) -> Iterator[Row]:
+        return self._rows(self._root, (), row)
+
+    def _rows(self, branch: _Branch, place: Place, skip: int) -> Iterator[Row]:
+        children, first = branch.node.children, 0
+        for stop in [*sorted(branch.open), len(children)]:
+            for index in range(first + skip, min(stop + 1, len(children))):
+                yield Row((*place, index), children[index], index == stop)
+            skip = max(skip - (stop + 1 - first), 0)
+            if child := branch.open.get(stop):
+                rows = child.rows if skip else 1
+                if skip < rows:
+                    yield from self._rows(child, (*place, stop), skip)
+                skip = max(skip - rows, 0)
+            first = stop + 1
+
+    def place_of(self, node: Node, near: Place = ()) -> Place:
+        """Where to show a node: through a link at or beside `near` if one leads to it, and else where it is owned."""
+        lineage = node.lineage()
+        own = tuple(ancestor.index for ancestor in lineage[1:])
+        nodes = self.nodes_along(near)
+        for length in range(len(near), 0, -1):
+            here = nodes[length]
+            if not here.is_view or here.is_transparent:
+                continue
+            depths = {ancestor.path: depth for depth, ancestor in enumerate(lineage)}
+            links = [(near[:length], here)]
+            if here.owner is here:
+                links = [((*near[:length], link.index), link) for link in here.children]
+            for place, link in links:
+                if link.owner is not link and (depth := depths.get(link.owner.path)) is not None:
+                    return place + own[depth:]
+        return own
+
+    def waypoints(self, place: Place) -> tuple[Waypoint, ...]:
+        return tuple(Waypoint(node.part, index) for node, index in zip(self.nodes_along(place)[1:], place, strict=True))
+
+    def retrace(self, waypoints: Sequence[Waypoint]) -> Place:
+        node, place = self._root.node, []
+        for waypoint in waypoints:
+            if (child := retrace(node, waypoint)) is None:
+                break
+            node = child
+            place.append(child.index)
+        return tuple(place)
+
+    def move_to(self, root: Node) -> None:
+        """Unfold the same nodes in the tree that an edit has made."""
+        self._root = self._carried_over(self._root, root)
+
+    def _carried_over(self, old: _Branch, node: Node) -> _Branch:
+        branch = _Branch(node, passing=old.passing)
+        for index, old_child in old.open.items():
+            child = retrace(node, Waypoint(old_child.node.part, index))
+            # A node that was renamed stays unfolded, but not the neighbour that took a removed one's place.
+            was_removed = len(node.children) < len(old.node.children)
+            if child and not child.is_leaf and (child.part == old_child.node.part or not was_removed):
+                branch.open[child.index] = self._carried_over(old_child, child)
+        return branch

@@ -1,0 +1,39 @@
+"""The line above the panes: the file, what it is, and whether it has changed."""
+
+from collections.abc import Sequence
+
+from calview.api import image_of
+from calview.core.text import counted
+from calview.formats.model.code_object import CodeObject
+from calview.tui.drawing.canvas import Canvas
+from calview.tui.drawing.text_layout import Line, cut_start, spread
+from calview.tui.workspace import Movement, Workspace
+
+
+class TitleBar(Canvas):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(id="title")
+        self._workspace, self._document = workspace, workspace.document
+        self._within = ""
+        workspace.moved.subscribe(self._follow)
+        workspace.reloaded.subscribe(self.redraw)
+        workspace.overlays_changed.subscribe(self.redraw)
+
+    def _follow(self, movement: Movement) -> None:
+        """Inside a library, the title says which code object the cursor is in."""
+        code_object = self._workspace.node.nearest(CodeObject)
+        is_nested = not isinstance(self._document.root, CodeObject)
+        within = f" › {code_object.target or ''} · {code_object.format}" if code_object and is_nested else ""
+        if within != self._within:
+            self._within = within
+            self.redraw()
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        document, compared_with = self._document, self._workspace.overlays.compared_with
+        changes = counted(max(len(document.unsaved_edits()), 1), "change") if document.modified else ""
+        state = (f" {changes or 'read-only' * document.read_only} ", "changed" if changes else "dim")
+        about = image_of(document).format + self._within if self._within else document.root.summary
+        other = (f" ≠ {cut_start(compared_with, width // 5)} " * bool(compared_with), "accent")
+        name = cut_start(document.name.rpartition("/")[2], width // 3)
+        left = [(" calview  ", "accent"), (name, "bold"), (" ●" * document.modified, "changed")]
+        return [spread([*left, (f"  {about}", "")], [other, state], width, "bar")]

@@ -1,0 +1,120 @@
+"""The tree."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from calview.tui.drawing.canvas import CursorPane
+from calview.tui.drawing.text_layout import Line, Piece
+from calview.tui.state.folding import Place, Row
+from calview.tui.widgets.tree_rows import draw_row, edits_on_enter, indent_of
+from calview.tui.workspace import Movement, Workspace
+
+_ROWS_KEPT = 1000
+
+
+class TreePane(CursorPane):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(id="tree")
+        self._workspace, self._folding = workspace, workspace.folding
+        self._drawn: dict[tuple[Place, bool, str], Line] = {}
+        self._laid_out = (0, 0)
+        self._cursor_row = 0
+        workspace.moved.subscribe(self._follow)
+        workspace.reloaded.subscribe(self._reload)
+        workspace.overlays_changed.subscribe(self._restyle)
+        workspace.previewed.subscribe(self._show_preview)
+
+    def title(self) -> Sequence[Piece]:
+        return (("Structure", "bold"),)
+
+    @property
+    def row_count(self) -> int:
+        return len(self._folding)
+
+    def prepare(self, width: int) -> None:
+        if self._laid_out != (width, self.page):
+            is_first = not self._laid_out[0]
+            self._laid_out = (width, self.page)
+            self._drawn.clear()
+            row = self._cursor_row
+            self.top = max(row - self.page // 5, 0) if is_first and row >= self.page // 2 else self.top
+            self.bring_into_view(row)
+
+    def rows(self, first: int, count: int, width: int) -> Sequence[Line]:
+        if len(self._drawn) > _ROWS_KEPT:
+            self._drawn.clear()
+        cursor, place = "cursor" if self.is_active else "resting", self._workspace.place
+        rows = islice(self._folding.rows_from(first), count)
+        return [self._line(row, width, cursor if row.place == place else "") for row in rows]
+
+    def _line(self, row: Row, width: int, background: str) -> Line:
+        key = (row.place, row.is_open, background)
+        if key not in self._drawn:
+            self._drawn[key] = draw_row(row, width, self._workspace.document, self._workspace.overlays, background)
+        return self._drawn[key]
+
+    # Listening
+
+    def _follow(self, movement: Movement) -> None:
+        self._cursor_row = self._folding.row_of(self._workspace.place)
+        self.bring_into_view(self._cursor_row, movement.below)
+        self.redraw()
+
+    def _reload(self) -> None:
+        """The cursor keeps its row on the screen."""
+        self._drawn.clear()
+        self.top = max(self._folding.row_of(self._workspace.place) - (self._cursor_row - self.top), 0)
+
+    def _restyle(self) -> None:
+        self._drawn.clear()
+        self.redraw()
+
+    def _show_preview(self) -> None:
+        """A preview touches only the cursor's register, and what lies above and below it."""
+        cursor = self._workspace.place
+        for key in list(self._drawn):
+            place = key[0]
+            is_kin = place == cursor[: len(place)] or place[: len(cursor)] == cursor
+            if (is_kin and len(place) >= len(cursor) - 2) or not self._workspace.overlays.preview:
+                del self._drawn[key]
+        self.redraw()
+
+    # Keys and clicks
+
+    def move(self, rows: int) -> None:
+        row = max(min(self._cursor_row + rows, self.row_count - 1), 0)
+        if abs(rows) > 1:
+            self.top = max(self.top + rows, 0)
+        if found := next(self._folding.rows_from(row), None):
+            self._workspace.put_cursor(found.place)
+
+    def toggle(self) -> None:
+        place = self._workspace.place
+        if self._folding.is_open(place):
+            self._folding.fold(place)
+        elif not self._workspace.node.is_leaf:
+            self._folding.unfold(place)
+        self._follow(Movement(self._folding.rows_below(place)))
+
+    def sideways(self, direction: int) -> None:
+        place = self._workspace.place
+        if self._folding.is_open(place) == (direction < 0) and not self._workspace.node.is_leaf:
+            self.toggle()
+        elif direction > 0 and self._folding.rows_below(place):
+            self.move(1)
+        elif direction < 0 and len(place) > 1:
+            self._workspace.put_cursor(place[:-1])
+
+    def activate(self) -> None:
+        if edits_on_enter(self._workspace.node):
+            self._workspace.shell.perform("edit")
+        else:
+            self.toggle()
+
+    def clicked(self, row: int, column: int, twice: bool) -> None:
+        found = next(self._folding.rows_from(row))
+        self._workspace.put_cursor(found.place)
+        if 0 <= column - indent_of(found, self._laid_out[0]) <= 2 and not found.node.is_leaf:
+            self.toggle()
+        elif twice:
+            self.activate()

@@ -1,0 +1,130 @@
+"""How one node looks as a row of the tree."""
+
+import re
+from functools import lru_cache
+from itertools import cycle
+
+from calview.core.document import Document
+from calview.core.node import Node
+from calview.core.numbers import Number
+from calview.formats.model.demangling import short_name
+from calview.formats.model.listing import InstructionNode
+from calview.formats.model.pairs import Pair
+from calview.tui.drawing.text_layout import Line, Piece, cut, line_width, spread, width_of
+from calview.tui.state.folding import Row
+from calview.tui.state.overlays import Overlays
+
+_VALUE_COLUMN = 48
+_TEXT_WIDTHS = {"gcn": 44, "terascale": 76, "il": 50}
+_LABEL_MARGIN = len("label_0000: ")
+_ASSEMBLY = re.compile(
+    r"(?P<value>(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[+-]\d+)?f?)\b)"
+    r"|(?P<good>\b(?:[vsa](?:\d+|\[\d+:\d+\])|[Rr]\d+\b))"
+    r"|(?P<bold>^[\s\d]*(?:[xyzwt]: )?[A-Za-z_.]\w*)"
+)
+_ASSEMBLY_ROLES = ("", *_ASSEMBLY.groupindex)
+
+
+def edits_on_enter(node: Node) -> bool:
+    """A pair with no fields unfolds only to show its key, so it counts as a leaf."""
+    return node.is_leaf or (isinstance(node, Pair) and not node.fields)
+
+
+def indent_of(row: Row, width: int) -> int:
+    return min((len(row.place) - 1) * (2 if width >= 60 else 1), width // 4)
+
+
+def draw_row(row: Row, width: int, document: Document, overlays: Overlays, background: str = "") -> Line:
+    node = row.node
+    fold = "  " if node.is_leaf else "▾ " if row.is_open else "▹ " if edits_on_enter(node) else "▸ "
+    start = [("▌" if background else " ", "accent"), (" " * indent_of(row, width) + fold, "dim")]
+    changed = _is_changed(node, document)
+    signs = _signs(node, changed, overlays)
+    indent = line_width(start)
+    room = width - indent - 2 * len(signs)
+    if isinstance(node, InstructionNode):
+        return spread(start + _instruction(node, room, changed, overlays), signs, width, background)
+    value = _value(node, changed, document, overlays)
+    column = min(_VALUE_COLUMN, width * 3 // 5) - indent
+    label = _label(node, max(column, room - min(line_width(value), room * 2 // 5)) - 2)
+    role = "error" if node.error else "dim" if node.is_filler or node.is_minor else "accent" if node.is_unnamed else ""
+    padding = " " * max(column - width_of(label), 2)
+    return spread([*start, (label, role), (padding, ""), *value], signs, width, background)
+
+
+def _label(node: Node, width: int) -> str:
+    """Long C++ names differ at their ends, so they are shortened rather than cut."""
+    if node.name.startswith("_Z") and node.ordinal == 1 and not node.name.endswith(".kd"):
+        return short_name(node.name, width)
+    return cut(node.label + " →" * (node.owner is not node), width)
+
+
+def _is_changed(node: Node, document: Document) -> bool:
+    if not document.modified:
+        return False
+    if node.is_view and node.editable and node.owner is node:
+        return _old_text(node, document) is not None
+    return document.is_changed(node)
+
+
+def _old_text(node: Node, document: Document) -> str | None:
+    was = document.as_saved(node.owner)
+    return was.text if was is not None and was.text != node.text else None
+
+
+def _signs(node: Node, changed: bool, overlays: Overlays) -> list[Piece]:
+    path = node.owner.path if overlays.findings or overlays.differences or overlays.damaged else ""
+    differs = path in overlays.differences or path in overlays.above_differences
+    signs = (
+        ("!", "error", node.error or path in overlays.findings or path in overlays.damaged),
+        ("≠", "accent", differs),
+        ("●", "changed", changed),
+    )
+    return [(f" {sign}", role) for sign, role, shown in signs if shown]
+
+
+def _value(node: Node, changed: bool, document: Document, overlays: Overlays) -> list[Piece]:
+    if node.error:
+        return [(node.error, "error")]
+    code = overlays.preview.code_of(node.owner) if overlays.preview else None
+    if isinstance(node.owner, Number) and code is not None and code != node.owner.code:
+        new = node.owner.codec.show(code, node.owner.width)
+        return [(new, "changed underline"), (f"  {node.owner.codec.meaning(code)}", "dim")]
+    text, pieces = node.text, []
+    if text:
+        pieces.append((text, "changed" if changed else "dim" if node.is_filler or node.is_minor else "value"))
+        old = _old_text(node, document) if changed else None
+        pieces.append((f" (was {cut(old, 24)})  " if old else "  ", "dim"))
+    if node.is_unnamed or (node.origin and node.origin.confidence == "user"):
+        pieces.append(("no name  " if node.is_unnamed else "your name  ", "accent"))
+    return [*pieces, (node.summary, "dim")]
+
+
+def _instruction(node: InstructionNode, room: int, changed: bool, overlays: Overlays) -> list[Piece]:
+    """Address, words, label and text, as in a listing."""
+    shown = max(min((room - _TEXT_WIDTHS[node.listing.isa]) // 9, 2), 0)
+    words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, min(node.size, 4 * shown), 4))
+    words += "…" * (0 < 4 * shown < node.size)
+    pieces = [(f"{node.address:06x} ", "dim"), (words.ljust(9 * shown + (shown > 0)), "changed" if changed else "dim")]
+    margin = _LABEL_MARGIN if node.listing.isa == "gcn" and room >= 80 else 0
+    pieces += [
+        ((f"{cut(node.mark, 20)}: " if node.mark else "").ljust(margin), "accent"),
+        ("  " * min(node.depth, 8), ""),
+    ]
+    preview = overlays.preview
+    if (
+        preview
+        and preview.holder_text
+        and preview.node.source is node.source
+        and node.offset <= preview.node.offset < node.end
+    ):
+        return [*pieces, (preview.holder_text, "changed underline")]
+    pieces += _highlighted(node.text) if node.known else [(node.text, "error")]
+    comment = node.error or node.summary
+    return [*pieces, (f"  ; {comment}", "dim")] if comment else pieces
+
+
+@lru_cache(maxsize=1024)
+def _highlighted(text: str) -> list[Piece]:
+    """`split` gives the text before each match, and then one item for each group, of which one is filled."""
+    return [piece for piece in zip(_ASSEMBLY.split(text), cycle(_ASSEMBLY_ROLES)) if piece[0]]
