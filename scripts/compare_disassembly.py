@@ -41,7 +41,7 @@ def run(*command: object, text: str | None = None) -> str:
 def llvm_options(dialect: Dialect) -> list[str]:
     return [
         f"--mcpu={dialect.model}",
-        *["--mattr=+wavefrontsize64"] * (dialect.generation >= 10 and dialect.wave_size == 64),
+        *(["--mattr=+wavefrontsize64"] if dialect.generation >= 10 and dialect.wave_size == 64 else []),
     ]
 
 
@@ -104,7 +104,7 @@ def pairs_of(isa: InstructionSet, codes: Sequence[bytes], folder: Path) -> Itera
 
 def compile_kernels(dialect: Dialect, folder: Path) -> Iterator[Path]:
     """The project's own kernels and shaders, as far as the processor can run them."""
-    builds = [("compute.cl", 64)] + [("compute.cl", 32)] * (dialect.generation >= 10)
+    builds = [("compute.cl", 64)] + ([("compute.cl", 32)] if dialect.generation >= 10 else [])
     if not dialect.is_cdna2_or_later:
         builds += [("graphics.ll", 64), ("interpolation.ll" if dialect.generation < 11 else "parameters.ll", 64)]
     has_flat = dialect.generation > 6
@@ -112,7 +112,7 @@ def compile_kernels(dialect: Dialect, folder: Path) -> Iterator[Path]:
         output = folder / f"{dialect.model}-{wave_size}-{name}.o"
         target = "amdgcn-amd-amdhsa" if name.endswith(".cl") and has_flat else "amdgcn-amd-amdpal"
         options = ["-nogpulib", "-w", "-O2", "-c", "-cl-std=CL2.0" if has_flat else "-cl-std=CL1.2"]
-        options += ["-mwavefrontsize64"] * (wave_size == 64)
+        options += ["-mwavefrontsize64"] if wave_size == 64 else []
         run("clang-22", f"--target={target}", f"-mcpu={dialect.model}", *options, KERNELS / name, "-o", output)
         yield output
 

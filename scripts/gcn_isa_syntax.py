@@ -86,7 +86,7 @@ class OpcodeProbe:
     def _operands(self) -> list[str]:
         fields = [name for name in candidates.OPERAND_FIELDS if name in self.layout.fields]
         if self.layout.name == "SMEM":
-            fields = ["SDATA", "SBASE", "OFFSET"] + ["SOFFSET"] * ("prefetch" in self.name)
+            fields = ["SDATA", "SBASE", "OFFSET"] + (["SOFFSET"] if "prefetch" in self.name else [])
         found = {}
         for field in fields:
             is_marker = self.layout.marker and field == self.layout.marker.name

@@ -1,4 +1,7 @@
-"""The manual is run: each `sh` and `python` block of a page, in order, in an empty folder, and each --help example."""
+"""The manual is run: each block of a page, in order, in an empty folder, and each --help example.
+
+A `console` block shows commands after `$` and what they print, which must be so. A line of `…` stands for any lines.
+"""
 
 import os
 import re
@@ -24,13 +27,23 @@ def shell(script, folder):
     return subprocess.run(["bash", "-ec", _PRELUDE + script], **options)
 
 
+def require_same_output(block, folder):
+    for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        printed = shell(f"export PYTHONUNBUFFERED=1; {{ {command}; }} 2>&1", folder).stdout
+        lines = (r"(?:.*\n)*?" if line.strip() == "…" else re.escape(line) + r" *\n" for line in shown.splitlines())
+        assert re.fullmatch("".join(lines), printed), f"$ {command}\n{printed}"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text()
     monkeypatch.chdir(tmp_path)
-    for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+    for language, block in re.findall(r"^```(sh|python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
             exec(block, {})
+            continue
+        if language == "console":
+            require_same_output(block, tmp_path)
             continue
         # `||` marks a command that has a finding. It must not hide a refusal.
         done = shell(block.replace(" || ", " || [ $? = 1 ] || exit 2; "), tmp_path)

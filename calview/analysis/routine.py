@@ -112,7 +112,9 @@ class Routine:
             if flow in ("indirect", "return"):
                 is_return = index in jumps and jumps[index].base == RETURN
                 is_return |= effects.reads in return_addresses or (flow == "return" and not self.start.is_kernel)
-                flow = "jump" if destination else "return" if is_return else "indirect"
+                flow = "return" if is_return else "indirect"
+                if destination:
+                    flow = "jump"
                 flow = "end" if index in never_run and flow == "indirect" else flow
             is_here = destination is not None and not destination.is_loaded
             exits[index] = Exit(flow, self.index_at(destination.offset) if destination and is_here else None)

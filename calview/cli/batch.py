@@ -1,19 +1,18 @@
-"""Running one report over many files, with progress, and without letting a bad file stop the rest."""
+"""A command's PATHs, with a progress bar and messages on standard error."""
 
 import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from calview import api
 from calview.cli import options
 from calview.cli.output import remark
 from calview.core.document import Document
-from calview.core.errors import CalviewError
 from calview.core.node import SomeNode
-from calview.formats.model.image import RawBytes
-from calview.reports.files import Found, find_files
+from calview.reports.batch import FileBatch
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -21,75 +20,43 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _SECONDS_BEFORE_PROGRESS = 0.7
 _SECONDS_BETWEEN_FRAMES = 0.1
-_NO_FORMAT = "This is no format that calview knows."
 
 
 def add_paths(parser: ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="+", help="files, folders to search, or demo:hsa and its like")
 
 
-class Batch:
-    """The command's PATHs. Nothing may be printed while `collect` runs, since the bar may be on the screen."""
+class Batch(FileBatch):
+    """Nothing may be printed while `collect` runs, since the bar may be on the screen."""
 
     def __init__(self, arguments: Namespace) -> None:
-        self._gpu, self._names = options.chosen_gpu(arguments), options.chosen_names(arguments)
-        self._files = find_files(arguments.paths)
-        self._bar = _Bar(sum(file.size for file in self._files))
-        self._bytes_done = 0
-        self._has_failed = self._has_found_any = False
+        gpu, names = options.chosen_gpu(arguments), options.chosen_names(arguments)
+        super().__init__(arguments.paths, partial(api.open, gpu=gpu, names=names, read_only=True))
+        self._bar = _Bar(sum(file.size for file in self.files))
+
+    def progressed(self, bytes_done: int) -> None:
+        self._bar.show(bytes_done)
 
     def collect(self, report: Callable[[Document], Iterable[Result]]) -> list[Result]:
-        """All that `report` yields for each GPU file, and for each named file that is known to have no device code."""
-        results: list[Result] = []
         try:
-            for file in self._files:
-                self._bar.show(self._bytes_done)
-                try:
-                    if document := self._open(file):
-                        results.extend(report(document))
-                except CalviewError as error:
-                    self.tell_unknown(str(error) if file.name in str(error) else f"{file.name}: {error}")
-                self._bytes_done += file.size
+            return list(self.results(report))
         finally:
             self._bar.hide()
-        if not self._has_found_any and not any(file.is_named for file in self._files):
-            self.tell("No AMD GPU file was found there.")
-        return results
-
-    def _open(self, file: Found) -> Document | None:
-        if file.error:
-            raise CalviewError(file.error)
-        document = api.open(file.name, gpu=self._gpu, names=self._names, read_only=True)
-        image = api.image_of(document)
-        # In a folder, a file of no known format is just some other file. One that is named was expected to be more.
-        is_unread = file.is_named and isinstance(image, RawBytes)
-        if hidden := image.hidden_code or (_NO_FORMAT if is_unread else ""):
-            self.tell_unknown(f"{file.name}: can't tell what device code it has. {hidden}")
-        elif file.is_named and not image.is_gpu_file:
-            self.tell(f"{file.name}: {image.notice}")
-        self._has_found_any |= image.is_gpu_file or bool(hidden)
-        return document if image.is_gpu_file or (file.is_named and not hidden) else None
 
     def tracking(self, nodes: Iterable[SomeNode]) -> Iterator[SomeNode]:
         """Pass nodes of the present file through, and move the bar on to where each lies."""
         for node in nodes:
             if self._bar.is_due:
-                offsets = (part.file_offset for part in reversed(node.lineage()))
-                self._bar.show(self._bytes_done + next(offset for offset in offsets if offset is not None))
+                self.passing(node)
             yield node
 
     def tell(self, message: str) -> None:
         self._bar.hide()
         remark(f"calview: {message}")
 
-    def tell_unknown(self, message: str) -> None:
-        """Of something that could not be read, so that the answer is incomplete."""
-        self._has_failed = True
-        self.tell(message)
-
     def status(self, has_findings: bool = False) -> int:
         """The exit status: 2 if anything could not be read, and else 1 for a finding."""
-        return 2 if self._has_failed else int(has_findings)
+        return 2 if self.has_failed else int(has_findings)
 
 
 class _Bar:

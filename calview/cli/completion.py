@@ -67,5 +67,7 @@ def _fish(flags: dict[str | None, list[str]], gpus: str) -> str:
             lines.append(f"complete -c calview -n __fish_use_subcommand -a {command} -d '{words}'")
         for flag in own:
             name = f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}"
-            lines.append(f"complete -c calview {when} {name}" + " -x -a '(__calview_gpus)'" * (flag in _GPU_OPTIONS))
+            lines.append(
+                f"complete -c calview {when} {name}" + (" -x -a '(__calview_gpus)'" if flag in _GPU_OPTIONS else "")
+            )
     return "\n".join([f"function __calview_gpus; printf '%s\\n' {gpus}; end", *lines])

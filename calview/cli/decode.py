@@ -9,16 +9,13 @@ from typing import Any
 from calview.cli import options
 from calview.cli.output import paint, print_rows, remark
 from calview.cli.streams import read_piped_text
-from calview.core.content import Content
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.numbers import Bits
-from calview.core.ownership import source_of
 from calview.core.text import counted
 from calview.core.walking import walk
-from calview.formats.code import code_node
 from calview.formats.model.listing import InstructionNode
-from calview.formats.model.settings import Settings
+from calview.reports.loose_code import loose_code
 from calview.reports.pasted import parse_code
 
 EXAMPLES = """
@@ -42,15 +39,7 @@ def run(arguments: Namespace) -> int:
     if gpu is None and not arguments.il:
         raise CalviewError("Say which GPU the words are for, as in --gpu tahiti, or give --il.")
     data = _words(arguments.code)
-    holder = Node(source_of(Content(data), Settings(gpu=gpu)), "words", 0, len(data))
-    wave32 = None if arguments.wave is None else arguments.wave == 32
-    code = code_node(holder, "code", 0, len(data), isa="il" if arguments.il else None, wave32=wave32)
-    if arguments.reading:
-        from calview.formats.code.terascale import TeraScaleCode
-
-        if not isinstance(code, TeraScaleCode):
-            raise CalviewError("--as is for TeraScale words only.")
-        code.reading = arguments.reading
+    code = loose_code(data, gpu, is_il=arguments.il, wave_size=arguments.wave, reading=arguments.reading)
     rows = [node for node in walk(code) if isinstance(node, InstructionNode) or node.error]
     if arguments.json:
         print_rows(_row(node, code.isa) for node in rows)

@@ -87,7 +87,7 @@ def _print_changes(changes: Iterable[Change], most: int | None) -> None:
                 place = _heading(change.path) if change.subject == "kernel" else paint(change.path, "bold")
                 print(f"{place}  {paint(change.describe(), _COLOURS[change.kind])}")
         elif first.subject == "resource":
-            words = (paint(f"{one.name} {one.describe()}", "yellow" * one.grew) for one in (first, *group))
+            words = (paint(f"{one.name} {one.describe()}", "yellow" if one.grew else "") for one in (first, *group))
             print(f"{_heading(within)}  {', '.join(words)}")
         else:
             print(f"{_heading(within)}  {'text' if first.subject == 'text' else 'code'} changed")

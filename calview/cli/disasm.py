@@ -69,10 +69,9 @@ def _print_text(listings: Iterable[Code]) -> bool:
     tails: Tails = {}
     for code in listings:
         gpu = gpu_of(code)
-        print(
-            "\n" * found
-            + paint(f"; {code.path}  ({'IL' if code.isa == 'il' else gpu.label if gpu else 'GPU unknown'})", "bold")
-        )
+        label = gpu.label if gpu else "GPU unknown"
+        heading = paint(f"; {code.path}  ({'IL' if code.isa == 'il' else label})", "bold")
+        print(f"\n{heading}" if found else heading)
         if code.notice:
             print(paint(f"; {code.notice}"))
         sys.stdout.write("".join(_formatted(code.lines(), code.address - code.offset, tails)))
@@ -89,6 +88,6 @@ def _formatted(lines: Iterable[Line], shift: int, tails: Tails) -> Iterator[str]
             yield f"{printable(mark)}:\n"
         tail = tails.get((data, text, depth))
         if tail is None:
-            words = " ".join(reversed(data[:12][::-1].hex(" ", 4).upper().split())) + "…" * (len(data) > 12)
+            words = " ".join(reversed(data[:12][::-1].hex(" ", 4).upper().split())) + ("…" if len(data) > 12 else "")
             tail = tails[data, text, depth] = f"  {words:<{_WORDS_WIDTH}} {'  ' * depth}{printable(text)}\n"
         yield f"  {offset + shift:06x}{tail}"

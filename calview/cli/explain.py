@@ -73,7 +73,9 @@ def _read_listing(gpu: Gpu | None, names: Names) -> list[tuple[int, int | None]]
 
     listing = parse_listing(read_piped_text(), key_named)
     if listing.skipped:
-        remark(f"Skipped as text: line{'s' * (len(listing.skipped) > 1)} {shorten(str(listing.skipped)[1:-1], 80)}.")
+        remark(
+            f"Skipped as text: line{'s' if len(listing.skipped) > 1 else ''} {shorten(str(listing.skipped)[1:-1], 80)}."
+        )
     return list(listing.pairs)
 
 
@@ -160,7 +162,7 @@ def _print_terms(terms: list["Term"], *, as_json: bool) -> None:
         )
         return
     for number, term in enumerate(terms):
-        print("\n" * (number > 0) + f"{paint(term.name, 'bold')}  {paint(f'({term.kind})', 'dim')}")
+        print(("\n" if number > 0 else "") + f"{paint(term.name, 'bold')}  {paint(f'({term.kind})', 'dim')}")
         for line in filter(None, (term.about, *(f"{label}: {text}" for label, text in term.details))):
             print("    " + paint(line))
         for field, choices in term.values:

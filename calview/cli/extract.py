@@ -97,7 +97,7 @@ def _is_folder(output: str, nodes: Iterator[Node], *, several: bool) -> bool:
         return True
     if several and (is_standard_output(output) or Path(output).suffix or os.path.lexists(output)):
         paths = [f"\n  {node.path}" for node in islice(nodes, _MOST_LISTED + 1)]
-        listed = "".join(paths[:_MOST_LISTED]) + "\n  and more" * (len(paths) > _MOST_LISTED)
+        listed = "".join(paths[:_MOST_LISTED]) + ("\n  and more" if len(paths) > _MOST_LISTED else "")
         raise CalviewError(f"Several parts match, so choose one, or give a folder as -o FOLDER/:{listed}")
     return several
 

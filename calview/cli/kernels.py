@@ -87,7 +87,9 @@ def run(arguments: Namespace) -> int:
     device = None if arguments.target is None else parse_target(arguments.target)
     query = Query(arguments.name, device, arguments.workgroup_size, arguments.dynamic_lds)
     batch = Batch(arguments)
-    form = _JSON if arguments.json else _CSV if arguments.csv else None
+    form = _CSV if arguments.csv else None
+    if arguments.json:
+        form = _JSON
     if form and not (order or arguments.reverse or arguments.top or sys.stdout.isatty()):
         # A large library's rows would not fit in memory as text, so they are written as they come.
         writer = _Writer(form)
@@ -186,7 +188,7 @@ def _defused(value: object) -> object:
     if not isinstance(value, str):
         return value
     pieces = printable(value).split(";")
-    return ";".join("'" * piece.lstrip(' "').startswith(_FORMULA_MARKS) + piece for piece in pieces)
+    return ";".join(f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_MARKS) else piece for piece in pieces)
 
 
 _JSON = _Form(_as_json, "[", ",", "\n]\n")
@@ -227,7 +229,7 @@ def _print_tables(listed: list[_Listed], *, is_grouped: bool, is_wide: bool) -> 
     room = terminal_width() if sys.stdout.isatty() and not is_wide else None
     left_out: dict[str, None] = {}
     for number, group in enumerate(groups):
-        print(end="\n" * bool(number))
+        print(end="\n" if number else "")
         left_out |= dict.fromkeys(_print_table(group, room, is_wide))
     if left_out:
         remark(f"No room for {', '.join(left_out)}: --wide shows all.")
@@ -251,7 +253,7 @@ def _print_table(listed: Sequence[_Listed], room: int | None, is_wide: bool) -> 
         for spare in blank + [cells for name in _FIRST_TO_GO for cells in columns if cells.name == name]:
             if _room_left(columns, room) < wanted and spare in columns:
                 columns.remove(spare)
-                left_out += [spare.title.strip()] * (spare not in blank)
+                left_out += [spare.title.strip()] if spare not in blank else []
         width = max(_room_left(columns, room), 12)
     names = full if is_wide else {name: short_name(name, width) for name in full}
     titles = ["Kernel", *(cells.title for cells in columns)]

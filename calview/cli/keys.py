@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
                 print(f"\n{_title(use)}")
                 _print_relations(use)
     if not uses:
-        what = f"{'unnamed ' * arguments.unknown}key{f' {arguments.key}' * is_one_key}"
+        what = f"{'unnamed key' if arguments.unknown else 'key'}{f' {arguments.key}' if is_one_key else ''}"
         remark(f"There is no {what} in {counted(len(found), 'list')} of pairs.")
     return batch.status()
 
@@ -65,8 +65,10 @@ def _name(use: KeyUse) -> str | None:
 
 def _summary(use: KeyUse) -> tuple[object, ...]:
     counts = use.value_counts
-    shown = [use.codec.show(value, 32) + f" ×{count}" * (len(counts) > 1) for value, count in counts[:_VALUES_SHOWN]]
-    more = f" and {len(counts) - _VALUES_SHOWN:,} more" * (len(counts) > _VALUES_SHOWN)
+    shown = [
+        use.codec.show(value, 32) + (f" ×{count}" if len(counts) > 1 else "") for value, count in counts[:_VALUES_SHOWN]
+    ]
+    more = f" and {len(counts) - _VALUES_SHOWN:,} more" if len(counts) > _VALUES_SHOWN else ""
     return use.family.label, f"{use.key:04X}", _name(use), len(use.occurrences), ", ".join(shown) + more
 
 
@@ -84,7 +86,7 @@ def _print_kernels(use: KeyUse) -> None:
 def _print_relations(use: KeyUse) -> None:
     relations = use.family.relations(use.key)
     for relation in (relations or [])[:_RELATIONS_SHOWN]:
-        support = f"({relation.images} images{f' of {relation.among}' * bool(relation.among)}, no exception)"
+        support = f"({relation.images} images{f' of {relation.among}' if relation.among else ''}, no exception)"
         print(f"  {paint(relation.text, 'green')}  {paint(support, 'dim')}")
     if relations is None:
         print(paint("  No relation is offered: the value varies in too few images.", "dim"))

@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
             if heading != (heading := _heading(node)):
                 print(paint(heading, "bold"))
             _print_value(node, width)
-        if_nothing = f"No register values were found in {document.name}." * (heading is None)
+        if_nothing = f"No register values were found in {document.name}." if heading is None else ""
     tell_how_it_was_read(document, if_nothing)
     return 0
 
@@ -61,7 +61,7 @@ def _print_value(node: RegisterValue, width: int) -> None:
     fields = (field for field in node.children if node.fields and not field.is_minor)
     # No-break spaces keep a field and its meaning on one line.
     words = (
-        f"{field.name}={field.text}{f' ({field.summary})' * bool(field.summary)}".replace(" ", "\xa0")
+        f"{field.name}={field.text}{f' ({field.summary})' if field.summary else ''}".replace(" ", "\xa0")
         for field in fields
         if not field.is_filler or field.value
     )

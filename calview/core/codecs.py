@@ -31,7 +31,8 @@ def parse_integer(text: str) -> int | None:
         return None
     sign, hexadecimal, binary, decimal = match.groups()
     digits = (hexadecimal or binary or decimal).replace("_", "")
-    return int(sign + digits, 16 if hexadecimal else 2 if binary else 10) if digits else None
+    base = 2 if binary else 10
+    return int(sign + digits, 16 if hexadecimal else base) if digits else None
 
 
 class Codec:

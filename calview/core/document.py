@@ -103,7 +103,8 @@ class Document:
         node = self.node(target)
         if node.value is None and not node.editable:
             inside = ", ".join(child.part for child in node.children[:8])
-            hint = f" It holds {inside}{', …' if len(node.children) > 8 else '.'}" if inside else ""
+            ending = ", …" if len(node.children) > 8 else "."
+            hint = f" It holds {inside}{ending}" if inside else ""
             raise CalviewError(node.error or f"{node.path} has no value of its own.{hint}")
         return node.value
 

@@ -32,7 +32,7 @@ class Claims:
             if start < offset + size and offset < end:
                 self._overlaps += 1
                 limit = f" The limit is {_OVERLAPS_SHOWN} overlapping parts, so it is not decoded."
-                return f"{name} at offset 0x{offset:x} overlaps {rival}.{limit * self.are_too_many}"
+                return f"{name} at offset 0x{offset:x} overlaps {rival}.{limit if self.are_too_many else ''}"
         self.taken.insert(at, entry)
         return None
 

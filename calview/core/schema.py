@@ -111,7 +111,7 @@ class OneOf(Kind):
         if hint := did_you_mean(value, self.names.values()) if isinstance(value, str) else "":
             raise SchemaError(path, f'cannot be "{shorten(value, 60)}".{hint}')
         listed = ", ".join(f'"{name}"' for name in self.names.values())
-        raise refusal(path, value, f"one of {listed}{', or a number' * self.is_open}")
+        raise refusal(path, value, f"one of {listed}{', or a number' if self.is_open else ''}")
 
     def write(self, value: int) -> str | int:
         return self.names.get(value, value)

@@ -71,7 +71,9 @@ def addressable_sgprs(gpu: Gpu) -> int:
 
 def max_sgprs(gpu: Gpu) -> int:
     """The largest sound `.sgpr_count`. From gfx8 on, VCC and the like lie beyond the addressable SGPRs."""
-    return 104 if gpu.generation < 8 else 112 if has_sgpr_field(gpu) else _FIXED_SGPRS
+    if not has_sgpr_field(gpu):
+        return _FIXED_SGPRS
+    return 104 if gpu.generation < 8 else 112
 
 
 def lds_granule(gpu: Gpu) -> int:
@@ -94,5 +96,5 @@ def max_lds(gpu: Gpu) -> int:
 
 def max_scratch(gpu: Gpu, wave32: bool) -> int:
     """Bytes for each work-item: the most that COMPUTE_TMPRING_SIZE's WAVESIZE can give a wave."""
-    bits, unit = (18, 256) if gpu.generation >= 12 else (15, 256) if gpu.generation == 11 else (13, 1024)
+    bits, unit = {11: (15, 256), 12: (18, 256)}.get(min(gpu.generation, 12), (13, 1024))
     return ((1 << bits) - 1) * unit // (32 if wave32 else 64)

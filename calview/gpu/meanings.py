@@ -38,7 +38,8 @@ def _wave_scratch(gpu: Gpu, code: int) -> str:
 def _uavs(first: int, mask: int) -> str:
     runs = [range(first + low, first + low + width) for low, width in runs_of(mask)]
     words = [f"{run[0]}-{run[-1]}" if len(run) > 3 else ", ".join(map(str, run)) for run in runs]
-    return f"{'UAV' if mask.bit_count() == 1 else 'UAVs'} {', '.join(words)}" if mask else "no UAVs"
+    noun = "UAV" if mask.bit_count() == 1 else "UAVs"
+    return f"{noun} {', '.join(words)}" if mask else "no UAVs"
 
 
 def _channels(mask: int) -> str:

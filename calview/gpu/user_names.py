@@ -44,7 +44,7 @@ class UserName(NamedTuple):
             fields=self.fields or kept,
             origin=origin,
             remark=f"Built in as {builtin.name}, by {builtin.origin}. {builtin.remark}".strip(),
-            aliases=(builtin.name,) * renamed + builtin.aliases,
+            aliases=(builtin.name, *builtin.aliases) if renamed else builtin.aliases,
         )
 
 

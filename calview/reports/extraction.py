@@ -60,7 +60,7 @@ class FileNames:
         words = [_UNSAFE.sub("_", word).strip(".")[:_LONGEST_STEM] for word in (root.name, *words)]
         suffix = _suffix(node)
         stem = ".".join(filter(None, words)).removesuffix(suffix)[-_LONGEST_STEM:].lstrip(".-") or "part"
-        names = (f"{stem}{f'.{number}' * (number > 1)}{suffix}" for number in count(1))
+        names = (f"{stem}{f'.{number}' if number > 1 else ''}{suffix}" for number in count(1))
         name = next(name for name in names if name.lower() not in self._taken)
         self._taken.add(name.lower())
         return name

@@ -229,7 +229,7 @@ COLUMNS = (
     _registers("sgprs", "SGPRs"),
     _number("spills", "Spills"),
     _number("lds", "LDS"),
-    _number("scratch", "Scratch")._replace(text=lambda row: _shown(row.scratch) + "+" * row.dynamic_stack),
+    _number("scratch", "Scratch")._replace(text=lambda row: _shown(row.scratch) + ("+" if row.dynamic_stack else "")),
     _number("wave_size", "Wave"),
     _number("code_size", "Code"),
     _number("occupancy", "Occ≤", largest_first=False),

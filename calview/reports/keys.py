@@ -44,7 +44,7 @@ class Family:
 
     @property
     def label(self) -> str:
-        return (self.gpu.family_label if self.gpu else "unknown") + " config" * (self._key_unit != 1)
+        return (self.gpu.family_label if self.gpu else "unknown") + (" config" if self._key_unit != 1 else "")
 
     def register(self, key: int) -> Register | None:
         return self._names.lookup(self.gpu, key) if self._key_unit == 1 else self._names.lookup_config(self.gpu, key)

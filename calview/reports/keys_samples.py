@@ -96,6 +96,6 @@ def _container_facts(kernel: ContainedKernel) -> Iterator[tuple[str, int]]:
     text = parts["metadata"].data.decode("ascii", "replace") if parts["metadata"] else ""
     for tag, numbers in _NUMBERS_LINE.findall(text):
         for place, number in enumerate(numbers.split(":"), 1):
-            yield f"{f'number {place} of ' * (':' in numbers)}the metadata's ;{tag}:", int(number)
+            yield f"{f'number {place} of ' if ':' in numbers else ''}the metadata's ;{tag}:", int(number)
     for tag, count in Counter(_ARGUMENT_TAG.findall(text)).items():
         yield f"the count of the metadata's ;{tag}: lines", count

@@ -49,7 +49,7 @@ def _by_name(tops: list[Node], wanted: str) -> Iterator[Code]:
     for matches, enter in tests:
         found = False
         for code in _listings(tops, enter):
-            names.add(name := kernel_name_of(code) or "kernel" * (not code.is_minor))
+            names.add(name := kernel_name_of(code) or ("kernel" if not code.is_minor else ""))
             if name and matches(name):
                 found = True
                 yield code

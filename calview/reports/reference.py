@@ -17,4 +17,6 @@ def look_up(word: str, gpu: Gpu | None) -> list[Term]:
 
 def known_words(gpu: Gpu | None) -> list[str]:
     words = [*il.known_words(), *terascale.known_words()]
-    return words if gpu and gpu.is_terascale else [*words, *gcn.known_words(gpu.name if gpu else None)]
+    if gpu and gpu.is_terascale:
+        return words
+    return [*words, *gcn.known_words(gpu.name if gpu else None)]

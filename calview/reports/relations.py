@@ -45,7 +45,7 @@ class Relation(NamedTuple):
     def text(self) -> str:
         if self.kind == "non-zero":
             return f"{self.left.label} is non-zero exactly when {self.right.label} is"
-        times = f"{self.factor} × " * (self.factor != 1)
+        times = f"{self.factor} × " if self.factor != 1 else ""
         exception = "" if self.otherwise is None else f", or {self.otherwise} where that is 0 or absent"
         return f"{self.left.label} = {times}{self.right.label}{exception}"
 
@@ -110,7 +110,7 @@ def _with_fields(column: Column) -> list[Column]:
 
 def _bits(column: Column, run: BitRange) -> Column:
     """Named after the field that holds these bits, if the rest of that field is always 0."""
-    name = f"bit{'s' * (run.width > 1)} {run} of {column.label}"
+    name = f"bit{'s' if run.width > 1 else ''} {run} of {column.label}"
     part = _part(column, BitField(name, (run,)))
     return next((field for field in _with_fields(column)[1:] if field.values == part.values), part)
 

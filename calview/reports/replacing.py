@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from calview.core.node import Node
-from calview.formats.code.from_file import read_code, read_raw
+from calview.formats.code_files import read_code, read_raw
 from calview.formats.model.listing import Code, InstructionNode
 
 

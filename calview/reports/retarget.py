@@ -111,6 +111,6 @@ def _choose(candidates: list[_Candidate], target: Target, source: Target | None)
         listed = ", ".join(map(str, present))
         if source and not fitting:
             raise EditError(f"The file has no code for {source}, only for {listed}.")
-        unlike = f" None has the instruction set of {target.gpu.name}." * (not fitting)
+        unlike = f" None has the instruction set of {target.gpu.name}." if not fitting else ""
         raise EditError(f"The file has code for {listed}.{unlike} Say which to change with --from.")
     return [one for one in candidates if one.target == fitting[0]]

@@ -110,9 +110,16 @@ class Terminal:
         self._child.expect_exact(marker, timeout=300)
         return Cost(time.perf_counter() - start, self._megabytes())
 
+    def wait_until_idle(self):
+        """A large file is summed once, on another thread, soon after it is opened. That is no cost of a key."""
+        spent = -1.0
+        while self._cpu_seconds() - spent > 0.02:
+            spent = self._cpu_seconds()
+            self.press(quiet=2.5)
+
     def cost_of(self, keys):
         """The median CPU time of one key, from its arrival until the screen is written."""
-        self.press(quiet=0.5)
+        self.wait_until_idle()
         costs = []
         for key in keys:
             before = self._cpu_seconds()

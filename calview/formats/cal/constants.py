@@ -66,9 +66,9 @@ class _Registers(Table):
         data = self.data
         rows = range(self.row_count)
         used = [f"{self._bank.prefix}{n}" for n in rows if any(data[n * self.row_size : (n + 1) * self.row_size])]
-        return f"{super().summary}, " + (
-            f"{' '.join(used[:8])}{' …' * (len(used) > 8)} not zero" if used else "all zero"
-        )
+        if not used:
+            return f"{super().summary}, all zero"
+        return f"{super().summary}, {' '.join(used[:8])}{' …' if len(used) > 8 else ''} not zero"
 
     def may_hold(self, word: str) -> bool:
         """Only registers, their components and numbers lie below, and those are spelt with few letters."""

@@ -57,7 +57,8 @@ def _uavs(first: int) -> Callable[[int], str]:
     def meaning(mask: int) -> str:
         runs = [(first + run.low, first + run.low + run.width - 1) for run in runs_of(mask)]
         listed = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
-        return f"UAV{'s' * (mask.bit_count() > 1)} {listed}" if mask else ""
+        noun = "UAVs" if mask.bit_count() > 1 else "UAV"
+        return f"{noun} {listed}" if mask else ""
 
     return meaning
 

@@ -65,7 +65,7 @@ class UserElement(Node):
         if self.is_filler:
             return "not in use"
         kind, slot, first, count = (value for _, value in read_pairs(self.data))
-        sgprs = f"s{first}" if count == 1 else f"s[{first}:{first + count - 1}]" if count else "no SGPRs"
+        sgprs = {0: "no SGPRs", 1: f"s{first}"}.get(count, f"s[{first}:{first + count - 1}]")
         return f"{sgprs} = {self.children[0].summary or f'kind {kind}'}, slot {slot}"
 
     def insert(self, text: str) -> Sequence[Write]:

@@ -28,7 +28,8 @@ def code_node(
 ) -> Code:
     """The listing for `isa`, or else for the instruction set of the GPU. Nothing is decoded yet."""
     gpu = gpu_of(parent)
-    isa = isa or (None if gpu is None else "terascale" if gpu.is_terascale else "gcn")
+    if gpu and not isa:
+        isa = "terascale" if gpu.is_terascale else "gcn"
     code: Code = (load(_LISTINGS[isa]) if isa else Code)(parent, name, offset, size)
     code.kernel_name, code.address, code.wave32, code.labels = kernel, address, wave32, labels or {}
     return code

@@ -118,7 +118,9 @@ class References:
             return covering
         section, within = spot
         is_there = within >= 0 and not section.header.sh_flags & constants.SHF_EXECINSTR
-        content = self._tables.read(section.offset + within, min(_LONGEST_STRING, section.size - within) * is_there)
+        content = self._tables.read(
+            section.offset + within, min(_LONGEST_STRING, section.size - within) if is_there else 0
+        )
         string = _STRING.match(content)
         return Referent(section.name, within, content[:_TELLING_BYTES], string[1].decode() if string else "")
 

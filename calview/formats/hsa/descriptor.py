@@ -130,4 +130,5 @@ class Descriptor(KernelRecord[DescriptorRow]):
         if self.error:
             return ""
         vgprs, sgprs = allocation(gpu_of(self), self.row.COMPUTE_PGM_RSRC1, self._wave32)
-        return f"{vgprs} VGPRs, {sgprs} SGPRs, wave{32 if self._wave32 else 64}" if vgprs else ""
+        wave_size = 32 if self._wave32 else 64
+        return f"{vgprs} VGPRs, {sgprs} SGPRs, wave{wave_size}" if vgprs else ""

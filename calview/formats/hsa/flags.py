@@ -70,7 +70,9 @@ def target_of(header: Header, gpu: Gpu) -> Target:
         return Target(gpu, stated["xnack"], stated["sramecc"])
 
     def setting(feature: str, bit: int) -> Setting:
-        return "unsupported" if feature not in gpu.features else "on" if flags >> bit & 1 else "off"
+        if feature not in gpu.features:
+            return "unsupported"
+        return "on" if flags >> bit & 1 else "off"
 
     return Target(gpu, setting("xnack", 8), setting("sramecc", 9))
 

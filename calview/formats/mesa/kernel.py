@@ -25,7 +25,9 @@ def _stage_registers(gpu: Gpu | None, run: Run, wave_size: int | None) -> StageR
     gpu = gpu or early_gcn()
     if run.stage is None or gpu.is_terascale:
         return None
-    fixed = 64 if gpu.generation < 10 else 32 if "wave32-only" in gpu.features else None
+    fixed = 64 if gpu.generation < 10 else None
+    if "wave32-only" in gpu.features:
+        fixed = 32
     values = {key // KEY_UNIT: value for key, value in run.pairs}
     return StageRegisters(gpu, run.stage, values, wave_size or fixed)
 

@@ -81,7 +81,9 @@ class Collection(Item):
             except FAILURES:
                 raise DecodeError(f"The key at offset 0x{offset:x} in {self.name} is not valid MessagePack.") from None
             value_offset = start + unpacker.tell()
-            name = str(index) if not self.is_map else key if isinstance(key, str) else shorten(str(key), 80)
+            name = str(index)
+            if self.is_map:
+                name = key if isinstance(key, str) else shorten(str(key), 80)
             try:
                 unpacker.skip()
             except FAILURES:

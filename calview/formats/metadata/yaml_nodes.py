@@ -59,7 +59,9 @@ class YamlScalar(YamlItem):
         value = self.value
         if isinstance(value, bool):
             return TRUTH
-        return (SIGNED if value < 0 else UNSIGNED) if isinstance(value, int) else None
+        if not isinstance(value, int):
+            return None
+        return SIGNED if value < 0 else UNSIGNED
 
     @property
     def text(self) -> str:
@@ -86,7 +88,9 @@ class YamlScalar(YamlItem):
         if text == self.text or value == self.value:
             return []
         size = len(self._spelling)
-        return [Write(self, [Splice(self.value_end - size, size, encode_text(" " * (not size) + spell(value)))])]
+        return [
+            Write(self, [Splice(self.value_end - size, size, encode_text((" " if not size else "") + spell(value)))])
+        ]
 
 
 class YamlCollection(YamlItem):
@@ -193,7 +197,8 @@ class YamlCollection(YamlItem):
         if len(trailing) < len(entries):
             start, left = entries[-len(trailing) - 1].value_end, b""
         else:
-            start, left = entries[0].offset, b"" if self.outline.is_flow else b" {}" if self.is_map else b" []"
+            empty = b" {}" if self.is_map else b" []"
+            start, left = entries[0].offset, b"" if self.outline.is_flow else empty
         return [
             *(splice for splice in splices if splice not in trailing),
             Splice(start, entries[-1].value_end - start, left),

@@ -181,7 +181,9 @@ class Amount(Node):
     @property
     def summary(self) -> str:
         if self.resource in ("lds", "scratch"):
-            return "bytes" + ", and a dynamic stack" * (self.resource == "scratch" and self.kernel.usage.dynamic_stack)
+            return "bytes" + (
+                ", and a dynamic stack" if self.resource == "scratch" and self.kernel.usage.dynamic_stack else ""
+            )
         allocated = getattr(self.kernel.usage, f"{self.resource}_allocated")
         return f"{allocated} allocated" if allocated not in (None, self.value) else ""
 

@@ -59,7 +59,9 @@ class Member(NamedTuple):
 
     @property
     def node_name(self) -> str:
-        return self.name if self.is_file else "names" if self.name == _NAMES else "symbol_index"
+        if self.is_file:
+            return self.name
+        return "names" if self.name == _NAMES else "symbol_index"
 
 
 class Archive(Image):

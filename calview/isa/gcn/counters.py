@@ -3,6 +3,7 @@
 After SIInsertWaitcnts.cpp in LLVM.
 """
 
+from bisect import bisect_right
 from functools import cache
 
 from calview.isa.gcn.decoder import GcnInstruction
@@ -32,7 +33,7 @@ Waits = tuple[tuple[str, int], ...]
 @cache
 def counters_of(event: str, generation: int, is_flat: bool = False) -> tuple[str, ...]:
     """A flat address may lead to memory or to LDS, so it raises the counters of both."""
-    column = 0 if generation < 10 else 1 if generation < 12 else 2
+    column = bisect_right((10, 12), generation)
     events = [event, "lds"] if is_flat else [event]
     return tuple(_COUNTERS[name][column] for name in events if name)
 
@@ -43,7 +44,8 @@ def capacity_of(counter: str, generation: int) -> int:
         return 7
     if counter == "kmcnt":
         return 31
-    return 15 if generation < (9 if counter == "vmcnt" else 10) else 63
+    widened_in = 9 if counter == "vmcnt" else 10
+    return 15 if generation < widened_in else 63
 
 
 def wait_text(counter: str, count: int, generation: int) -> str:

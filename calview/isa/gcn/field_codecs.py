@@ -103,7 +103,9 @@ class OperandCodec(FieldCodec):
     def value(self, code: int, width: int) -> Value:
         text = self.show(code, width)
         integer = parse_integer(text)
-        return integer if integer is not None else float(text) if is_number(text) else text
+        if integer is not None:
+            return integer
+        return float(text) if is_number(text) else text
 
     def show(self, code: int, width: int) -> str:
         word = self._word_with(code)

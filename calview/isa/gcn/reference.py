@@ -9,7 +9,9 @@ from calview.isa.vocabulary import Term
 
 
 def _chosen(processor: str | None) -> list[Dialect]:
-    return models() if processor is None else [dialects()[processor]] if processor in dialects() else []
+    if processor is None:
+        return models()
+    return [dialects()[processor]] if processor in dialects() else []
 
 
 def look_up(word: str, processor: str | None = None) -> list[Term]:

@@ -42,7 +42,7 @@ class Opcode(NamedTuple):
         if self.name in _IRREGULAR:
             return "a varying number of tokens"
         parts = [counted(self.destinations, "destination"), counted(self.sources, "source")]
-        return ", ".join(parts + [counted(len(self.extras), "further dword")] * bool(self.extras))
+        return ", ".join(parts + ([counted(len(self.extras), "further dword")] if self.extras else []))
 
     @property
     def shape_note(self) -> str:

@@ -88,7 +88,8 @@ def _source_modifiers(token: Token) -> str:
     codes = token.codes
     swizzle = "".join(_SWIZZLES[codes[f"SWIZZLE_{component}"]] for component in _COMPONENTS.upper())
     negated = "".join(component for component in _COMPONENTS if codes[f"NEG_{component.upper()}"])
-    text = "" if swizzle == _COMPONENTS else f".{swizzle[0] if len(set(swizzle)) == 1 else swizzle}"
+    short = swizzle[0] if len(set(swizzle)) == 1 else swizzle
+    text = "" if swizzle == _COMPONENTS else f".{short}"
     return text + (f"_neg({negated})" if negated else "") + _token_options(token).replace("_bias_x2", "_bx2")
 
 
@@ -109,7 +110,8 @@ def _modifier_tokens(instruction: IlInstruction) -> str:
         text += f"_aoffimmi({','.join(str(half / 2) for half in halves)})"
     if token := instruction.token("DST_MOD"):
         codes = token.codes
-        text += (f"_{_spell('shift', codes['SHIFT'])}" if codes["SHIFT"] else "") + "_sat" * codes["CLAMP"]
+        text += f"_{_spell('shift', codes['SHIFT'])}" if codes["SHIFT"] else ""
+        text += "_sat" if codes["CLAMP"] else ""
     return text
 
 

@@ -84,5 +84,7 @@ def _free_slot(instruction: TeraScaleInstruction, taken: dict[str, TeraScaleInst
     """The vector slot of its channel if it can have it, as with ALU_INST_PREFER_VECTOR. Cayman has no t slot."""
     vector = CHANNELS[instruction.codes["DST_CHAN"]]
     needs_trans = instruction.opcode is not None and instruction.opcode.slots == "trans"
-    wanted = vector if instruction.family == "cayman" else "t" if needs_trans else vector + "t"
+    wanted = "t" if needs_trans else vector + "t"
+    if instruction.family == "cayman":
+        wanted = vector
     return next((slot for slot in wanted if slot not in taken), None)

@@ -95,7 +95,9 @@ class TeraScaleInstruction:
     @property
     def source_count(self) -> int:
         """Of an ALU instruction."""
-        return self.opcode.sources if self.opcode else 2 if self.kind == "ALU_OP2" else 3
+        if self.opcode:
+            return self.opcode.sources
+        return 2 if self.kind == "ALU_OP2" else 3
 
     @property
     def is_misplaced(self) -> bool:

@@ -57,7 +57,8 @@ class _Reader:
 
     def register(self, prefix: str) -> str:
         """A register outside an ALU clause, where only the loop index can be added."""
-        return f"R{self.take(prefix + '_GPR')}" + "[AL]" * self.take(prefix + "_REL")
+        name = f"R{self.take(prefix + '_GPR')}"
+        return f"{name}[AL]" if self.take(prefix + "_REL") else name
 
 
 def instruction_text(instruction: TeraScaleInstruction, literals: Sequence[int] = ()) -> str:
@@ -74,7 +75,7 @@ def instruction_text(instruction: TeraScaleInstruction, literals: Sequence[int] 
 
 def _literal(bits: int) -> str:
     number = struct.unpack("<f", bits.to_bytes(4, "little"))[0]
-    return f"(0x{bits:08X}, {number:.9e}{'f' * math.isfinite(number)})"
+    return f"(0x{bits:08X}, {number:.9e}{'f' if math.isfinite(number) else ''})"
 
 
 def _clause_head(reader: _Reader) -> str:
@@ -102,7 +103,7 @@ def _alu_clause(reader: _Reader) -> str:
         if mode := reader.take(f"KCACHE_MODE{window}"):
             line = reader.take(f"KCACHE_ADDR{window}")
             last = first_constant(line + min(mode, 2)) - 1
-            constants = f"{'AL+' * (mode == 3)}{first_constant(line)}-{last}"
+            constants = f"{'AL+' if mode == 3 else ''}{first_constant(line)}-{last}"
             parts.append(f"KCACHE{window}(CB{reader.take(f'KCACHE_BANK{window}')}:{constants})")
     return " ".join(parts)
 
@@ -134,14 +135,15 @@ def _memory_export(reader: _Reader) -> str:
 def _random_access(reader: _Reader) -> str:
     code, access = reader.take("RAT_INST"), reader.take("TYPE")
     operation = find_opcode(reader.instruction.family, "RAT", code)
-    name = f"{reader.instruction.name}_{operation.name if operation else code}{'_ACK' * (access >> 1)}"
+    name = f"{reader.instruction.name}_{operation.name if operation else code}{'_ACK' if access >> 1 else ''}"
     target = f"{reader.take('RAT_ID')}"
     if reader.take("RAT_INDEX_MODE"):
         target += f"+{reader.take_name('RAT_INDEX_MODE')}"
     index = f"[R{reader.take('INDEX_GPR')}]" if access & 1 else ""
     size = reader.take("ARRAY_SIZE")
     text = f"{name}: RAT({target}){index}{_written_channels(reader)}, {reader.register('RW')}"
-    return text + f", ARRAY_SIZE({size})" * bool(size) + "  MARK" * reader.take("MARK")
+    text += f", ARRAY_SIZE({size})" if size else ""
+    return f"{text}  MARK" if reader.take("MARK") else text
 
 
 def _relative(reader: _Reader, field: str) -> str:
@@ -185,7 +187,8 @@ def _alu(reader: _Reader) -> str:
 def _local_data_share(reader: _Reader) -> str:
     name = reader.instruction.name
     offset = sum(reader.take(f"IDX_OFFSET_{bit}") << bit for bit in range(6))
-    queues = [] if not name.endswith("_RET") else ["QAB" if "2_" in name or "_REL_" in name else "QA"]
+    queue = "QAB" if "2_" in name or "_REL_" in name else "QA"
+    queues = [queue] if name.endswith("_RET") else []
     return f"{name:11} {',  '.join(queues + _alu_sources(reader))}" + (f"  IDX_OFFSET({offset})" if offset else "")
 
 

@@ -55,7 +55,7 @@ class _Place(NamedTuple):
 
     def mend(self, code: int) -> Mend:
         value = self.field.insert(self.pair.code, code) if self.node is self.pair else code
-        return ((self.node.path, str(value)),) * (code < 1 << self.field.width)
+        return ((self.node.path, str(value)),) if code < 1 << self.field.width else ()
 
 
 def _whole(note: ProgramInfo, key: int) -> _Place | None:

@@ -1,4 +1,7 @@
-"""Reading the code of one code object for the rules that need it: each function once, however many kernels call it."""
+"""Reading the code of one code object for the rules that need it: each function once, however many kernels call it.
+
+The explorer imports this module soon after its first frame, so the analyses are imported only where they are used.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,11 +12,8 @@ from calview.formats.code.terascale import TeraScaleCode
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.listing import Code
-from calview.isa.gcn.register_sets import RegisterSet
 from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import Finding
-from calview.reports.check.flow import faults_in
-from calview.reports.check.registers import check_registers
 from calview.reports.check.terascale import check_terascale
 
 _MOST_OF_A_RULE = 20
@@ -21,7 +21,8 @@ _MOST_OF_A_RULE = 20
 
 class _Summary(NamedTuple):
     code: GcnCode
-    named: RegisterSet = 0
+    named: int = 0
+    """The set of its registers."""
     callees: tuple[Code, ...] = ()
 
 
@@ -38,6 +39,8 @@ class CodeCheck:
         if isinstance(code, TeraScaleCode) and self._budget.spend(code.size):
             yield from check_terascale(kernel, code)
         elif isinstance(code, GcnCode):
+            from calview.reports.check.registers import check_registers
+
             reached, named = {code.offset: code}, 0
             for listing in (waiting := [code]):
                 yield from self.of_function(listing, kernel if listing is code else None)
@@ -63,6 +66,8 @@ class CodeCheck:
             self._budget.unread[f"calview has no instruction table for {code.gpu.name}"] += 1
         if function is None:
             return
+        from calview.reports.check.flow import faults_in
+
         routine, calls = function.routine, dict(function.callees())
         if routine.unknown_words:
             self._budget.unread["it reaches words that are no known instructions"] += 1
@@ -80,7 +85,7 @@ class CodeCheck:
                 message = f"It has {len(more):,} more of these. 'calview disasm --annotate' shows them all."
                 yield Finding(code.path, more[0].severity, message, (), rule)
 
-    def _naming(self, registers: RegisterSet, listings: list[GcnCode]) -> Node:
+    def _naming(self, registers: int, listings: list[GcnCode]) -> Node:
         code = next(code for code in listings if self._summaries[code.offset].named & registers)
         function = code.function()
         assert function is not None

@@ -90,7 +90,9 @@ def _stored(kernel: Kernel, resource: Resource, amount: int) -> list[_Stored]:
 
 def _number_in(node: Node) -> int | None:
     value = node.value
-    return int(value) if isinstance(value, int) else parse_integer(value) if isinstance(value, str) else None
+    if isinstance(value, str):
+        return parse_integer(value)
+    return int(value) if isinstance(value, int) else None
 
 
 def _beyond_hardware(kernel: Kernel, resource: Resource, amount: int) -> Finding:
@@ -105,7 +107,7 @@ def _disagreements(kernel: Kernel, resource: Resource, amount: int, edited: Sequ
     is_filled_in = isinstance(kernel, EarlyKernel) and not kernel.sets_lds_size
     # LLVM leaves SCRATCH_EN of a shader to Mesa.
     is_shader = isinstance(kernel, MesaKernel) and kernel.header is None
-    ignored = _FOLLOWERS + ("LDS_SIZE",) * is_filled_in + ("SCRATCH_EN",) * is_shader
+    ignored = _FOLLOWERS + (("LDS_SIZE",) if is_filled_in else ()) + (("SCRATCH_EN",) if is_shader else ())
     copies = [copy for copy in _stored(kernel, resource, amount) if copy.node.name not in ignored]
     leader = next((copy for copy in copies if was_edited(copy.node, edited)), None)
     if isinstance(kernel, EarlyKernel) and leader is None:

@@ -67,11 +67,11 @@ def _check_user_sgprs(record: KernelRecord[object]) -> Iterator[Finding]:
     if given is not None and given < needed:
         path = f"{record.path}/COMPUTE_PGM_RSRC2/USER_SGPR"
         message = (
-            f"USER_SGPR is {given}, but the enabled inputs{' and preloaded arguments' * bool(preloaded)} take "
+            f"USER_SGPR is {given}, but the enabled inputs{' and preloaded arguments' if preloaded else ''} take "
             f"{needed} SGPRs. The last of them will not be set, and the work-group IDs will be in other registers."
         )
         fits = needed < 1 << _layout(record.record, isinstance(record, Descriptor)).fields["USER_SGPR"][1].width
-        yield Finding(path, "error", message, ((path, str(needed)),) * fits, "user-sgprs")
+        yield Finding(path, "error", message, ((path, str(needed)),) if fits else (), "user-sgprs")
 
 
 def _check_reserved(record: KernelRecord[object]) -> Iterator[Finding]:

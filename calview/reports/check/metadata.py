@@ -124,7 +124,7 @@ def _disagreement(kernel: Kernel, twin: _Twin, stated: Any, stored: int, edited:
     key = (parts["metadata"] and resolve(parts["metadata"], twin.key)) or kernel
     field = parts["descriptor"] and resolve(parts["descriptor"], twin.field)
     in_descriptor = f"{field.brief_path} is {field.text}" if field else "the processor has no such setting"
-    waves = f" (wave{stored})" * bool(twin.codes)
+    waves = f" (wave{stored})" if twin.codes else ""
     message = f"{key.name} is {shorten(key.text, 40)}, but {in_descriptor}{waves}. {twin.outcome}"
     if field and was_edited(key, edited) and isinstance(stated, int):
         code = dict(twin.codes).get(stated) if twin.codes else int(stated)
@@ -162,11 +162,11 @@ def _check_agprs(kernel: Kernel, rsrc3: int) -> Iterator[Finding]:
         path = f"{descriptor.path}/COMPUTE_PGM_RSRC3/ACCUM_OFFSET"
         yield Finding(path, "warning", message, ((path, str(usage.vgprs_allocated // 4 - 1)),), "agprs")
         return
-    start = f" from ACCUM_OFFSET's {first} on" * is_unified
+    start = f" from ACCUM_OFFSET's {first} on" if is_unified else ""
     message = (
         f".agpr_count is {usage.agprs}, but COMPUTE_PGM_RSRC1/VGPRS leaves room for {usage.agprs_allocated}{start}. "
         "Code that uses the rest computes wrong results."
     )
     path, needed = f"{descriptor.path}/COMPUTE_PGM_RSRC1/VGPRS", first + usage.agprs
-    mend = ((path, str(granules.vgpr_field(kernel.gpu, False, needed))),) * (needed <= kernel.limit("vgprs"))
+    mend = ((path, str(granules.vgpr_field(kernel.gpu, False, needed))),) if needed <= kernel.limit("vgprs") else ()
     yield Finding(path, "error", message, mend, "agprs")

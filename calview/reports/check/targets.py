@@ -26,7 +26,7 @@ def check_target(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Fi
     if not verdicts:
         return
     other, (severity, outcome) = min(verdicts, key=lambda pair: pair[1][0] != "error")
-    more = f" and {len(verdicts) - 1} more" * (len(verdicts) > 1)
+    more = f" and {len(verdicts) - 1} more" if len(verdicts) > 1 else ""
     message = f"The target is {_words(leader)} in {leader.what}, but {_words(other)} in {other.what}{more}. {outcome}"
     path = (leader if _was_edited(leader, edited) else other).node.path
     yield Finding(path, severity, message, _mend(leader, mentions), "target")

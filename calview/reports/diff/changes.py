@@ -105,4 +105,4 @@ def byte_changes(old: Node, new: Node, subject: Subject = "bytes") -> Iterator[C
 
 
 def _hexadecimal(data: bytes) -> str:
-    return data[:_BYTES_SHOWN].hex(" ") + " …" * (len(data) > _BYTES_SHOWN)
+    return data[:_BYTES_SHOWN].hex(" ") + (" …" if len(data) > _BYTES_SHOWN else "")

@@ -104,6 +104,8 @@ def text_changes(old: Node, new: Node) -> Iterator[Change]:
     for i, j in align(was, now):
         before, after = None if i is None else was[i], None if j is None else now[j]
         if before != after:
-            kind: Kind = "added" if i is None else "removed" if j is None else "changed"
+            kind: Kind = "removed" if j is None else "changed"
+            if i is None:
+                kind = "added"
             name = f"line {(i or 0 if j is None else j) + 1}"
             yield Change(old.path if j is None else path, before, after, kind, "text", name=name, within=path)

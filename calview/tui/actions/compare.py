@@ -113,8 +113,8 @@ class Comparison(Tool):
         state = " or more" if job.was_stopped else ""
         if job.is_running:
             state = " so far; Esc stops"
-        steps = f" {key_of('next_difference')} steps through them, {key_of('differences')} lists them." * bool(
-            job.found
+        steps = (
+            f" {key_of('next_difference')} steps through them, {key_of('differences')} lists them." if job.found else ""
         )
         found = f"{counted(len(job.found), 'difference')} from {self._other.name}{state}.{steps}"
         self.shell.say(job.failure or found, "error" if job.failure else "")

@@ -38,7 +38,7 @@ class Body(Pane, can_focus=False):
         return True
 
     def title(self) -> Sequence[Piece]:
-        return ((self.heading, "bold"), (f" · {self.detail}" * bool(self.detail), "dim"))
+        return ((self.heading, "bold"), (f" · {self.detail}" if self.detail else "", "dim"))
 
 
 class TextBody(Body):

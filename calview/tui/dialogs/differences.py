@@ -33,7 +33,7 @@ class DifferenceList(StreamingList[Change]):
         room = width // 2 - 2
         place = short_path(_place(item), room)
         words = item.describe().removeprefix(f"{item.kind}: ")
-        return [_SIGNS[item.kind], (f"{place:<{room}}  ", "bold"), (words, "changed" * item.grew)]
+        return [_SIGNS[item.kind], (f"{place:<{room}}  ", "bold"), (words, "changed" if item.grew else "")]
 
     def words_of(self, item: Change) -> str:
         return f"{_place(item)} {item.describe()} {item.subject}"

@@ -41,7 +41,7 @@ class FilePicker(ListDialog[Candidate]):
             self._trouble, found = f"Cannot read {folder}: {reason(error)}.", []
         found.sort(key=lambda candidate: (not candidate.is_folder, candidate.name.lower()))
         demos = [Candidate(name, name, False) for name in DEMOS if not folder]
-        return [Candidate("..", os.path.normpath(folder + ".."), True)] * (not self._trouble) + found + demos
+        return ([Candidate("..", os.path.normpath(folder + ".."), True)] if not self._trouble else []) + found + demos
 
     def all_items(self) -> Sequence[Candidate]:
         folder, slash, _ = self.filter.value.rpartition("/")

@@ -65,7 +65,7 @@ class KernelList(StreamingList[KernelRow]):
     def _columns(self, width: int) -> list[tuple[Column, int]]:
         """The least telling columns give way to the name, but never the one that is sorted by."""
         widths = dict(self._widths)
-        for name in ("target",) * (len(self._targets) == 1) + _FIRST_TO_GO:
+        for name in (("target",) if len(self._targets) == 1 else ()) + _FIRST_TO_GO:
             is_tight = sum(widths.values()) + _GAP * len(widths) > width - min(self._longest_name, _NARROWEST_NAME)
             if is_tight and (self._sorted_by is None or self._sorted_by.name != name):
                 widths.pop(name, None)
@@ -77,7 +77,8 @@ class KernelList(StreamingList[KernelRow]):
         pieces = []
         for column, size in self._columns(width):
             is_sorted = column is self._sorted_by
-            title = column.title + ("▼" if self._descending else "▲") * is_sorted
+            arrow = "▼" if self._descending else "▲"
+            title = column.title + arrow if is_sorted else column.title
             pieces.append((_cell(title, size, column), "accent" if is_sorted else "bold"))
         return pieces
 
@@ -95,7 +96,7 @@ class KernelList(StreamingList[KernelRow]):
         figures = " · ".join(f"{column.title} {column.text(item)}" for column in hidden)
         advice = item.target or ""
         if item.occupancy is not None:
-            limit = f", limited by {item.limited_by}" * bool(item.limited_by)
+            limit = f", limited by {item.limited_by}" if item.limited_by else ""
             advice += f": at most {counted(item.occupancy, 'wave')} per SIMD{limit}. {item.next_step or ''}"
         return "\n".join(filter(None, (advice, figures, shorten(item.demangled, 1000))))
 

@@ -45,7 +45,11 @@ class ListBody(Body, Generic[Item]):
         for index, item in enumerate(self.items[first : first + count], first):
             here = index == self.cursor
             lines.append(
-                fit((("▌" if here else " ", "accent"), *self._dialog.line(item, width - 1)), width, "cursor" * here)
+                fit(
+                    (("▌" if here else " ", "accent"), *self._dialog.line(item, width - 1)),
+                    width,
+                    "cursor" if here else "",
+                )
             )
         return lines
 

@@ -63,7 +63,7 @@ class NameForm(Dialog):
             Action("enter", "save", self._save),
             Action("tab down", "next field", self.focus_next),
             Action("up", "previous", self.focus_previous),
-            *[Action("ctrl+x", "forget the name", self._forget)] * bool(self._old),
+            *([Action("ctrl+x", "forget the name", self._forget)] if self._old else []),
             Action("escape", "cancel", self.close),
         ]
 

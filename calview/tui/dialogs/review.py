@@ -22,9 +22,9 @@ def _change_lines(path: str, change: str, width: int, indent: str, role: str) ->
     """On one line if both fit, since neither may be cut: the path says where, and the change says what."""
     path = short_path(path, max(width * 3 // 2, 160))
     if width_of(f"{indent}{path}  {change}") <= width:
-        yield ((f"{indent}{path}  ", "dim" * bool(indent)), (change, role))
+        yield ((f"{indent}{path}  ", "dim" if indent else ""), (change, role))
     else:
-        yield from paragraph(path, width, "dim" * bool(indent), indent=len(indent))
+        yield from paragraph(path, width, "dim" if indent else "", indent=len(indent))
         yield from paragraph(change, width, role, indent=len(indent) + 4)
 
 
@@ -74,7 +74,8 @@ class Review(Dialog):
             return
         ranges = document.differences().ranges
         growth = document.content.size - document.saved.size
-        size = f"; the file {'grows' if growth > 0 else 'shrinks'} by {counted(abs(growth), 'byte')}" * bool(growth)
+        verb = "grows" if growth > 0 else "shrinks"
+        size = f"; the file {verb} by {counted(abs(growth), 'byte')}" if growth else ""
         written = (
             f"{counted(sum(one.size for one in ranges), 'byte')} changed{size}." if ranges else "Nothing has changed."
         )
@@ -82,7 +83,7 @@ class Review(Dialog):
             written += f" The original is kept as {original.name}."
         yield from paragraph(written, width, "dim")
         for finding in self._findings:
-            role = "dim" if finding.severity == "note" else "error" if finding.severity == "error" else "changed"
+            role = {"note": "dim", "warning": "changed", "error": "error"}[finding.severity]
             yield from paragraph(f"! {finding.severity.capitalize()}: {finding.message}", width, role)
         yield ()
         yield from edit_lines(document.unsaved_edits(), width)

@@ -50,10 +50,11 @@ class StreamingList(ListDialog[Item]):
 
     def update(self) -> None:
         job, shown = self.job, len(self.list.items)
-        count = f"{shown:,} of " * (shown < len(job.found) and bool(self.filter.value)) + counted(
+        count = (f"{shown:,} of " if shown < len(job.found) and bool(self.filter.value) else "") + counted(
             len(job.found), self.noun
         )
-        progress = f"reading{f' {self.reached:.0%}' * bool(self.reached)}…" * job.is_running
+        share = f" {self.reached:.0%}" if self.reached else ""
+        progress = f"reading{share}…" if job.is_running else ""
         self.body.detail = " · ".join(filter(None, (count, self.order(), progress, job.failure)))
         super().update()
 

@@ -27,7 +27,10 @@ class Viewer(Dialog):
             self._rows.append(row)
             for part, text in enumerate(chop_cells(line, room) if len(line) > room // 2 else [line]):
                 row += 1
-                yield ((f"{'' if part else index + 1:>{digits}} ", "dim"), (text, "lit" * (index == self._found)))
+                yield (
+                    (f"{'' if part else index + 1:>{digits}} ", "dim"),
+                    (text, "lit" if index == self._found else ""),
+                )
 
     def actions(self) -> Sequence[Action]:
         if self.focused is self._sought:

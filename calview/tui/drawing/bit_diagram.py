@@ -37,18 +37,22 @@ def _draw(edges: list[int], word: int, flipped: int, mine: int, ruler: bool) -> 
     for high, low in pairwise(edges):
         is_mine = bool(mine >> low & 1)
         if pieces or is_mine:
-            pieces.append((" " if is_mine == was_mine else "[" if is_mine else "]", "accent"))
+            bracket = "[" if is_mine else "]"
+            pieces.append((" " if is_mine == was_mine else bracket, "accent"))
         column = sum(len(text) for text, _ in pieces)
         if len(numbers) < column or not numbers:
             numbers = numbers.ljust(column) + str(high - 1)
         if high - low > 4:
             numbers = numbers.ljust(column + high - low - len(str(low))) + str(low)
-        role = "lit" if is_mine else "dim" if mine else "value"
+        role = "dim" if mine else "value"
+        if is_mine:
+            role = "lit"
         digits = f"{word >> low & (1 << high - low) - 1:0{high - low}b}"
         if flipped >> low & (1 << high - low) - 1:
-            pieces += [(d, role + " changed underline" * (flipped >> high - 1 - n & 1)) for n, d in enumerate(digits)]
+            for position, digit in enumerate(digits):
+                pieces.append((digit, f"{role} changed underline" if flipped >> high - 1 - position & 1 else role))
         else:
             pieces.append((digits, role))
         was_mine = is_mine
-    pieces.append(("]" * was_mine, "accent"))
-    return [((numbers, "dim"),)] * ruler + [tuple(pieces)]
+    pieces.append(("]" if was_mine else "", "accent"))
+    return ([((numbers, "dim"),)] if ruler else []) + [tuple(pieces)]

@@ -183,7 +183,9 @@ class Pane(Canvas, can_focus=True):
 
     def _rule(self, title: Sequence[Piece], width: int) -> Line:
         bar, role = ("━", "accent") if self.is_active else ("─", "rule")
-        corner = ("┬" if self.region.y < 2 else "├") if self.divided else bar
+        corner = bar
+        if self.divided:
+            corner = "┬" if self.region.y < 2 else "├"
         pieces = [(corner, "rule" if self.divided else role), (f"{bar} ", role)]
         pieces += ((cut(text, width), kind) for text, kind in title)
         return fit([*pieces, (" " + bar * (width - line_width(pieces) - 1), role)], width)

@@ -128,11 +128,9 @@ def outcome_of(preview: Preview) -> list[Piece]:
         was, now = node.source.content.read(splice.offset, size), _new_bytes(preview, splice.offset, size)
         pieces += [(f"{was.hex(' ')} → ", "dim"), (now.hex(" "), "changed")] if was != now else []
     is_blank = not any(text for text, _ in pieces)
-    return (
-        [(preview.choices[0].name + "?" if preview.word is None and preview.choices else node.allowed, "dim")]
-        if is_blank
-        else pieces
-    )
+    if not is_blank:
+        return pieces
+    return [(preview.choices[0].name + "?" if preview.word is None and preview.choices else node.allowed, "dim")]
 
 
 def previewed_instruction(document: Document, preview: Preview) -> str:

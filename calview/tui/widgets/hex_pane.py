@@ -49,7 +49,7 @@ class HexPane(CursorPane):
         what = "Bytes" if self._cursor.whole.source.packed_in is None else "Unpacked bytes"
         return (
             (what, "bold"),
-            (f" · 0x{self._cursor.offset:x} of 0x{self._cursor.whole.size:x}" * self.is_active, "dim"),
+            (f" · 0x{self._cursor.offset:x} of 0x{self._cursor.whole.size:x}" if self.is_active else "", "dim"),
         )
 
     @property
@@ -103,13 +103,16 @@ class HexPane(CursorPane):
         was_lit = is_lit(offset - 1)
         for at, byte in enumerate(data, offset):
             lit = is_lit(at)
-            role = "lit" if lit else "near" if self._near[0] <= at < self._near[1] else ""
+            role = "near" if self._near[0] <= at < self._near[1] else ""
+            if lit:
+                role = "lit"
             if lit != was_lit:
-                digits.append(("[" if lit else "]" if at > offset else " ", "accent"))
+                closing = "]" if at > offset else " "
+                digits.append(("[" if lit else closing, "accent"))
             else:
                 digits.append((" ", role if at > offset and at != self._near[0] else ""))
             is_cursor = at == self._cursor.offset and self.is_active
-            role += " changed underline" * (at in changed) + " reverse" * is_cursor
+            role += (" changed underline" if at in changed else "") + (" reverse" if is_cursor else "")
             digits.append(
                 (f"{self._cursor.half_typed}_" if is_cursor and self._cursor.half_typed else f"{byte:02x}", role)
             )

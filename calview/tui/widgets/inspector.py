@@ -48,7 +48,9 @@ class Inspector(CursorPane):
         lines = []
         for row, entry in enumerate(self._entries[first : first + count], first):
             is_cursor = row == self._cursor and self.is_active
-            lines.append(fit((("▌" if is_cursor else " ", "accent"), *entry.line), width, "cursor" * is_cursor))
+            lines.append(
+                fit((("▌" if is_cursor else " ", "accent"), *entry.line), width, "cursor" if is_cursor else "")
+            )
         return lines
 
     def move(self, rows: int) -> None:

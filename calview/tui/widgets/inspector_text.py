@@ -34,8 +34,9 @@ class Entry(NamedTuple):
 def heading(node: Node) -> list[Piece]:
     node = node.owner
     ranges = ",".join(map(str, node.layout.ranges)) if isinstance(node, Bits) else ""
-    place = f"bit{'s' * (isinstance(node, Bits) and node.width > 1)} {ranges}" if ranges else counted(node.size, "byte")
-    return [(cut(node.label, 44), "bold"), (f" · {place} · offset 0x{node.offset:x}" * bool(node.size), "dim")]
+    noun = "bits" if isinstance(node, Bits) and node.width > 1 else "bit"
+    place = f"{noun} {ranges}" if ranges else counted(node.size, "byte")
+    return [(cut(node.label, 44), "bold"), (f" · {place} · offset 0x{node.offset:x}" if node.size else "", "dim")]
 
 
 def inspect(node: Node, document: Document, overlays: Overlays, width: int, roomy: bool) -> Iterator[Entry]:
@@ -44,11 +45,14 @@ def inspect(node: Node, document: Document, overlays: Overlays, width: int, room
     preview = overlays.preview
     if preview and preview.error:
         yield from map(Entry, paragraph(preview.error, width, "error"))
-    for severity, message in [("error", node.error)] * bool(node.error) + list(overlays.findings.get(node.path, ())):
+    for severity, message in ([("error", node.error)] if node.error else []) + list(
+        overlays.findings.get(node.path, ())
+    ):
         yield from map(Entry, paragraph(f"{severity.capitalize()}: {message}", width, "error"))
     if isinstance(node, Number):
         diagram = bit_diagram(node, width, preview.word if preview else None, ruler=roomy)
-        yield from map(Entry, diagram if len(diagram) <= (6 if roomy else 2) else ())
+        if len(diagram) <= (6 if roomy else 2):
+            yield from map(Entry, diagram)
     if preview:
         yield from _previewed(preview, width)
     yield from map(Entry, paragraph(node.about, width) if node.about else ())
@@ -77,14 +81,21 @@ def _previewed(preview: Preview, width: int) -> Iterator[Entry]:
 
 
 def _choice_line(choice: Choice, marked: bool, background: str = "") -> Line:
-    pieces = (("›" if marked else " ", "accent"), (f"{choice.code:>4} ", "value"), (choice.name, "bold" * marked))
-    return tuple((text, f"{role} {background * marked}") for text, role in (*pieces, (f"  {choice.about}", "dim")))
+    pieces = (
+        ("›" if marked else " ", "accent"),
+        (f"{choice.code:>4} ", "value"),
+        (choice.name, "bold" if marked else ""),
+    )
+    behind = background if marked else ""
+    return tuple((text, f"{role} {behind}") for text, role in (*pieces, (f"  {choice.about}", "dim")))
 
 
 def _choices(node: Node) -> Iterator[Entry]:
     choices = node.choices
     if choices and isinstance(node, Number):
-        yield Entry((("Values" + f": {len(choices)}, listed when you edit" * (len(choices) > _CHOICES_LISTED), "dim"),))
+        yield Entry(
+            (("Values" + (f": {len(choices)}, listed when you edit" if len(choices) > _CHOICES_LISTED else ""), "dim"),)
+        )
         if len(choices) <= _CHOICES_LISTED:
             yield from (Entry(_choice_line(choice, choice.code == node.code)) for choice in choices)
 
@@ -104,7 +115,7 @@ def _facts(node: Node, document: Document, overlays: Overlays, roomy: bool) -> I
         details = [node.text + also, node.summary, f"was {was.text}" if was and was.text != node.text else ""]
         is_range = node.allowed.lstrip("-")[:1].isdigit() and " to " in node.allowed
         shares_line = is_range and not roomy
-        details.append(f"range {node.allowed}" * shares_line)
+        details.append(f"range {node.allowed}" if shares_line else "")
         yield Fact("Until now" if overlays.preview else "Value", " · ".join(filter(None, details)))
         if node.allowed and not shares_line:
             yield Fact("Range" if is_range else "Takes", node.allowed)
@@ -139,11 +150,13 @@ def _occupancy(result: Occupancy | None, width: int) -> Iterator[Line]:
     """A bar for the waves that each resource alone would allow."""
     if result is None:
         return
-    text = f"at most {result.waves} of {result.most} waves per SIMD" + f"; {result.next_step}" * bool(result.next_step)
+    text = f"at most {result.waves} of {result.most} waves per SIMD" + (
+        f"; {result.next_step}" if result.next_step else ""
+    )
     yield from paragraph(text, width, "bold", "Occupancy", _MARGIN)
     cell = 2 if result.most * 2 + _MARGIN + 18 <= width else 1
     for resource, waves in result.by_resource.items():
         limits = resource in result.limited_by
         name = resource.replace("work-group", "group")
         bar = (("■" * cell * waves, "changed" if limits else "value"), ("·" * cell * (result.most - waves), "rule"))
-        yield ((f" {name}".ljust(_MARGIN), "dim"), *bar, (f" {waves}" + " ◂ the limit" * limits, "dim"))
+        yield ((f" {name}".ljust(_MARGIN), "dim"), *bar, (f" {waves}" + (" ◂ the limit" if limits else ""), "dim"))

@@ -89,7 +89,7 @@ class Prompt(Canvas):
         wanted = max(width_of(typed.text) + 2, _NARROWEST_FIELD, room // 2 if not self._is_live else 0)
         size = min(wanted, max(room - line_width(self._outcome) - 1, room * 2 // 3))
         self._first_shown = first = max(min(self._first_shown, typed.cursor), typed.cursor - size + 2, 0)
-        role = "lit" * typed.is_selected
+        role = "lit" if typed.is_selected else ""
         before, rest = typed.text[first : typed.cursor], typed.text[typed.cursor :]
         field = fit([(before, role), (rest[:1] or " ", "reverse"), (rest[1:], role)], size, "" if role else "bar")
         return [fit([(label, "accent"), *field, (" ", ""), *self._outcome], width)]

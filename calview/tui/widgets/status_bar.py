@@ -43,7 +43,7 @@ class StatusBar(Canvas):
             self.styles.height = self._height = height
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        tally = [(f" {self.tally} " * bool(self.tally), "accent")]
+        tally = [(f" {self.tally} " if self.tally else "", "accent")]
         if not self.message:
             path = self._workspace.node.owner.path
             return [spread([(" " + short_path(path, width - 2 - line_width(tally)), "dim")], tally, width)]

@@ -31,9 +31,9 @@ class TitleBar(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         document, compared_with = self._document, self._workspace.overlays.compared_with
         changes = counted(max(len(document.unsaved_edits()), 1), "change") if document.modified else ""
-        state = (f" {changes or 'read-only' * document.read_only} ", "changed" if changes else "dim")
+        state = (f" {changes or ('read-only' if document.read_only else '')} ", "changed" if changes else "dim")
         about = image_of(document).format + self._within if self._within else document.root.summary
-        other = (f" ≠ {cut_start(compared_with, width // 5)} " * bool(compared_with), "accent")
+        other = (f" ≠ {cut_start(compared_with, width // 5)} " if compared_with else "", "accent")
         name = cut_start(document.name.rpartition("/")[2], width // 3)
-        left = [(" calview  ", "accent"), (name, "bold"), (" ●" * document.modified, "changed")]
+        left = [(" calview  ", "accent"), (name, "bold"), (" ●" if document.modified else "", "changed")]
         return [spread([*left, (f"  {about}", "")], [other, state], width, "bar")]

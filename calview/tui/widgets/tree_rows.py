@@ -36,7 +36,7 @@ def indent_of(row: Row, width: int) -> int:
 
 def draw_row(row: Row, width: int, document: Document, overlays: Overlays, background: str = "") -> Line:
     node = row.node
-    fold = "  " if node.is_leaf else "▾ " if row.is_open else "▹ " if edits_on_enter(node) else "▸ "
+    fold = _fold_sign(row)
     start = [("▌" if background else " ", "accent"), (" " * indent_of(row, width) + fold, "dim")]
     changed = _is_changed(node, document)
     signs = _signs(node, changed, overlays)
@@ -47,16 +47,32 @@ def draw_row(row: Row, width: int, document: Document, overlays: Overlays, backg
     value = _value(node, changed, document, overlays)
     column = min(_VALUE_COLUMN, width * 3 // 5) - indent
     label = _label(node, max(column, room - min(line_width(value), room * 2 // 5)) - 2)
-    role = "error" if node.error else "dim" if node.is_filler or node.is_minor else "accent" if node.is_unnamed else ""
+    role = _label_role(node)
     padding = " " * max(column - width_of(label), 2)
     return spread([*start, (label, role), (padding, ""), *value], signs, width, background)
+
+
+def _fold_sign(row: Row) -> str:
+    if row.node.is_leaf:
+        return "  "
+    if row.is_open:
+        return "▾ "
+    return "▹ " if edits_on_enter(row.node) else "▸ "
+
+
+def _label_role(node: Node) -> str:
+    if node.error:
+        return "error"
+    if node.is_filler or node.is_minor:
+        return "dim"
+    return "accent" if node.is_unnamed else ""
 
 
 def _label(node: Node, width: int) -> str:
     """Long C++ names differ at their ends, so they are shortened rather than cut."""
     if node.name.startswith("_Z") and node.ordinal == 1 and not node.name.endswith(".kd"):
         return short_name(node.name, width)
-    return cut(node.label + " →" * (node.owner is not node), width)
+    return cut(node.label + (" →" if node.owner is not node else ""), width)
 
 
 def _is_changed(node: Node, document: Document) -> bool:
@@ -92,7 +108,8 @@ def _value(node: Node, changed: bool, document: Document, overlays: Overlays) ->
         return [(new, "changed underline"), (f"  {node.owner.codec.meaning(code)}", "dim")]
     text, pieces = node.text, []
     if text:
-        pieces.append((text, "changed" if changed else "dim" if node.is_filler or node.is_minor else "value"))
+        role = "dim" if node.is_filler or node.is_minor else "value"
+        pieces.append((text, "changed" if changed else role))
         old = _old_text(node, document) if changed else None
         pieces.append((f" (was {cut(old, 24)})  " if old else "  ", "dim"))
     if node.is_unnamed or (node.origin and node.origin.confidence == "user"):
@@ -104,7 +121,7 @@ def _instruction(node: InstructionNode, room: int, changed: bool, overlays: Over
     """Address, words, label and text, as in a listing."""
     shown = max(min((room - _TEXT_WIDTHS[node.listing.isa]) // 9, 2), 0)
     words = " ".join(node.data[at : at + 4][::-1].hex().upper() for at in range(0, min(node.size, 4 * shown), 4))
-    words += "…" * (0 < 4 * shown < node.size)
+    words += "…" if 0 < 4 * shown < node.size else ""
     pieces = [(f"{node.address:06x} ", "dim"), (words.ljust(9 * shown + (shown > 0)), "changed" if changed else "dim")]
     margin = _LABEL_MARGIN if node.listing.isa == "gcn" and room >= 80 else 0
     pieces += [

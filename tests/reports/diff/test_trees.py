@@ -60,12 +60,16 @@ def test_resources_come_first_with_occupancy():
 
 
 @pytest.mark.parametrize(
-    ("change", "grew"),
-    [("block_sum/lds=512", False), ("saxpy/scratch=4", True), ("saxpy/COMPUTE_PGM_RSRC1/VGPRS=2", True)],
+    ("change", "name", "grew"),
+    [
+        ("block_sum/lds=512", "lds", False),
+        ("saxpy/scratch=4", "scratch", True),
+        ("saxpy/COMPUTE_PGM_RSRC1/VGPRS=2", "vgprs_allocated", True),
+    ],
 )
-def test_growth(change, grew):
+def test_growth(change, name, grew):
     found = list(filter(None, compare_resources(opened("demo:hsa").root, edited("demo:hsa", change).root)))
-    assert found and any(one.grew for one in found) == grew
+    assert [(one.name, one.grew) for one in found[:1]] == [(name, grew)]
 
 
 def test_an_added_pair_is_one_change_and_what_it_moved_comes_on_request():
@@ -156,23 +160,35 @@ def test_terascale_code():
     assert change.subject == "code" and change.new.count("-") == change.old.count("-") + 1
 
 
+def holders_of(place):
+    """The node itself, the row that it is a field of, and the compressed bytes that it came from."""
+    return filter(None, (place.owner, place.parent if place.is_leaf else None, place.source.packed_in))
+
+
 @pytest.mark.parametrize(
     "name", ["demo:hsa", "demo:cal", "demo:unknown", "v2.hsaco", "pal-legacy.elf", "ccob3.hipfb", "two.offload"]
 )
-def test_no_flipped_bit_goes_unreported(name):
+def test_a_flipped_bit_is_reported_where_it_lies_or_as_the_damage_that_it_does(name):
     old, chance = opened(name), random.Random(name)
     data = bytes_of(old)
     for offset in [*range(0, 64, 3), *chance.sample(range(len(data)), 60)]:
         flipped = bytearray(data)
         flipped[offset] ^= 1 << chance.randrange(8)
-        assert changes(old, open_data(flipped)), offset
+        new = open_data(flipped)
+        found = changes(old, new)
+        places = [resolve((old if one.kind == "removed" else new).root, one.path) for one in found]
+        is_there = any(holder.offset <= offset < holder.end for place in places for holder in holders_of(place))
+        is_structural = any(one.kind != "changed" for one in found) or any(place.error for place in places)
+        assert is_there or is_structural, (offset, found)
 
 
 @pytest.mark.parametrize("other", [b"", b"\0", b"text"])
 def test_anything_can_be_compared(other):
     data = bytes_of(opened("demo:hsa"))
-    for old, new in ((data, other), (other, data), (data, data + (other or b"\0" * 9)), (b"tent", other)):
-        assert changes(open_data(old), open_data(new))
+    for old, new in ((data, other), (other, data)):
+        assert "HSA V5" in changes(open_data(old), open_data(new))[0].describe()
+    (change,) = changes(open_data(data), open_data(data + (other or b"\0" * 9)))
+    assert (change.kind, change.path.partition("@")[0]) == ("added", "gap")
 
 
 def test_parts_that_are_the_same_are_not_decoded(monkeypatch):
@@ -216,7 +232,7 @@ def test_addresses_are_compared_by_what_lies_there(gpu, is_linked, tmp_path):
     old = compiled(tmp_path, gpu, is_linked, "-DCALLEE=cube")
     moved = compiled(tmp_path, gpu, is_linked, "-DCALLEE=cube", "-DEXTRA")
     assert [one.path for one in changes(old, moved)] == ["kernels/extra", ".rodata/more", ".symtab/more"]
-    assert len(changes(old, moved, offsets=True)) > len(changes(old, moved))
+    assert any(line.startswith("sh_offset") for line in lines(old, moved, offsets=True))
     other = compiled(tmp_path, gpu, is_linked, "-DCALLEE=square", "-DEXTRA")
     calls = [one for one in changes(old, other) if "cube" in str(one.old)]
     assert calls and all("square" in one.new for one in calls)

@@ -71,7 +71,9 @@ class Spec:
         value, after = _OVERRIDE.read(given, path).values()
         if after is None:
             is_new = len(others) == len(pairs)
-            return [*pairs, (key, value)] if is_new else [(key, value) if pair[0] == key else pair for pair in pairs]
+            if is_new:
+                return [*pairs, (key, value)]
+            return [(key, value) if pair[0] == key else pair for pair in pairs]
         keys = [other for other, _ in others]
         if (anchor := self._key(after, (*path, "after"))) not in keys:
             raise SchemaError((*path, "after"), f"names key 0x{anchor:X}, which the note does not have.")
@@ -95,7 +97,7 @@ class Spec:
             return int(table["machine"])
         if known is not None:
             return known
-        what = f"{self._gpu.label if self._gpu else 'an unnamed GPU'}{' IL' * bool(path)}"
+        what = f"{self._gpu.label if self._gpu else 'an unnamed GPU'}{' IL' if path else ''}"
         advice = "" if path else ", or name a chip such as RV770, Cypress or Tahiti"
         raise SchemaError(
             (*path, "machine"), f"is missing, and no source gives the d_machine of {what}. Add it{advice}."

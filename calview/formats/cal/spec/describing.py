@@ -42,7 +42,9 @@ def sole_program(nodes: list[Node]) -> Encoding:
         choices = [
             name if name and names.count(name) == 1 else one.path for name, one in zip(names, found, strict=True)
         ]
-        listed = "".join(f"\n  {choice}" for choice in choices[:_MOST_LISTED]) + "\n  …" * (len(found) > _MOST_LISTED)
+        listed = "".join(f"\n  {choice}" for choice in choices[:_MOST_LISTED]) + (
+            "\n  …" if len(found) > _MOST_LISTED else ""
+        )
         raise SelectorError(f"There are {len(found)} programs here; add one of these as the selector:{listed}")
     return found[0]
 

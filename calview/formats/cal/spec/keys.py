@@ -25,7 +25,7 @@ from calview.formats.cal.layout import STAGES
 from calview.formats.cal.spec.model import Model
 from calview.formats.cal.spec.resources import CONSTANT_KEYS, SHARED_KEYS, UAV_NUMBERS
 from calview.formats.cal.writer import pack_words, unpack_words
-from calview.formats.code.from_file import read_code, read_raw
+from calview.formats.code_files import read_code, read_raw
 from calview.gpu.cal_machines import cal_machine
 from calview.gpu.processors import Gpu, find_gpu
 

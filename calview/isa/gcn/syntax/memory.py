@@ -182,7 +182,8 @@ class BufferFormat(Named):
         data, number = code & 15, code >> 4
         if number not in names["nfmt"]:
             return f"format:{code}"
-        return f"format:[{','.join([names['dfmt'][data]] * (data != 1) + [names['nfmt'][number]] * (number != 0))}]"
+        parts = ((names["dfmt"][data], data != 1), (names["nfmt"][number], number != 0))
+        return f"format:[{','.join(name for name, is_shown in parts if is_shown)}]"
 
 
 class TemporalHint(Named):
@@ -198,11 +199,15 @@ class TemporalHint(Named):
     def name(self, code: int, word: int) -> str:
         access, scope = self.spec.options["of"] if code else "", self._scope.extract(word)
         if access == "atomic":
-            cascade = ("CASCADE_NT" if code & 2 else "CASCADE_RT") if scope >= self._DEVICE else hex(code)
+            cascade = "CASCADE_NT" if code & 2 else "CASCADE_RT"
+            if scope < self._DEVICE:
+                cascade = hex(code)
             return f"th:TH_ATOMIC_{cascade if code & 4 else ('', 'RETURN', 'NT', 'NT_RETURN')[code]}"
         if access == "load" and code == 7:
             return "th:0x7"
-        third = "BYPASS" if scope == self._SYSTEM else "WB" if access == "store" else "LU"
+        third = "WB" if access == "store" else "LU"
+        if scope == self._SYSTEM:
+            third = "BYPASS"
         name = ("", "NT", "HT", third, "NT_RT", "RT_NT", "NT_HT", "NT_WB")[code]
         return name and f"th:TH_{access.upper()}_{name}"
 

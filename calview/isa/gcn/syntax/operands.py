@@ -113,7 +113,9 @@ class RegisterOperand(Syntax):
         if not (count and self.is_present(word)):
             return ()
         if run := self._run(word):
-            half = ("h" if word & self._half else "l") if self._half and run[0] == "v" else ""
+            half = ""
+            if self._half and run[0] == "v":
+                half = "h" if word & self._half else "l"
             return (Registers(*run, count, half),)
         name = self._named.get(self.code(word), "")
         if name in _ZERO_TESTS:
@@ -153,7 +155,9 @@ class RegisterOperand(Syntax):
         return self._name(code, count) or f"{RAW}{self.field.extract(word)}"
 
     def _suffix(self, word: int) -> str:
-        return ".h" if word & self._half else ".l" if self._bit("half") else ""
+        if word & self._half:
+            return ".h"
+        return ".l" if self._bit("half") else ""
 
     def _name(self, code: int, count: int) -> str:
         name = self._named.get(code, "")
@@ -244,7 +248,7 @@ class RegisterOperand(Syntax):
         raise EditError(f"{text} needs a literal dword, which {place} cannot have here. {INLINE_CONSTANTS}")
 
     def allowed(self) -> str:
-        kinds = [_FILE_WORDS[file] for file in self._files] + ["a constant"] * bool(self.value_type)
+        kinds = [_FILE_WORDS[file] for file in self._files] + (["a constant"] if self.value_type else [])
         return " or ".join(filter(None, [", ".join(kinds[:-1]), kinds[-1]]))
 
     def _refusal(self, text: str, word: int, hint: str = "") -> EditError:

@@ -218,7 +218,9 @@ class Swizzle(Named):
 
     def name(self, code: int, word: int) -> str:
         pattern = self._pattern(code)
-        return f"offset:swizzle({pattern})" if pattern else f"offset:{code}" if code else ""
+        if pattern:
+            return f"offset:swizzle({pattern})"
+        return f"offset:{code}" if code else ""
 
     def _pattern(self, code: int) -> str:
         if code >= 0xC000 and self.spec.dialect.generation >= 9:

@@ -1,0 +1,44 @@
+"""TeraScale and IL as the same data that GCN is."""
+
+import calview
+from calview.core.walking import find_all
+from calview.formats.model.listing import Code
+from tests.support import corpus_file
+
+
+def listings(file):
+    return {code.isa: code for code in find_all(calview.open(file).root, Code)}
+
+
+def test_every_instruction_set_gives_its_instructions_as_data():
+    for code in (*listings("demo:cal").values(), *listings("demo:hsa").values()):
+        rows = {row.offset - code.offset: row for row in code.children}
+        for instruction in code.instructions():
+            assert instruction.mnemonic.lower() in " ".join(rows[instruction.offset].aliases).lower()
+            assert instruction.size == rows[instruction.offset].size
+
+
+def test_terascale_registers_are_those_that_the_text_shows():
+    code = listings(corpus_file("cal-extracted-cypress-matmul-local.elf"))["terascale"]
+    for instruction in code.instructions():
+        text = code.child_at(code.offset + instruction.offset).text
+        for run in (*instruction.reads, *instruction.writes):
+            assert (
+                run.first > 123 or (f"R{run.first}" if run.file == "r" else f"{run.file.upper()}[{run.first}]") in text
+            )
+    branches = [one for one in code.instructions() if one.flow == "branch"]
+    assert {one.mnemonic for one in branches} >= {"ENDLOOP", "LOOP_DX10"}
+    assert all(one.target < one.offset for one in branches if one.mnemonic == "ENDLOOP")
+
+
+def test_il_blocks_lead_to_where_they_end():
+    instructions = list(listings(corpus_file("cal-extracted-cypress-matmul-local.elf"))["il"].instructions())
+    at = {one.offset: one for one in instructions}
+    ending_at = {one.offset + one.size: one for one in instructions}
+    assert {at[one.target].mnemonic for one in instructions if one.mnemonic == "endloop"} == {"whileloop"}
+    assert {ending_at[one.target].mnemonic for one in instructions if one.mnemonic.startswith("if")} <= {
+        "else",
+        "endif",
+    }
+    moves = [one for one in instructions if one.mnemonic == "mov"]
+    assert moves and all(len(one.writes) == 1 and one.reads for one in moves)
