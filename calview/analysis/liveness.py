@@ -25,6 +25,7 @@ from calview.isa.gcn.register_sets import (
 )
 from calview.isa.model import Registers
 
+_LONGEST_JUMP = 8
 # LLVM passes arguments and results in these.
 _VECTOR_ARGUMENTS = set_of(Registers("v", 0, 32))
 _ARGUMENTS = _VECTOR_ARGUMENTS | set_of(Registers("s", 0, 34))
@@ -133,7 +134,11 @@ class Pressure:
 
 
 _Needs = dict[Mask | None, RegisterSet]
-"""Vector registers by the lanes of them that are needed, and scalar ones under None."""
+"""Vector registers by the lanes of them that are needed, and scalar ones under None.
+
+A compiler drops the branch round a short arm, but still treats the arm as one that may be skipped. So the scalar
+registers that are needed after an arm also stand under its mask, where no write ends them.
+"""
 
 
 class Needed:
@@ -150,7 +155,11 @@ class Needed:
         block = self._routine.graph.block_of(index)
         needs = self._at_start[block] if index == block.first else self._walk_back(block, index)
         registers = self._waits.in_flight[index]
-        for some in needs.values():
+        last = self._effects[block.stop - 1]
+        # A long branch has a block of its own, but is a part of the one that it was made from.
+        owners = block.predecessors if last.distance is None and last.behaviour.unit == "branch" else ()
+        owners = owners if block.successors and len(block.indices) <= _LONGEST_JUMP else ()
+        for some in (*needs.values(), *(part for owner in owners for part in self._at_end(owner).values())):
             registers |= some
         return registers & (self._everything | self._routine.named)
 
@@ -180,11 +189,14 @@ class Needed:
             if index in lanes.changes:
                 earlier, is_new = lanes.changes[index]
                 if is_new and (registers := needs.pop(mask, 0)):
-                    needs[mask.within] = needs.get(mask.within, 0) | registers
+                    needs[mask.within] = needs.get(mask.within, 0) | registers & VECTORS
+                    needs[None] = needs.get(None, 0) | registers & SCALARS
+                if earlier is not lanes.widest and not (is_new and mask.within is earlier):
+                    needs[earlier] = needs.get(earlier, 0) | needs.get(None, 0) & ~ends & SGPRS
                 mask = earlier
             if ends & VECTORS:
                 for key in [key for key in needs if key] if mask is lanes.widest else needs.keys() & {mask}:
-                    needs[key] &= ~ends
+                    needs[key] &= ~(ends & VECTORS)
             needs[None] = needs.get(None, 0) & ~ends | reads & SCALARS
             if reads & VECTORS:
                 key = lanes.widest if "other-lanes" in behaviour.traits else mask

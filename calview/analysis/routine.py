@@ -31,6 +31,8 @@ class Start(NamedTuple):
     """Those that hold something then, if that is known."""
     pointers: Mapping[str, Registers] = MappingProxyType({})
     """The SGPRs that lead to something with a name, such as the kernel's arguments."""
+    is_from_llvm: bool = False
+    """Whether it is known to keep to LLVM's conventions."""
 
 
 class Destination(NamedTuple):

@@ -4,16 +4,18 @@ The rules are those of LLVM's SIInsertWaitcnts.cpp. Where the hardware asks for 
 hand-written code relies on it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from calview.analysis.graph import Block, until_settled
 from calview.analysis.routine import Routine
-from calview.isa.gcn.counters import capacity_of
-from calview.isa.gcn.effects import Effects
+from calview.isa.gcn.counters import capacity_of, counters_at_a_call
+from calview.isa.gcn.effects import Behaviour, Effects
 from calview.isa.gcn.register_sets import EXEC, VECTORS, RegisterSet
 
 _UNORDERED = ("scalar", "message")
+_NEVER_DRAINED = ("vscnt", "storecnt", "expcnt")
 _MOST_TOLD_APART = 128
 
 Ages = dict[tuple[int, str], int]
@@ -22,8 +24,10 @@ Ages = dict[tuple[int, str], int]
 
 class MissingWait(NamedTuple):
     instruction: int
-    operation: int
+    operation: int | None
+    """None for whatever a caller has left in flight."""
     registers: RegisterSet
+    """Empty where it is only LLVM's conventions that ask for the wait."""
     counter: str
     most: int
     """The count to wait for."""
@@ -40,6 +44,7 @@ class Waits:
         self._is_lenient = is_lenient
         self._routine, self._effects = routine, routine.effects
         self._generation = routine.isa.dialect.generation
+        self._drains_at_barriers = routine.isa.dialect.table in ("gfx6", "gfx7", "gfx8", "gfx9")
         self._before: dict[Block, Ages] = {root: {} for root in routine.graph.roots}
         self._crowded: set[Block] = set()
         self._visits: dict[Block, _Visit] = {}
@@ -52,7 +57,23 @@ class Waits:
 
     def missing(self) -> list[MissingWait]:
         found = sorted(missing for visit in self._visits.values() for missing in visit.missing)
-        return Waits(self._routine, is_lenient=True).missing() if found and not self._is_lenient else found
+        if found and not self._is_lenient:
+            return Waits(self._routine, is_lenient=True).missing()
+        return [*self._missing_at_the_start(), *found]
+
+    def _missing_at_the_start(self) -> Iterator[MissingWait]:
+        start, exits = self._routine.start, self._routine.graph.exits.values()
+        if start.is_from_llvm and not start.is_kernel and any(exit.flow == "return" for exit in exits):
+            leading = takewhile(lambda effects: effects.behaviour.unit == "wait", self._effects)
+            drained = {counter for effects in leading for counter, count in effects.waits if not count}
+            lacking = (one for one in counters_at_a_call(self._generation) if one not in drained)
+            yield from (MissingWait(0, None, 0, counter, 0) for counter in islice(lacking, 1))
+
+    def _must_drain(self, behaviour: Behaviour) -> bool:
+        """LLVM lets no load or store stay in flight over a return, nor over a barrier on processors before gfx90a."""
+        if not self._routine.start.is_from_llvm:
+            return False
+        return behaviour.flow == "return" or (behaviour.name == "s_barrier" and self._drains_at_barriers)
 
     def _registers(self, operation: int, counter: str) -> RegisterSet:
         return self._locked.get(operation, 0) if counter == "expcnt" else self._effects[operation].writes
@@ -74,6 +95,11 @@ class Waits:
                 pending = self._all_registers(ages)
             if pending and (pending & (reads | writes) or behaviour.flow == "return"):
                 pending = self._check(ages, index, visit.missing, pending)
+            if ages and behaviour.unit in ("wait", "branch") and self._must_drain(behaviour):
+                left = [key for key in ages if key[1] not in _NEVER_DRAINED and self._effects[key[0]].reads & ~EXEC]
+                visit.missing.extend(MissingWait(index, key[0], 0, key[1], 0) for key in left[-1:])
+                self._finish(ages, left, [])
+                pending = self._all_registers(ages)
             if behaviour.counters:
                 pending = self._start(ages, index, effects, pending)
             elif behaviour.flow == "call" or not behaviour.name:
@@ -97,12 +123,9 @@ class Waits:
         return [key for key, age in ages.items() if age >= count and key[1] == counter]
 
     def _finish(self, ages: Ages, keys: list[tuple[int, str]], finished: list[int]) -> None:
-        """A flat address leads to one kind of memory, and whoever waits on one counter alone knows which."""
-        for operation, counter in keys:
-            behaviour = self._effects[operation].behaviour
-            for other in behaviour.counters if counter in behaviour.counters else (counter,):
-                ages.pop((operation, other), None)
-            finished.append(operation)
+        for key in keys:
+            del ages[key]
+            finished.append(key[0])
 
     def _start(self, ages: Ages, index: int, effects: Effects, pending: RegisterSet) -> RegisterSet:
         behaviour, counters = effects.behaviour, effects.behaviour.counters
@@ -121,8 +144,10 @@ class Waits:
                 if overtaken := self._done_at(ages, counter, capacity_of(counter, self._generation)):
                     self._finish(ages, overtaken, [])
                     pending = self._all_registers(ages)
-            ages[index, counter] = 0
-            pending |= self._registers(index, counter)
+            # A flat access raises the counter of LDS too. Code that knows its address to be global ignores that.
+            if counter == counters[0] or "flat" not in behaviour.traits:
+                ages[index, counter] = 0
+                pending |= self._registers(index, counter)
         return pending
 
     def _check(self, ages: Ages, index: int, missing: list[MissingWait], pending: RegisterSet) -> RegisterSet:

@@ -33,6 +33,8 @@ COMMANDS = {
     "diff": "Compare two files by meaning",
     "retarget": "Change the processor and its features wherever they are named",
     "disasm": "Print machine code or IL as text",
+    "flow": "Print the blocks and loops of each function",
+    "args": "List each kernel's arguments",
     "decode": "Decode instruction words into text and bit fields",
     "completion": "Print a completion script for bash, zsh or fish",
 }

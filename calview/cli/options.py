@@ -19,6 +19,13 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def add_code_filters(parser: ArgumentParser) -> None:
+    parser.add_argument("selector", metavar="SELECTOR", nargs="?", default="/", help="only the code in this part")
+    about = "only this kernel: its name, a part of it, or a pattern with *"
+    parser.add_argument("--kernel", metavar="NAME", help=about)
+    parser.add_argument("--target", metavar="TARGET", help="only code for this processor or target ID")
+
+
 def chosen_gpu(arguments: Namespace) -> Gpu | None:
     return None if arguments.gpu is None else find_gpu(arguments.gpu)
 

@@ -55,6 +55,10 @@ class Shell(Protocol):
     def is_in_bytes(self) -> bool:
         """Whether the keys go to the byte cursor."""
 
+    @property
+    def scope(self) -> Node | None:
+        """The part of the file that the screen shows, if not all of it. A search stays within it."""
+
     def enter_bytes(self) -> None: ...
     def say(self, message: str, role: str = "") -> None: ...
     def show_tally(self, tally: str, *, is_lasting: bool = False) -> None:

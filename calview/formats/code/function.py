@@ -7,10 +7,11 @@ from calview.analysis.routine import Routine, Start
 from calview.core.errors import DecodeError
 from calview.formats.code.places import Linked, Place
 from calview.formats.elf.references import Relocation
+from calview.formats.model.code_object import CodeObject
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.listing import Code
 from calview.gpu.wave_start import PRELOADED, Preset
-from calview.isa.gcn.decoder import InstructionSet
+from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.register_sets import SCALARS, SGPRS, set_of
 from calview.isa.model import Registers
 
@@ -38,7 +39,18 @@ class Function:
         """Without a kernel it is a function that others call, or code of which nothing is known."""
         self.code, self.kernel = code, kernel
         self.linked = Linked(code)
-        self.routine = Routine(isa, self.linked.data, _start_with(kernel.presets()) if kernel else Start(False))
+        start, holder = _start_with(kernel.presets()) if kernel else Start(False), code.nearest(CodeObject)
+        self.routine = Routine(
+            isa, self.linked.data, start._replace(is_from_llvm=bool(holder and holder.is_from_clang))
+        )
+
+    def stored(self, index: int) -> GcnInstruction:
+        """As the file has it, with no relocation applied."""
+        instruction = self.routine.effects[index].instruction
+        if self.linked.relocations and self.relocation_of(index):
+            start = self.code.offset + self.routine.starts[index]
+            return self.routine.isa.decode(self.code.source.content.read(start, instruction.size))
+        return instruction
 
     def relocation_of(self, index: int) -> Relocation | None:
         start, relocations = self.routine.starts[index], self.linked.relocations

@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from calview.core.node import Fact, Node
-from calview.core.selectors import MADE_UP_LABEL
 from calview.formats.model.code_object import kernel_of
 from calview.formats.model.kernel import Kernel
-from calview.formats.model.listing import Code, Line
+from calview.formats.model.listing import Code, Line, made_up_label
 from calview.isa.model import Decoded
 
 if TYPE_CHECKING:
+    from calview.formats.code.addresses import Addressed
     from calview.formats.code.function import Function
     from calview.isa.gcn.decoder import Boundaries, InstructionSet
 
@@ -69,8 +69,18 @@ class GcnCode(Code):
         return self._marks_for(self._boundaries.branches.values())
 
     def _marks_for(self, targets: Iterable[int]) -> dict[int, str]:
-        made_up = {target: f"{MADE_UP_LABEL}{target:04x}" for target in targets if 0 <= target < self.size}
+        far = (addressed.target for addressed in self._addressed.values() if addressed.target is not None)
+        made_up = {target: made_up_label(target) for target in (*targets, *far) if 0 <= target < self.size}
         return made_up | {start: name for start, name in self.labels.items() if name}
+
+    @cached_property
+    def _addressed(self) -> "dict[int, Addressed]":
+        from calview.formats.code.addresses import addressed_in
+
+        return addressed_in(self, self.instruction_set, self._words) if self.instruction_set else {}
+
+    def _addressed_by(self, start: int, size: int) -> "Addressed | None":
+        return next(filter(None, map(self._addressed.get, range(start, start + size, 4))), None)
 
     @property
     def row_count(self) -> int:
@@ -89,7 +99,8 @@ class GcnCode(Code):
         if self.instruction_set is None:
             return super().make_row(index)
         start = self._boundaries.starts[index]
-        return GcnInstructionNode(self, start, self.instruction_set.decode(self._words, start))
+        instruction = self.instruction_set.decode(self._words, start)
+        return GcnInstructionNode(self, start, instruction, self._addressed_by(start, instruction.size))
 
     def lines(self) -> Iterator[Line]:
         if self.instruction_set is None:
@@ -98,9 +109,14 @@ class GcnCode(Code):
         rows, base = list(self.instruction_set.disassemble(self._words)), self.offset
         marks = self._marks_for(start + row.branch_distance for start, row in rows if row.branch_distance is not None)
         for start, (data, text, known, distance) in rows:
+            target, note = None if distance is None else start + distance, ""
             if distance is not None:
-                text = self.with_label(text, start + distance)
-            yield Line(base + start, data, text, known, f"0x{start:04x}", marks.get(start, ""))
+                text = self.with_label(text, target)
+            if self._addressed and (addressed := self._addressed_by(start, len(data))):
+                target = addressed.target
+                note = marks.get(-1 if target is None else target) or str(addressed.place and addressed.place.referent)
+            label = marks.get(target, "") if target is not None and not note else ""
+            yield Line(base + start, data, text, known, f"0x{start:04x}", marks.get(start, ""), 0, target, label, note)
         if len(self._words) < self.size:
             rest = self.children[-1]
             yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)

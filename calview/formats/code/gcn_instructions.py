@@ -11,24 +11,23 @@ from calview.core.errors import EditError
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Bits
 from calview.core.text import printable
-from calview.formats.code.places import Linked, Place
+from calview.formats.code.addresses import Addressed
+from calview.formats.code.places import Place
 from calview.formats.model.listing import Code, InstructionNode
 from calview.isa.gcn import assembler, decoder
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
 from calview.isa.gcn.usage import scalar_source_warning
 
-# gfx12 puts waits and a sign extension between s_getpc_b64 and the two additions.
-_LONGEST_SEQUENCE = 8
-
 
 class GcnInstructionNode(InstructionNode):
     origin = ORIGIN
 
-    def __init__(self, code: Code, start: int, decoded: decoder.GcnInstruction) -> None:
+    def __init__(self, code: Code, start: int, decoded: decoder.GcnInstruction, addressed: Addressed | None) -> None:
         super().__init__(code, code.offset + start, decoded.size)
         self.decoded, self._start = decoded, start
         self.known = decoded.known
+        self._addressed = addressed
         self.mark = code.marks.get(start, "")
         if decoded.form:
             rows = [operation.row for operation in decoded.form.operations]
@@ -54,51 +53,43 @@ class GcnInstructionNode(InstructionNode):
         return may_name_a_field(word)
 
     @property
-    def _target(self) -> int | None:
+    def target(self) -> int | None:
+        if self._addressed:
+            return self._addressed.target
         distance = self.decoded.branch_distance
         return None if distance is None else self._start + distance
 
     @property
+    def _place(self) -> Place | None:
+        return self._addressed.place if self._addressed and self.target is None else None
+
+    @property
     def text(self) -> str:
-        return self.listing.with_label(self.decoded.text, self._target)
+        distance = self.decoded.branch_distance
+        return self.listing.with_label(self.decoded.text, None if distance is None else self._start + distance)
 
     @property
     def summary(self) -> str:
-        target = self._target
-        if self._addressed:
-            return f"→ {self._addressed.referent}"
-        if target is None or self.listing.labels.get(target):
+        target = self.target
+        if self._place:
+            return f"→ {self._place.referent}"
+        if target is None or (self.listing.labels.get(target) and not self._addressed):
             return ""
         return f"→ {self.listing.marks.get(target) or f'{self.listing.address + target:#x}, outside this code'}"
 
     @property
     def leads_to(self) -> Node | None:
-        if self._target is None:
-            return self._addressed.node if self._addressed else None
+        if self.target is None:
+            return (self._place.held or self._place).node if self._place else None
         # A call or a long loop may leave this function for another in the same section.
-        offset, holder = self.listing.offset + self._target, self.listing.parent
-        code = self.listing if 0 <= self._target < self.listing.size else holder and holder.child_at(offset)
+        offset, holder = self.listing.offset + self.target, self.listing.parent
+        code = self.listing if 0 <= self.target < self.listing.size else holder and holder.child_at(offset)
         return code.child_at(offset) if isinstance(code, Code) else None
-
-    @cached_property
-    def _addressed(self) -> Place | None:
-        """By the last few instructions alone: a row must not wait for the analysis of a whole kernel."""
-        if not self.aliases or not self.aliases[0].startswith("s_add"):
-            return None
-        from calview.analysis.routine import Routine
-
-        first = self.listing.row_offset(max(self.index - _LONGEST_SEQUENCE, 0))
-        linked = Linked(Node(self.listing, "", first, self.end - first))
-        routine = Routine(self.decoded.isa, linked.data)
-        for index, reference in routine.values.found.references.items():
-            if len(routine) - 1 in (index, reference.high):
-                return linked.place_at(reference.target, linked.relocations.get(routine.starts[reference.literal] + 4))
-        return None
 
     def facts(self) -> Iterable[Fact]:
         target = self.leads_to
-        if self._addressed:
-            yield Fact("Refers to", str(self._addressed.referent), target.path if target else None)
+        if self._place:
+            yield Fact("Refers to", str(self._place.referent), target.path if target else None)
         elif target:
             yield Fact("Branches to", f"{target.name}  {target.text}", target.path)
 

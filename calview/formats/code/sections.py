@@ -83,7 +83,9 @@ class CodeSection(SectionNode, Listing):
     def rows_marked(self, mark: int | str) -> Iterable[Node]:
         if isinstance(mark, int) and not 0 <= mark - self.section.header.sh_addr < self.size:
             return ()
-        return [row for code in self.children if isinstance(code, Code) for row in code.rows_marked(mark)]
+        return [
+            row for code in self.children if isinstance(code, Code) for row in code.rows_marked(mark, is_sole=False)
+        ]
 
     def is_function(self, placed: Placed) -> bool:
         return placed.symbol.type in (constants.STT_FUNC, constants.STT_AMDGPU_HSA_KERNEL)

@@ -9,6 +9,7 @@ from calview.core.numbers import Number
 from calview.formats.code.rows import FieldInstructionNode, PlannedCode, PlannedRow
 from calview.isa import terascale
 from calview.isa.terascale import Bundle, Step
+from calview.isa.terascale.effects import decoded
 from calview.isa.vocabulary import CONSTANT
 
 _MESA = Origin("Mesa", "community")
@@ -55,6 +56,10 @@ class ControlFlow(TeraScaleInstructionNode):
     def summary(self) -> str:
         owner = self._step.shares_with
         return "" if owner is None else f"the same clause as {owner:02}"
+
+    @property
+    def target(self) -> int | None:
+        return decoded(self.decoded).target
 
     @property
     def leads_to(self) -> Node | None:

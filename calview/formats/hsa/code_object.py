@@ -55,6 +55,11 @@ class HsaCodeObject(AmdGpuElf):
     def is_for_hsa(self) -> bool:
         return True
 
+    @cached_property
+    def is_from_clang(self) -> bool:
+        comment = self.tables.section_named(".comment")
+        return comment is not None and b"clang version" in self.tables.read(comment.offset, min(comment.size, 1 << 16))
+
     def traits(self) -> Iterable[str]:
         yield from super().traits()
         if self.tables.header.e_type == constants.ET_REL:

@@ -36,6 +36,11 @@ class CodeObject(Image, GpuScope):
     def notice(self) -> str:
         return "" if self.gpu else f"The file does not settle the GPU, so registers have no names: {CHOOSE_A_GPU}."
 
+    @property
+    def is_from_clang(self) -> bool:
+        """Whether the file says that Clang compiled it, so that its code keeps to LLVM's conventions."""
+        return False
+
     def mentions(self, name: str) -> bool:
         """False only if no kernel's name contains `name`, in any case. Lets a search through a library pass this by."""
         return True

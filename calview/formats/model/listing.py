@@ -11,6 +11,7 @@ from calview.core.groups import Table
 from calview.core.leaves import parse_hex_bytes
 from calview.core.node import Listing, Node, Write
 from calview.core.numbers import Number
+from calview.core.selectors import MADE_UP_LABEL
 from calview.core.text import counted, printable
 from calview.core.walking import walk
 from calview.formats.model.image import KernelPart, gpu_of
@@ -34,6 +35,16 @@ class Line(NamedTuple):
     """A label that stands at this instruction."""
     depth: int = 0
     """How far the text is indented."""
+    target: int | None = None
+    """Where it branches to, from the start of the listing."""
+    target_label: str = ""
+    """For the last operand, which is a distance."""
+    refers_to: str = ""
+    """The symbol behind a relocation, a call or a PC-relative address."""
+
+
+def made_up_label(start: int) -> str:
+    return f"{MADE_UP_LABEL}{start:04x}"
 
 
 class InstructionNode(Number):
@@ -70,6 +81,11 @@ class InstructionNode(Number):
     def summary(self) -> str:
         """A comment to show after the text."""
         return ""
+
+    @property
+    def target(self) -> int | None:
+        """Where it branches to, from the start of the listing."""
+        return None
 
     def searched_texts(self) -> Iterable[str]:
         return (self.text, self.mark)
@@ -151,11 +167,15 @@ class Code(KernelPart, Table, Listing):
         """The labels that the listing shows, by offset in the code."""
         return self.labels
 
-    def rows_marked(self, mark: int | str) -> Iterable[Node]:
+    def rows_marked(self, mark: int | str, *, is_sole: bool = True) -> Iterable[Node]:
+        """`is_sole` is false where other listings are searched too."""
         if isinstance(mark, int):
             starts = [mark - self.address]
         else:
             starts = [start for start, label in self.marks.items() if label == mark]
+            # A block that nothing branches to has a label only in the list of blocks.
+            start = parse_integer(f"0x{mark.removeprefix(MADE_UP_LABEL)}") if mark.startswith(MADE_UP_LABEL) else None
+            starts = starts or ([start] if start is not None and is_sole else [])
         rows = (self.child_at(self.offset + start) for start in starts if 0 <= start < self.size)
         return [row for row in rows if row and row.offset - self.offset in starts]
 
@@ -176,7 +196,8 @@ class Code(KernelPart, Table, Listing):
         skipped = len(self.path.rstrip("/")) + 1
         for node in walk(self, lambda node: not isinstance(node, InstructionNode) or node.may_contain(InstructionNode)):
             if isinstance(node, InstructionNode):
-                yield Line(node.offset, node.data, node.text, node.known, node.path[skipped:], node.mark, node.depth)
+                path = node.path[skipped:]
+                yield Line(node.offset, node.data, node.text, node.known, path, node.mark, node.depth, node.target)
             elif node.error:
                 yield Line(
                     node.offset, node.data if node.is_leaf else b"", f"; {node.error}", False, node.path[skipped:]

@@ -48,6 +48,11 @@ def capacity_of(counter: str, generation: int) -> int:
     return 15 if generation < widened_in else 63
 
 
+def counters_at_a_call(generation: int) -> tuple[str, ...]:
+    """Those that LLVM has a function drain as it starts. Its callers rely on that."""
+    return tuple(dict.fromkeys(counters_of(event, generation)[0] for event in _COUNTERS if event != "store"))
+
+
 def wait_text(counter: str, count: int, generation: int) -> str:
     """The instruction that waits until no more than `count` operations are in flight."""
     if generation >= 12:

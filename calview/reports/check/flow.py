@@ -38,11 +38,11 @@ def faults_in(function: Function, waits: Waits | None = None) -> list[Fault]:
 
 def _cited(function: Function, index: int) -> str:
     routine = function.routine
-    return f"'{routine.effects[index].instruction.text}' at {function.code.address + routine.starts[index]:06x}"
+    return f"{_text(function, index)} at {function.code.address + routine.starts[index]:06x}"
 
 
 def _text(function: Function, index: int) -> str:
-    return f"'{function.routine.effects[index].instruction.text}'"
+    return f"'{function.stored(index).text}'"
 
 
 def _may_not_go_on(function: Function, index: int) -> bool:
@@ -120,6 +120,14 @@ def _missing_waits(function: Function, waits: Waits) -> Iterator[Fault]:
     routine = function.routine
     for index, operation, registers, counter, most in waits.missing():
         effects, wait = routine.effects[index], wait_text(counter, most, routine.isa.dialect.generation)
+        if operation is None or not registers:
+            pending = "what its caller has started" if operation is None else _cited(function, operation)
+            message = (
+                f"{_text(function, index)} does not wait for {pending}. Clang's code does so here, and its other "
+                f"parts may rely on that. It needs '{wait}' first."
+            )
+            yield Fault(index, "missing-wait", "warning", message, f"needs {wait}", wait)
+            continue
         if effects.behaviour.flow == "return":
             verb = "returns with"
         else:

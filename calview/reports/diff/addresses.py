@@ -1,10 +1,10 @@
 """Fields that hold an address are compared by what lies there, so that one which merely followed it is no change."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from calview.core.node import Node
+from calview.formats.code.addresses import GETPC
 from calview.formats.code.gcn import GcnCode
 from calview.formats.code.places import lying_at
 from calview.formats.elf.references import Patch, Referent
@@ -16,8 +16,6 @@ from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, changed
 
 ENTRY_POINT = "kernel_code_entry_byte_offset"
-# s_getpc_b64, whose opcode differs between generations.
-_GETPC = re.compile(rb"\0[\x1c\x1f\x47][\x80-\xff]\xbe")
 
 
 def patch_of(node: Node) -> Patch | None:
@@ -64,7 +62,7 @@ def _essence(node: Node) -> Hashable:
 def may_lead_elsewhere(node: Node) -> bool:
     """Whether the same bytes could mean something else, because they hold a symbol's number or a distance."""
     if isinstance(node, GcnCode):
-        return _GETPC.search(node.data) is not None
+        return GETPC.search(node.data) is not None
     table = node.parent if isinstance(node, RelocationEntry) else node
     return isinstance(table, RelocationTable) and isinstance(table.elf, CodeObject)
 
@@ -86,7 +84,7 @@ def _entry_point(field: Node) -> Referent | None:
 
 def referents_in(code: Code) -> dict[int, Referent]:
     """By the offset of each instruction that takes part in working out an address. Relocations are compared apart."""
-    function = code.function() if isinstance(code, GcnCode) and _GETPC.search(code.data) else None
+    function = code.function() if isinstance(code, GcnCode) and GETPC.search(code.data) else None
     if function is None:
         return {}
     found: dict[int, Referent] = {}

@@ -27,12 +27,16 @@ from calview.tui.workspace import Shell, Tool, Workspace
 _MOST_MATCHES = 10_000
 
 
+def _path_of(node: Node | None) -> str:
+    return node.path if node else ""
+
+
 class Matches:
     """Paths to step through, which may still be arriving."""
 
     def __init__(self, workspace: Workspace, kind: str, none_found: str) -> None:
         self._workspace = workspace
-        self.kind = kind
+        self.kind, self.scope = kind, _path_of(workspace.shell.scope)
         self.content = workspace.document.content
         self._none_found = none_found
         self._origin = workspace.place
@@ -102,7 +106,12 @@ class Finder(Tool):
     def step_through(self, kind: str, direction: int) -> bool:
         """False if the matches at hand are of another kind, or from before an edit."""
         matches = self._matches
-        if matches is None or matches.kind != kind or matches.content is not self.document.content:
+        if (
+            matches is None
+            or matches.scope != _path_of(self.shell.scope)
+            or matches.kind != kind
+            or matches.content is not self.document.content
+        ):
             return False
         matches.step(direction)
         return True
@@ -156,7 +165,10 @@ class Finder(Tool):
         start = resolve(root, self.workspace.node.path) or root
         seen: set[str] = set()
         onward = walk_from(start, enter)
-        if query and root.size > LARGE_FILE:
+        if scope := self.shell.scope and resolve(root, self.shell.scope.path):
+            rows, at = scope.children, start.lineage()[len(scope.lineage())].index + 1
+            onward = (node for index in range(len(rows)) for node in walk(rows[(at + index) % len(rows)], enter))
+        elif query and root.size > LARGE_FILE:
             onward = _with_kernels_early(onward, start, query)
         for node in chain(_through_links(start, enter), onward):
             if node.source is root.source and node.size:

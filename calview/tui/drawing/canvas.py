@@ -152,8 +152,12 @@ class Pane(Canvas, can_focus=True):
     def is_active(self) -> bool:
         return self.screen.focused is self
 
+    @property
+    def last_top(self) -> int:
+        return self.row_count - self.page
+
     def scroll_rows(self, rows: int) -> None:
-        self.top = max(min(self.top + rows, self.row_count - self.page), 0)
+        self.top = max(min(self.top + rows, self.last_top), 0)
         self.redraw()
 
     def bring_into_view(self, row: int, below: int = 0) -> None:
@@ -168,12 +172,12 @@ class Pane(Canvas, can_focus=True):
         inner, count = max(width - 1 - self.divided, 1), max(height - self.head_rows, 0)
         try:
             self.prepare(inner)
-            self.top = max(min(self.top, self.row_count - count), 0)
+            self.top = max(min(self.top, self.last_top), 0)
             total, title, rows = self.row_count, self.title(), self.rows(self.top, count, inner)
         except CalviewError as error:
             total, title, rows = 0, (), [fit(line, inner) for line in paragraph(str(error), inner, "error")]
         length = max(count * count // total, 1) if total > count > 0 else 0
-        start = -(-(count - length) * self.top // (total - count)) if length else 0
+        start = -(-(count - length) * self.top // self.last_top) if length else 0
         left: Line = (("│", "rule"),) if self.divided else ()
         blank = fit((), inner)
         return [self._rule(title, width), *([(*header, (" ", ""))] if (header := self.header(inner)) else [])] + [
@@ -217,7 +221,7 @@ class Pane(Canvas, can_focus=True):
         self.release_mouse()
 
     def _drag_to(self, y: int) -> None:
-        self.scroll_rows((self.row_count - self.page) * (y - self.head_rows) // max(self.page - 1, 1) - self.top)
+        self.scroll_rows(self.last_top * (y - self.head_rows) // max(self.page - 1, 1) - self.top)
 
     def on_click(self, event: events.Click) -> None:
         row = self.top + event.y - self.head_rows

@@ -4,7 +4,15 @@ from rich.style import Style
 from textual.color import Color
 from textual.theme import Theme
 
-FOREGROUND_ONLY = frozenset(("", "dim", "rule", "value", "accent", "good", "changed", "error", "bold"))
+# The mnemonics of each unit: a hue on a dark and on a light background, and one of the terminal's own colours.
+_UNITS = {
+    "valu": ("#7CC4FF", "#0B57B5", "cyan"),
+    "matrix": ("#F38BD0", "#B0207F", "magenta"),
+    "salu": ("#C5CCD8", "#4A5465", "default"),
+    "memory": ("#FFC777", "#A34E00", "yellow"),
+    "lds": ("#5EE0C6", "#00796B", "green"),
+}
+FOREGROUND_ONLY = frozenset(("", "dim", "rule", "value", "accent", "good", "changed", "error", "bold", *_UNITS))
 """The roles that a space does not show."""
 
 
@@ -57,6 +65,7 @@ def _theme_styles(colors: dict[str, str], dark: bool) -> dict[str, Style]:
         "lit": tint(primary, 0.4 if dark else 0.3) + faded(1) + bold,
         "cursor": tint(primary, 0.34 if dark else 0.22),
         "resting": tint(foreground, 0.13),
+        **{unit: Style(color=hues[not dark]) for unit, hues in _UNITS.items()},
     }
 
 
@@ -76,6 +85,7 @@ def _terminal_styles() -> dict[str, Style]:
         "lit": "bold reverse",
         "cursor": "default not dim reverse",
         "resting": "bold",
+        **{unit: hues[2] for unit, hues in _UNITS.items()},
     }
     return _SHARED | {role: Style.parse(description) for role, description in words.items()}
 

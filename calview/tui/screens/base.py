@@ -10,13 +10,14 @@ from textual.screen import ModalScreen, Screen
 from textual.timer import Timer
 
 from calview.core.errors import CalviewError, NoRoomError
-from calview.core.node import explain_failure
+from calview.core.node import Node, explain_failure
 from calview.core.storage import LARGE_FILE
 from calview.core.text import printable, shorten
 from calview.tui import dispatch
 from calview.tui.drawing.canvas import Covered, CursorPane
 from calview.tui.jobs import Job
 from calview.tui.key_order import OrderedKeysApp
+from calview.tui.keymap import SECTIONS
 from calview.tui.state.question import Question
 from calview.tui.widgets.key_bar import Hint, KeyBar
 from calview.tui.widgets.prompt import Prompt
@@ -101,6 +102,8 @@ class WorkspaceScreen(Screen[None], Covered):
             self.guarded(self.commands[command])
         elif command in dispatch.ACTIONS:
             self.guarded(partial(dispatch.run, self.workspace, command, *details))
+        elif any(command == one.id for one in SECTIONS["Code"]):
+            self.say(f"This is for the code screen, which {self.workspace.key_of('code')} opens.")
 
     def guarded(self, action: Callable[[], object]) -> object:
         try:
@@ -128,6 +131,10 @@ class WorkspaceScreen(Screen[None], Covered):
     @property
     def is_in_bytes(self) -> bool:
         return False
+
+    @property
+    def scope(self) -> Node | None:
+        return None
 
     def enter_bytes(self) -> None:
         raise CalviewError("These are plain bytes. The tree has a pane in which to type over them.")

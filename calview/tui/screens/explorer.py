@@ -12,7 +12,8 @@ from calview.core.document import Document
 from calview.core.node import Node
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import GpuScope
-from calview.formats.model.listing import InstructionNode
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.listing import Code, InstructionNode
 from calview.tui import dispatch
 from calview.tui.drawing.canvas import Covered, CursorPane
 from calview.tui.screens.base import Commands, WorkspaceScreen
@@ -50,6 +51,7 @@ class Explorer(WorkspaceScreen):
             "next_pane": partial(self._cycle_panes, 1),
             "previous_pane": partial(self._cycle_panes, -1),
             "cancel": self._cancel,
+            "code": self._open_code,
         }
 
     def offers(self) -> Iterable[tuple[str, str, object]]:
@@ -59,6 +61,7 @@ class Explorer(WorkspaceScreen):
             ("mend", "mend", overlays.mendable),
             ("gpu", "choose GPU", scope is not None and scope.gpu is None),
             ("edit", "edit", writable),
+            ("code", "code", isinstance(node.owner, Code | InstructionNode | Kernel)),
             ("name", "name", node.is_unnamed),
             ("view", "read", node.is_text),
             ("follow", "follow", node.owner is not node or (isinstance(node, InstructionNode) and node.leads_to)),
@@ -160,3 +163,9 @@ class Explorer(WorkspaceScreen):
     def _cancel(self) -> None:
         self.workspace.cancelled()
         self._focus_pane(self.tree_pane)
+
+    def _open_code(self) -> None:
+        from calview.tui.screens.code import CodeScreen
+
+        self._focus_pane(self.tree_pane)
+        self.app.push_screen(CodeScreen(self.workspace, self.app_commands, self))
