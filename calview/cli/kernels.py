@@ -1,6 +1,7 @@
 """List kernels with their registers, memory and occupancy.
 
 Register counts are used/allocated. Occupancy is an upper bound on the waves per SIMD, by what is allocated.
+With --live, "12 ≤v15" means that at most 12 VGPRs are live at once, and that the code names none above v15.
 """
 
 import csv
@@ -27,21 +28,22 @@ from calview.core.text import printable
 from calview.formats.model.demangling import demangle, short_name
 from calview.gpu.targets import parse_target
 from calview.reports import kernels
-from calview.reports.kernels import Column, KernelRow, Query
+from calview.reports.kernels import Column, KernelRow, Live, Query
 from calview.reports.parallel import in_parallel, shares_of
 
 EXAMPLES = """
 calview kernels demo:hsa
 calview kernels demo:hsa --name block --workgroup-size 64 --dynamic-lds 8192
+calview kernels demo:hsa --live
 calview kernels demo:hsa demo:cal --sort vgprs --csv
 """
 Made = TypeVar("Made")
 
-_KEYS = ("file", *KernelRow._fields, "demangled")
+_KEYS = ("file", *KernelRow._fields[:-1], "demangled")
 _NARROWEST_NAME, _WIDEST_NAME, _GUTTER = 30, 100, 2
 _FIRST_TO_GO = ("next_step", "wave_size", "code_size", "limited_by", "agprs", "scratch", "spills", "sgprs", "file")
 _FIGURES = slice(KernelRow._fields.index("vgprs"), KernelRow._fields.index("code_size"))
-_OCCUPANCY = slice(KernelRow._fields.index("occupancy"), None)
+_OCCUPANCY = slice(KernelRow._fields.index("occupancy"), -1)
 _JSON_FIGURES = ", ".join(f'"{key}": %s' for key in KernelRow._fields[_FIGURES])
 _FORMULA_MARKS = ("=", "+", "-", "@")
 
@@ -75,6 +77,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--top", metavar="N", type=_at_least(1), help="only the first N rows")
     add("--workgroup-size", metavar="N", type=_at_least(1), help="work-items in a group (default: the kernel's own)")
     add("--dynamic-lds", metavar="BYTES", type=_at_least(0), default=0, help="LDS that the launch adds")
+    add("--live", action="store_true", help="also the most registers live at once, and the highest that are named")
     add("--wide", action="store_true", help="every column and whole names, however long the lines get")
     add("--csv", action="store_true", help="print CSV")
     options.add_json(parser)
@@ -85,9 +88,10 @@ def run(arguments: Namespace) -> int:
         raise CalviewError("Give either --json or --csv, not both.")
     order = None if arguments.sort is None else kernels.sort_column(arguments.sort)
     device = None if arguments.target is None else parse_target(arguments.target)
-    query = Query(arguments.name, device, arguments.workgroup_size, arguments.dynamic_lds)
+    is_live = arguments.live or bool(order and order.name in Live._fields)
+    query = Query(arguments.name, device, arguments.workgroup_size, arguments.dynamic_lds, is_live)
     batch = Batch(arguments)
-    form = _CSV if arguments.csv else None
+    form = _Form(_as_csv, ",".join(_KEYS + Live._fields if is_live else _KEYS) + "\n") if arguments.csv else None
     if arguments.json:
         form = _JSON
     if form and not (order or arguments.reverse or arguments.top or sys.stdout.isatty()):
@@ -151,7 +155,8 @@ def _as_json(file: str, rows: Iterable[KernelRow]) -> str:
         [
             f"{start}{encode_basestring_ascii(row.path)}, {_json_target(row.gpu, row.target)}, "
             f"{_json_names(row.name)}, {_json_figures(row[_FIGURES])}, "
-            f'"code_size": {"null" if row.code_size is None else row.code_size}, {_json_occupancy(row[_OCCUPANCY])}}}'
+            f'"code_size": {"null" if row.code_size is None else row.code_size}, {_json_occupancy(row[_OCCUPANCY])}'
+            f"{', ' + json.dumps(row.live._asdict())[1:] if row.live else '}'}"
             for row in rows
         ]
     )
@@ -179,7 +184,8 @@ def _json_occupancy(answer: tuple[object, ...]) -> str:
 
 def _as_csv(file: str, rows: Iterable[KernelRow]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_defused, (file, *row, row.demangled)) for row in rows)
+    cells = ((file, *row[:-1], row.demangled, *(row.live or ())) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_defused, row) for row in cells)
     return text.getvalue()
 
 
@@ -192,7 +198,6 @@ def _defused(value: object) -> object:
 
 
 _JSON = _Form(_as_json, "[", ",", "\n]\n")
-_CSV = _Form(_as_csv, ",".join(_KEYS) + "\n")
 
 
 class _Writer:

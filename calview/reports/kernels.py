@@ -1,6 +1,6 @@
 """One row for each kernel, and the columns that the command and the explorer both show."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import repeat
@@ -12,8 +12,9 @@ from calview.core.node import Node
 from calview.core.paths import quote
 from calview.core.text import did_you_mean, shorten
 from calview.core.walking import walk
-from calview.formats.model.code_object import CodeObject
+from calview.formats.model.code_object import CodeObject, kernels_in
 from calview.formats.model.demangling import demangle, name_tag, plain_name, short_name
+from calview.formats.model.kernel import Kernel
 from calview.formats.model.usage import occupancy_of
 from calview.gpu.occupancy import Occupancy
 from calview.gpu.processors import Gpu
@@ -37,6 +38,19 @@ _NEEDS = attrgetter(
     "size_is_required",
 )
 _Answer = tuple[int | None, str | None, str | None]
+
+
+class Live(NamedTuple):
+    """What a kernel's own code shows, without the functions that it calls."""
+
+    peak_vgprs: int | None = None
+    """The most that are live at once."""
+    peak_agprs: int | None = None
+    peak_sgprs: int | None = None
+    highest_vgpr: int | None = None
+    """The number of the highest that it names."""
+    highest_agpr: int | None = None
+    highest_sgpr: int | None = None
 
 
 class KernelRow(NamedTuple):
@@ -66,6 +80,8 @@ class KernelRow(NamedTuple):
     limited_by: str | None
     """Such as "VGPRs" or "VGPRs, LDS". None where the SIMD is full."""
     next_step: str | None
+    live: Live | None = None
+    """Only on request, since it takes reading all the code."""
 
     @property
     def demangled(self) -> str:
@@ -94,7 +110,7 @@ def kernel_rows(
         # Most kernels are instances of a few templates, and need the same as some other.
         if (answer := answers.get(needs := (device.name if device else gpu_name, *_NEEDS(usage)))) is None:
             answer = answers[needs] = _answer(occupancy_of(device or gpu, usage, workgroup_size, dynamic_lds))
-        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target, *usage[:-1], *answer)))
+        rows.append(tuple.__new__(KernelRow, (path, gpu_name, target, *usage[:-1], *answer, None)))
     return rows
 
 
@@ -124,6 +140,23 @@ def _answer(fit: Occupancy | None) -> _Answer:
     return (fit.waves, ", ".join(fit.limited_by) or None, fit.next_step or None) if fit else (None, None, None)
 
 
+def with_live_registers(code_object: CodeObject, rows: Iterable[KernelRow]) -> Iterator[KernelRow]:
+    kernels = {kernel.path: kernel for kernel in kernels_in(code_object)}
+    return (row._replace(live=_live_in(kernels[row.path]) if row.path in kernels else Live()) for row in rows)
+
+
+def _live_in(kernel: Kernel) -> Live:
+    from calview.analysis.liveness import FILES, Pressure
+    from calview.formats.code.gcn import GcnCode
+
+    function = kernel.code.function(kernel) if isinstance(kernel.code, GcnCode) else None
+    if function is None or function.routine.unknown_words:
+        return Live()
+    pressure, highest = Pressure(function.routine), {file: function.routine.highest(file) for file in FILES}
+    peaks = (None if file == "a" and highest[file] < 0 else pressure.peak(FILES[file])[0] for file in FILES)
+    return Live(*peaks, *(None if number < 0 else number for number in highest.values()))
+
+
 class Query(NamedTuple):
     """Which kernels are wanted, and how they will be launched."""
 
@@ -131,6 +164,7 @@ class Query(NamedTuple):
     device: Target | None = None
     workgroup_size: int | None = None
     dynamic_lds: int = 0
+    is_live: bool = False
 
 
 def rows_under(top: Node, query: Query) -> tuple[list[KernelRow], list[str]]:
@@ -160,7 +194,9 @@ def _wanted_rows(code_object: CodeObject, query: Query) -> list[KernelRow]:
         raise DecodeError(damage)
     if query.device:
         rows = [row for row in rows if row.target in loadable]
-    return rows if query.name is None else [row for row in rows if name_matches(row.name, query.name)]
+    if query.name is not None:
+        rows = [row for row in rows if name_matches(row.name, query.name)]
+    return list(with_live_registers(code_object, rows)) if query.is_live else rows
 
 
 def name_matches(name: str, wanted: str) -> bool:
@@ -207,6 +243,20 @@ def _registers(field: str, title: str) -> Column:
     return Column(field, title, _number_key(field), text)
 
 
+def _live(file: str, title: str) -> Column:
+    """The peak, then the highest register."""
+
+    def peak(row: KernelRow) -> int:
+        count: int | None = getattr(row.live, f"peak_{file}gprs", None)
+        return -1 if count is None else count
+
+    def text(row: KernelRow) -> str:
+        highest = getattr(row.live, f"highest_{file}gpr", None)
+        return "-" if highest is None else f"{peak(row)} ≤{file}{highest}"
+
+    return Column(f"peak_{file}gprs", title, peak, text)
+
+
 def _words(field: str, title: str) -> Column:
     def text(row: KernelRow) -> str:
         return getattr(row, field) or "-"
@@ -225,8 +275,11 @@ COLUMNS = (
     ),
     _words("target", "Target"),
     _registers("vgprs", "VGPRs"),
+    _live("v", "Live V"),
     _registers("agprs", "AGPRs"),
+    _live("a", "Live A"),
     _registers("sgprs", "SGPRs"),
+    _live("s", "Live S"),
     _number("spills", "Spills"),
     _number("lds", "LDS"),
     _number("scratch", "Scratch")._replace(text=lambda row: _shown(row.scratch) + ("+" if row.dynamic_stack else "")),

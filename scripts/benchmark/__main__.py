@@ -1,6 +1,8 @@
 """Measure calview beside a peer for each job, in one run, and print the ratios as a Markdown table.
 
 python scripts/benchmark [--library librocsparse.so.0.1] [GROUP...]
+
+Each job has a limit. One that is passed is named on standard error, and the exit status is then 1.
 """
 
 import argparse
@@ -8,10 +10,12 @@ import compileall
 import os
 import sys
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 from library import Library
-from measuring import Terminal, interleaved, run
+from long_kernels import long_kernel
+from measuring import Terminal, interleaved, median, run
 
 import calview
 
@@ -22,16 +26,20 @@ SMALL = PACKAGE / "demo" / "kernels.hsaco"
 UP, DOWN, PAGE_DOWN, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[6~", "\x1b"
 
 
-def report(job, ours, peer_name, peer, goal, memory_goal=None):
+MISSED = []
+
+
+def report(job, ours, peer_name, peer, limit, memory_limit=None):
     def shown(cost):
         time = f"{cost.seconds:.2f} s" if cost.seconds >= 1 else f"{cost.seconds * 1000:.3g} ms"
         return f"{time}, {cost.megabytes:.0f} MB"
 
     ratio = ours.seconds / peer.seconds
-    holds = ratio <= goal and (memory_goal is None or ours.megabytes <= memory_goal)
-    goals = f"{goal:.2g}" + (f", {memory_goal:.0f} MB" if memory_goal else "")
-    cells = (job, shown(ours), peer_name, shown(peer), f"{ratio:.2f}", goals, "yes" if holds else "**no**")
-    print("|", " | ".join(cells), "|", flush=True)
+    print("|", " | ".join((job, shown(ours), peer_name, shown(peer), f"{ratio:.2f}")), "|", flush=True)
+    if ratio > limit:
+        MISSED.append(f"{job}: a ratio of {ratio:.2f}, above {limit:.2g}")
+    if memory_limit and ours.megabytes > memory_limit:
+        MISSED.append(f"{job}: {ours.megabytes:.0f} MB, above {memory_limit:.0f}")
 
 
 def explorer(*arguments):
@@ -56,23 +64,48 @@ def start_up(library):
     report("`get`, a small HSA file", get, "empty Textual app", empty, 0.5)
 
 
+def report_keys(job, terminal, keys):
+    """Each key is followed by one in the peer, since the machine's speed changes from second to second."""
+    with Terminal(*PEERS, "minimal", ready=["ready"]) as minimal:
+        terminal.wait_until_idle()
+        moves = cycle([DOWN] * 15 + [UP] * 15)
+        ours, peer = zip(*((terminal.cost_of(key), minimal.cost_of(next(moves))) for key in keys), strict=True)
+    report(job, median(ours), "cursor move in a minimal app", median(peer), 2)
+
+
 def keys(library):
     places = {"`demo:cal`": ("demo:cal", "SQ_PGM_RESOURCES_PS")}
     if library:
         places["deep in the library"] = (library.path, f"{library.kernel_path}/descriptor/COMPUTE_PGM_RSRC1")
     for name, (file, register) in places.items():
-        with Terminal(*PEERS, "minimal", ready=["ready"]) as minimal:
-            peer = minimal.cost_of(([DOWN] * 15 + [UP] * 15) * 2)
         with explorer(file, "--at", register) as terminal:
-            costs = {"Cursor move": terminal.cost_of(([DOWN] * 10 + [UP] * 10) * 2), "Fold": terminal.cost_of(" " * 30)}
+            report_keys(f"Cursor move, {name}", terminal, ([DOWN] * 10 + [UP] * 10) * 2)
+            report_keys(f"Fold, {name}", terminal, " " * 30)
             for key in (DOWN, DOWN, "e"):
                 terminal.press(key)
-            costs["Keystroke in the edit prompt"] = terminal.cost_of(["1", *["2", "\x7f"] * 15])
+            report_keys(f"Keystroke in the edit prompt, {name}", terminal, ["1", *["2", "\x7f"] * 15])
             terminal.press(ESCAPE, quiet=0.5)
             terminal.press("\t")
-            costs["Page of hex"] = terminal.cost_of([PAGE_DOWN] * 30)
-        for job, cost in costs.items():
-            report(f"{job}, {name}", cost, "cursor move in a minimal app", peer, 2)
+            report_keys(f"Page of hex, {name}", terminal, [PAGE_DOWN] * 30)
+
+
+def reading(_):
+    short, long = long_kernel(10_000), long_kernel(100_000)
+
+    def code_screen():
+        with explorer(short, "--at", "long/code") as terminal:
+            return terminal.first_frame + terminal.until("c", "instructions")
+
+    empty, ours = interleaved(9, lambda: first_frame(Terminal(*PEERS, "empty", ready=["ready"])), code_screen)
+    report("Code screen of 10,000 instructions, from the start", ours, "empty Textual app", empty, 3)
+    with explorer(short, "--at", "long/code") as terminal:
+        terminal.press("c")
+        report_keys("Cursor move, code screen", terminal, [DOWN] * 60)
+        report_keys("Page, code screen", terminal, [PAGE_DOWN] * 60)
+    tenth, whole = interleaved(3, *(lambda file=file: run(CALVIEW, "flow", "--json", file) for file in (short, long)))
+    report("`flow`, 100,000 instructions", whole, "the same, 10,000", tenth, 10)
+    tenth, whole = interleaved(3, *(lambda one=one: run(CALVIEW, "disasm", "--annotate", one) for one in (short, long)))
+    report("`disasm --annotate`, 100,000 instructions", whole, "the same, 10,000", tenth, 10)
 
 
 def libraries(library):
@@ -116,7 +149,7 @@ def code(library):
     report(f"`disasm`, {library.largest.stat().st_size / 1e6:.0f} MB code object", ours, "`llvm-objdump -d`", peer, 3)
 
 
-GROUPS = {"start": start_up, "keys": keys, "libraries": libraries, "code": code}
+GROUPS = {"start": start_up, "keys": keys, "reading": reading, "libraries": libraries, "code": code}
 
 
 def main():
@@ -131,10 +164,11 @@ def main():
         os.chdir(folder)
         os.environ.update(XDG_CONFIG_HOME=folder, XDG_STATE_HOME=folder)
         library = path and Library(path)
-        print("| Job | calview | Peer | The peer's cost | Ratio | Goal | Holds |\n|---|---|---|---|---|---|---|")
+        print("| Job | calview | Peer | The peer's cost | Ratio |\n|---|---|---|---|---|")
         for name in arguments.groups or GROUPS:
-            if library or name in ("start", "keys"):
+            if library or name in ("start", "keys", "reading"):
                 GROUPS[name](library)
+    sys.exit("\n".join(MISSED) or None)
 
 
 main()

@@ -117,12 +117,8 @@ class Terminal:
             spent = self._cpu_seconds()
             self.press(quiet=2.5)
 
-    def cost_of(self, keys):
-        """The median CPU time of one key, from its arrival until the screen is written."""
-        self.wait_until_idle()
-        costs = []
-        for key in keys:
-            before = self._cpu_seconds()
-            self.press(key)
-            costs.append(Cost(self._cpu_seconds() - before, self._megabytes()))
-        return median(costs)
+    def cost_of(self, key):
+        """The CPU time from its arrival until the screen is written."""
+        before = self._cpu_seconds()
+        self.press(key)
+        return Cost(self._cpu_seconds() - before, self._megabytes())

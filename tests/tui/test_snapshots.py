@@ -16,6 +16,7 @@ SCREENS = {
     "unknown entry": ("demo:unknown", "]"),
     "finding": ("demo:hsa", ":saxpy/.vgpr_count<enter>e27<enter>"),
     "machine code": ("demo:hsa", ":block_sum/code<enter>l<down><down>l"),
+    "code screen": ("demo:hsa", ":block_sum/code<enter>cP"),
     "terascale": ("demo:cal", ":kernel/code<enter>l<down>"),
     "kernels": ("demo:hsa", "Ko"),
     "targets": ("demo:hsa", "Tgfx942"),

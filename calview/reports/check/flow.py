@@ -77,8 +77,9 @@ def _branches(function: Function) -> Iterator[Fault]:
 def _complaint_about(function: Function, index: int, offset: int) -> str:
     routine = function.routine
     if (inside := routine.index_over(offset)) is not None:
-        # Data among the code may have been read as an instruction that covers the start of a real one.
-        return "into the middle of an instruction" if routine.is_reachable(inside) else ""
+        # In assembly, data among the code may have been read as an instruction that covers the start of a real one.
+        is_sure = routine.is_reachable(inside) or routine.start.is_from_llvm
+        return "into the middle of an instruction" if is_sure else ""
     # A compiler lets a path that cannot be taken lead to the very end.
     if offset == routine.size or function.relocation_of(index):
         return ""

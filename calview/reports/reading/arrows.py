@@ -27,6 +27,8 @@ class Arrows:
                 self._lanes.append(free := [])
             if free is not None:
                 insort(free, arrow)
+        self._ends = sorted(end for lane in self._lanes for arrow in lane for end in (arrow.top, arrow.bottom + 1))
+        self._by_span: dict[int, list[Arrow | None]] = {}
 
     @property
     def width(self) -> int:
@@ -38,12 +40,16 @@ class Arrows:
         return bool(ends) and min(target, ends[0]) <= row <= max(target, ends[-1])
 
     def _covering(self, row: int) -> list[Arrow | None]:
-        """From the outermost lane to the innermost."""
-        found = ((lane, bisect_right(lane, (row + 1,)) - 1) for lane in reversed(self._lanes))
-        return [lane[at] if at >= 0 and lane[at].bottom >= row else None for lane, at in found]
+        """From the outermost lane to the innermost. They stay the same from one end of an arrow to the next end."""
+        if (span := bisect_right(self._ends, row)) not in self._by_span:
+            found = ((lane, bisect_right(lane, (row + 1,)) - 1) for lane in reversed(self._lanes))
+            self._by_span[span] = [lane[at] if at >= 0 and lane[at].bottom >= row else None for lane, at in found]
+        return self._by_span[span]
 
     def at(self, row: int) -> list[tuple[str, int | None]]:
         """Each cell beside a row, with the target of the arrow that it belongs to."""
+        if row not in self._sources and row not in self._targets:
+            return self.above(row)
         cells: list[tuple[str, int | None]] = []
         joined = None
         for arrow in self._covering(row):

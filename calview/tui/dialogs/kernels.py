@@ -10,14 +10,14 @@ from calview.core.text import counted, shorten
 from calview.core.walking import find_all
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.demangling import short_name
-from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches
+from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches, with_live_registers
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
 from calview.tui.drawing.text_layout import Piece, cut, width_of
 
 _NARROWEST_NAME = 36
 _GAP = 1
-_FIRST_TO_GO = ("wave_size", "code_size", "agprs", "scratch", "spills", "sgprs", "limited_by")
+_FIRST_TO_GO = ("wave_size", "code_size", "agprs", "scratch", "spills", "sgprs", "limited_by", "peak_sgprs")
 
 
 class KernelList(StreamingList[KernelRow]):
@@ -29,6 +29,7 @@ class KernelList(StreamingList[KernelRow]):
         self._sorted_by: Column | None = None
         self._descending = False
         self._wanted_path = ""
+        self._is_live = False
         if previous:
             self._sorted_by, self._descending = previous._sorted_by, previous._descending
             self._wanted_path = previous.list.current.path if previous.list.current else ""
@@ -41,7 +42,8 @@ class KernelList(StreamingList[KernelRow]):
         for code_object in find_all(root, CodeObject):
             self.passing(code_object)
             with suppress(CalviewError):
-                for row in kernel_rows(code_object):
+                rows = kernel_rows(code_object)
+                for row in with_live_registers(code_object, rows) if self._is_live else rows:
                     self._measure(row)
                     yield row
             yield None
@@ -124,6 +126,12 @@ class KernelList(StreamingList[KernelRow]):
         here = columns.index(self._sorted_by) if self._sorted_by in columns else -(direction > 0)
         self._sort(columns[(here + direction) % len(columns)])
 
+    def _count_live_registers(self) -> None:
+        self._is_live = not self._is_live
+        self._wanted_path = self.list.current.path if self.list.current else ""
+        self._widths.clear()
+        self.survey_again()
+
     def header_clicked(self, column: int, width: int) -> None:
         for candidate, size in self._columns(width):
             if (column := column - size) < 0:
@@ -136,6 +144,7 @@ class KernelList(StreamingList[KernelRow]):
             Action("s right l", "sort", lambda: self._shift_sort(1)),
             Action("S left h", "", lambda: self._shift_sort(-1)),
             Action("o", "by occupancy", lambda: self._sort(by_occupancy)),
+            Action("p", "live", self._count_live_registers),
             Action("r", "reverse", lambda: self._sort(self._sorted_by or COLUMNS[0])),
         ]
 

@@ -39,6 +39,11 @@ class StreamingList(ListDialog[Item]):
     def on_mount(self) -> None:
         self.job.start(self)
 
+    def survey_again(self) -> None:
+        self.job.stop()
+        self.job = Job(self.survey(self.document.decode_afresh()), self._progressed)
+        self.job.start(self)
+
     def all_items(self) -> Sequence[Item]:
         return list(self.job.found)
 

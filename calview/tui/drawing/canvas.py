@@ -82,10 +82,15 @@ class Canvas(Widget):
         """What the widget shows, without styles."""
         return "\n".join("".join(text for text, _ in line) for line in self._lines)
 
+    @property
+    def _is_in_sight(self) -> bool:
+        """Textual counts the screen beneath the top one as current, but only a dialog lets it show through."""
+        return self.is_attached and (self.screen.is_active or (self.screen.is_current and self.app.screen.is_modal))
+
     def redraw(self) -> None:
         """On a screen that another one hides, it waits until it is shown again."""
         width, height = self._drawn_size
-        if width and not (self.is_attached and self.screen.is_current):
+        if width and not self._is_in_sight:
             self._is_stale = True
             self.refresh()
         elif width:

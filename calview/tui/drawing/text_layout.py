@@ -15,6 +15,7 @@ Piece = tuple[str, str]
 Line = tuple[Piece, ...]
 
 _TEXT_OF = itemgetter(0)
+_ONE_CELL_EACH = re.compile(r"[ -~▸►↑↓→─-╿]*").fullmatch
 _WORDS = re.compile(r"[^ /]*[ /]*")
 
 
@@ -47,8 +48,8 @@ def fit(pieces: Iterable[Piece], width: int, background: str = "") -> Line:
     """Exactly `width` cells wide."""
     pieces = tuple(pieces)
     whole = "".join(map(_TEXT_OF, pieces))
-    # Most lines fit as they are, and then no piece need be looked at. A folded row's sign takes one cell.
-    if not background and len(whole) <= width and (plain := whole.replace("▸", " ")).isascii() and plain.isprintable():
+    # Most lines fit as they are, and then no piece need be looked at.
+    if not background and len(whole) <= width and _ONE_CELL_EACH(whole):
         return (*pieces, (" " * (width - len(whole)), ""))
     line = []
     for text, role in pieces:

@@ -12,8 +12,13 @@ Place = tuple[int, ...]
 
 class Row(NamedTuple):
     place: Place
-    node: Node
+    siblings: Sequence[Node]
     is_open: bool
+
+    @property
+    def node(self) -> Node:
+        """Made only if it is asked for."""
+        return self.siblings[self.place[-1]]
 
 
 class _Branch:
@@ -95,7 +100,7 @@ class Folding:
         children, first = branch.node.children, 0
         for stop in [*sorted(branch.open), len(children)]:
             for index in range(first + skip, min(stop + 1, len(children))):
-                yield Row((*place, index), children[index], index == stop)
+                yield Row((*place, index), children, index == stop)
             skip = max(skip - (stop + 1 - first), 0)
             if child := branch.open.get(stop):
                 rows = child.rows if skip else 1

@@ -42,7 +42,7 @@ class CodeDetails(Canvas):
             yield from paragraph(message, width, "error")
         if notes := reading.notes.get(index):
             yield from paragraph("; ".join(notes), width, "value")
-        if decoded := reading.decoded(index):
+        if (decoded := reading.decoded(index)) and (decoded.reads or decoded.writes):
             accesses = (("Writes", decoded.writes), ("Reads", decoded.reads))
             yield from paragraph(
                 " ".join(f"{verb} {', '.join(map(str, runs))}." for verb, runs in accesses if runs), width
