@@ -19,7 +19,7 @@ from tests.trees import open_data
 
 
 def test_a_row_has_the_fields_of_usage():
-    assert KernelRow._fields[3:-3] == Usage._fields[:-1]
+    assert KernelRow._fields[3:-4] == Usage._fields[:-1]
 
 
 @pytest.mark.parametrize("name", ["v3.hsaco", "v4.hsaco", "v5.o", "v6-wave64.hsaco", "stripped.hsaco"])
@@ -35,7 +35,7 @@ def test_each_row_leads_to_its_kernel(path):
     root = calview.open(path).root
     for row in rows_under(root, Query())[0][:20]:
         kernel = resolve(root, row.path)
-        assert isinstance(kernel, Kernel) and kernel.usage[:-1] == row[3:-3]
+        assert isinstance(kernel, Kernel) and kernel.usage[:-1] == row[3:-4]
         assert row.occupancy == (kernel.occupancy and kernel.occupancy.waves)
 
 
