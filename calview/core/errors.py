@@ -19,6 +19,15 @@ class EditError(CalviewError):
     """An edit was refused, and nothing was changed."""
 
 
+class SourceError(EditError):
+    """A mistake in assembly text. Lines and columns count from 1, and are 0 where they are not known."""
+
+    def __init__(self, reason: str, line: int = 0, column: int = 0) -> None:
+        place = ", ".join(f"{word} {number}" for word, number in (("line", line), ("column", column)) if number)
+        super().__init__(f"{place.capitalize()}: {reason}" if line else reason)
+        self.reason, self.line, self.column = reason, line, column
+
+
 class NoRoomError(EditError):
     """A part of a host file would outgrow its place. Extracted, it can take the same edit."""
 

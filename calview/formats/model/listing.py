@@ -1,12 +1,13 @@
 """What the listings of all instruction sets share."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from calview.core.codecs import HEX, Value, parse_integer
 from calview.core.content import Splice
-from calview.core.errors import EditError
+from calview.core.errors import EditError, SourceError
 from calview.core.groups import Table
 from calview.core.leaves import parse_hex_bytes
 from calview.core.node import Listing, Node, Write
@@ -19,6 +20,9 @@ from calview.gpu.processors import Gpu
 from calview.isa.model import Decoded
 
 Isa = Literal["gcn", "terascale", "il"]
+
+
+_HEXADECIMAL_BYTES = re.compile(r"(?:0[xX]|[0-9a-fA-F\s,:_])*")
 
 
 class Line(NamedTuple):
@@ -41,6 +45,18 @@ class Line(NamedTuple):
     """For the last operand, which is a distance."""
     refers_to: str = ""
     """The symbol behind a relocation, a call or a PC-relative address."""
+
+
+class SourceLine(NamedTuple):
+    """One line of `calview disasm --asm`."""
+
+    text: str
+    start: int | None = None
+    """Of the instruction on this line, from the start of the listing."""
+
+
+def joined(lines: Iterable[SourceLine]) -> str:
+    return "".join(f"{line.text}\n" for line in lines)
 
 
 def made_up_label(start: int) -> str:
@@ -109,6 +125,50 @@ class InstructionNode(Number):
         """What to retype the instruction as, so that it does nothing and keeps its length."""
         raise EditError("calview cannot turn this into a no-op.")
 
+    def _place_in_source(self) -> tuple[list[SourceLine], int]:
+        lines, start = list(self.listing.source_lines()), self.offset - self.listing.offset
+        index = next((index for index, line in enumerate(lines) if line.start == start), None)
+        if index is None:
+            raise EditError("This is worked out from the instructions around it, so it has no line of its own.")
+        return lines, index
+
+    @property
+    def statement(self) -> str:
+        """The instruction as `insert` takes it."""
+        lines, index = self._place_in_source()
+        return lines[index].text.strip()
+
+    def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
+        """Assemble the listing with `text` in place of this instruction, or after it."""
+        lines, index = self._place_in_source()
+        first, typed = index + is_kept, [SourceLine(f"\t{line}") for line in text.splitlines()]
+        lines[first : index + 1] = typed
+        try:
+            return self.listing.assemble(joined(lines))
+        except SourceError as error:
+            # The line numbers are those of a text that the user has not seen.
+            is_typed = first < error.line <= first + len(typed)
+            line = error.line - first if is_typed and len(typed) > 1 else 0
+            raise SourceError(error.reason, line, max(error.column - 1, 0) if is_typed else 0) from None
+
+    def insert(self, text: str) -> Sequence[Write]:
+        if not text.strip():
+            raise EditError("An instruction is needed.")
+        return self.rewrite(text, is_kept=True)
+
+    def remove(self) -> Sequence[Write]:
+        return self.rewrite("")
+
+    def source_after_move(self, direction: int) -> str:
+        """The listing's source, with this instruction and its neighbour swapped."""
+        lines, index = self._place_in_source()
+        others = range(index + direction, len(lines) if direction > 0 else -1, direction)
+        other = next((other for other in others if lines[other].start is not None), None)
+        if other is None:
+            raise EditError(f"This is already the {'last' if direction > 0 else 'first'} instruction.")
+        lines.insert(other, lines.pop(index))
+        return joined(lines)
+
 
 class Code(KernelPart, Table, Listing):
     """A stretch of code. By itself it shows raw words, for a GPU that is unknown."""
@@ -146,14 +206,24 @@ class Code(KernelPart, Table, Listing):
 
     @property
     def allowed(self) -> str:
-        return "whole words of code, as hexadecimal bytes in the order of the file"
+        return "assembly text, or whole words of code as hexadecimal bytes in the order of the file"
 
     def encode(self, text: str) -> Sequence[Write]:
         """Replace all the code. Whether its length may change is for the container to say."""
+        if not _HEXADECIMAL_BYTES.fullmatch(text):
+            return self.assemble(text)
         data = parse_hex_bytes(text)
         if len(data) % 4:
             raise EditError(f"Code is whole words of 4 bytes, and this is {counted(len(data), 'byte')}.")
         return [Write(self, [Splice(self.offset, self.size, data)])]
+
+    def source_lines(self) -> Iterator[SourceLine]:
+        """Text that `assemble` turns into these very bytes."""
+        raise EditError(self.notice or "calview has no assembler for this code.")
+
+    def assemble(self, text: str) -> Sequence[Write]:
+        """What to write so that `text` is the code, and all that depends on the code follows."""
+        raise EditError(self.notice or "calview has no assembler for this code.")
 
     def make_row(self, index: int) -> Node:
         return InstructionNode(self, self.row_offset(index), self.row_size)

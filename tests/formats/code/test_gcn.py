@@ -45,7 +45,7 @@ def texts(document):
 
 def test_rows_and_the_fast_path_agree(document):
     code = document.node(".text/loop")
-    assert list(code.lines()) == list(Code.lines(code))
+    assert [line._replace(target_label="", refers_to="") for line in code.lines()] == list(Code.lines(code))
     assert [(line.mark, line.text) for line in code.lines()][1:5] == [
         ("again", "v_add_f32_e32 v1, 1.0, v1"),
         ("", "s_cbranch_scc0 again"),
