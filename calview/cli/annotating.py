@@ -7,12 +7,11 @@ from typing import Any
 from calview.cli.output import paint
 from calview.core.text import printable
 from calview.reports.reading.arrows import Arrows
-from calview.reports.reading.base import Reading
+from calview.reports.reading.base import Reading, gprs_in_words
 from calview.reports.sources import place_in_words, source_line
 
 _MOST_LANES = 8
 _TEXT_WIDTH = 48
-_FILES = {"v": "VGPRs", "s": "SGPRs", "a": "AGPRs"}
 
 
 def annotations(reading: Reading, index: int) -> dict[str, Any]:
@@ -23,7 +22,7 @@ def annotations(reading: Reading, index: int) -> dict[str, Any]:
     return {
         "reads": [name for run in reads for name in run.names()],
         "writes": [name for run in writes for name in run.names()],
-        **{f"live_{words.lower()}": counts.get(file, 0) if counts else None for file, words in _FILES.items()},
+        **{f"live_{file}gprs": counts.get(file, 0) if counts else None for file in "vsa"},
         "source": {"file": frames[0].file, "line": frames[0].line} if frames else None,
         "inlined": [{"function": frame.function, "file": frame.file, "line": frame.line} for frame in frames[1:]],
         "unit": reading.unit(index),
@@ -39,8 +38,8 @@ def _joined(cells: Iterable[tuple[str, int | None]]) -> str:
 def _heading(reading: Reading, arrows: Arrows) -> Iterator[str]:
     yield from (paint(f"; {words}") for words in reading.preface)
     if reading.live and len(reading):
-        peaks = ((_FILES[file], *reading.peak(file)) for file in reading.live)
-        places = ", ".join(f"{count} {words} at {reading.address(row):06x}" for words, count, row in peaks)
+        peaks = ((file, *reading.peak(file)) for file in reading.live)
+        places = ", ".join(f"{gprs_in_words(count, file)} at {reading.address(row):06x}" for file, count, row in peaks)
         yield f"; Live at most: {places}."
         yield paint(" " * (9 + arrows.width) + "loop" + "".join(f"{file:>4}" for file in reading.live), "dim")
 

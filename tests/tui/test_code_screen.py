@@ -19,6 +19,12 @@ async def test_escape_returns_to_the_same_instruction():
         assert user.path == path and "Structure" in user.screen
 
 
+async def test_one_live_register_is_no_plural():
+    async with exploring("demo:hsa") as user:
+        await user.type(SAXPY)
+        assert "live: 1 VGPR, 3 SGPRs" in user.screen
+
+
 async def test_follow_back_and_who_branches_here():
     async with exploring("demo:hsa") as user:
         await user.type(f"{SAXPY}/s_cbranch<enter>")

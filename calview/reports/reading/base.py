@@ -45,6 +45,11 @@ def overlap(first: Registers, second: Registers) -> bool:
     return first.file == second.file and first.first <= second.last and second.first <= first.last
 
 
+def gprs_in_words(count: int, file: str) -> str:
+    """Of the file `v`, `s` or `a`."""
+    return counted(count, f"{file.upper()}GPR")
+
+
 def mix_in_words(mix: Mapping[Unit, int]) -> str:
     return ", ".join(f"{mix[unit]} {words}" for unit, words in UNITS.items() if mix.get(unit))
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from calview.reports.reading.base import UNITS
+from calview.reports.reading.base import UNITS, gprs_in_words
 from calview.reports.sources import place_in_words
 from calview.tui.drawing.canvas import Canvas
 from calview.tui.drawing.text_layout import Line, fit, paragraph
-from calview.tui.state.code_view import FILE_NAMES, CodeView
+from calview.tui.state.code_view import CodeView
 from calview.tui.workspace import Workspace
 
 
@@ -18,7 +18,7 @@ class CodeDetails(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         reading, index = self._view.reading, self._view.index
         unit = reading.unit(index)
-        live = (f"{counts[index]} {FILE_NAMES[file]}" for file, counts in reading.live.items() if index < len(counts))
+        live = (gprs_in_words(counts[index], file) for file, counts in reading.live.items() if index < len(counts))
         facts = [
             UNITS[unit] if unit not in (None, "other") and unit else "",
             f"live: {', '.join(live)}" if reading.live else "",

@@ -8,9 +8,10 @@ from textual import events
 from calview.core.text import counted
 from calview.formats.model.demangling import short_name
 from calview.isa.model import Registers
+from calview.reports.reading.base import gprs_in_words
 from calview.tui.drawing.canvas import CursorPane
 from calview.tui.drawing.text_layout import Line, Piece, fit
-from calview.tui.state.code_view import FILE_NAMES, CodeView
+from calview.tui.state.code_view import CodeView
 from calview.tui.state.folding import Row
 from calview.tui.widgets.code_rows import CodeRows, Emphasis
 from calview.tui.widgets.tree_rows import draw_row, edits_on_enter
@@ -39,7 +40,7 @@ class CodePane(CursorPane):
         facts = [counted(len(reading), "row" if reading.code.isa != "gcn" else "instruction")]
         facts += [counted(len(reading.loops.inner_first), "loop")] if reading.loops.inner_first else []
         if view.live_file in reading.live:
-            facts.append(f"at most {view.peak(view.live_file)[0]} {FILE_NAMES[view.live_file]} live")
+            facts.append(f"at most {gprs_in_words(view.peak(view.live_file)[0], view.live_file)} live")
         words = f" · {' · '.join(facts)}"
         return (short_name(reading.name, max(self._width - len(words) - 6, 16)), "bold"), (words, "dim")
 
