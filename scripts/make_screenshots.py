@@ -1,21 +1,29 @@
-"""Drive the explorer with keys and save what it shows in screenshots/. Needs rsvg-convert and DejaVu Sans Mono."""
+"""Drive the explorer with keys and save what it shows in screenshots/.
+
+Needs rsvg-convert, DejaVu Sans Mono, clang-22 and lld-22.
+"""
 
 import asyncio
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import calview
 from calview.tui.app import ExplorerApp
 
 FOLDER = Path(sys.argv[1]).absolute() if len(sys.argv) > 1 else Path(__file__).absolute().parent.parent / "screenshots"
+KERNEL = "tile.hsaco"
+FLAGS = "-x cl -cl-std=CL2.0 -O2 -g -nogpulib --target=amdgcn-amd-amdhsa -mcpu=gfx942"
 
 # A name, the file, the terminal's size, and keys. A word in quotes is typed.
 SHOTS = (
-    ("edit-register", "demo:cal", (124, 30), "/ 'num_gprs' enter e 5"),
+    ("code-screen", KERNEL, (124, 42), ": 'tile/code' enter c / 'v_mfma' enter"),
+    ("edit-register", "demo:cal", (124, 42), "/ 'num_gprs' enter e 5"),
     ("small-terminal", "demo:cal", (80, 24), "/ 'num_gprs' enter e 5 enter"),
     ("choose-a-value", "demo:cal", (124, 30), "t / 'z_order' enter e down"),
     ("unknown-entry", "demo:unknown", (124, 34), "]"),
@@ -39,16 +47,26 @@ async def picture(file, size, script):
         await pilot.pause()
         await pilot.press(*key_presses(script))
         await pilot.pause(0.4)
+        await app.workers.wait_for_complete()
+        await pilot.pause()
         return app.export_screenshot(title=f"calview {file}")
 
 
+def compile_kernel(source):
+    shutil.copy(source, "tile.cl")
+    subprocess.run(["clang-22", *FLAGS.split(), "tile.cl", "-o", KERNEL], check=True)
+
+
 def main():
+    source = Path(__file__).absolute().with_name("screenshot_kernel.cl")
     FOLDER.mkdir(exist_ok=True)
     os.environ.pop("NO_COLOR", None)
-    for name, *shot in SHOTS:
-        with tempfile.TemporaryDirectory() as home:
+    for name, file, *shot in SHOTS:
+        with tempfile.TemporaryDirectory() as home, chdir(home):
             os.environ.update(HOME=home, XDG_CONFIG_HOME=f"{home}/.config", XDG_STATE_HOME=f"{home}/.state")
-            svg = asyncio.run(picture(*shot))
+            if file == KERNEL:
+                compile_kernel(source)
+            svg = asyncio.run(picture(file, *shot))
         # Without this, rsvg drops the space that starts a styled run, and the columns shift.
         svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1).replace("Fira Code, monospace", "DejaVu Sans Mono")
         subprocess.run(["rsvg-convert", "-o", FOLDER / f"{name}.png"], input=svg.encode(), check=True)
