@@ -57,6 +57,12 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         )
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    for name in re.findall(r"`([\w-]+/[\w/.-]+\.(?:py|tsv))`", page.read_text()):
+        assert (ROOT / name).exists() or (ROOT / "calview" / name).exists(), name
+
+
 @pytest.mark.parametrize("command", ["explore", *COMMANDS])
 def test_help_has_examples_and_those_on_demos_run(command, tmp_path):
     examples = import_module(f"calview.cli.{command}").EXAMPLES.strip().splitlines()
