@@ -69,18 +69,30 @@ def _rewritten(old: Content, new: Content) -> Iterator[Difference]:
 
 
 def _narrow(old: Content, new: Content, stretch: Difference) -> Iterator[Difference]:
-    was, now = old.read(stretch.old_offset, stretch.old_size), new.read(stretch.offset, stretch.size)
-    if was == now:
+    offset, size, old_offset, old_size = stretch
+    if size != old_size or size > _LONGEST_COMPARED:
+        most = min(size, old_size)
+        head = _shared(old, old_offset, new, offset, most)
+        same = head + _shared(old, old_offset + old_size, new, offset + size, most - head, backwards=True)
+        if same < max(size, old_size):
+            yield Difference(offset + head, size - same, old_offset + head, old_size - same)
         return
-    if len(was) != len(now) or len(now) > _LONGEST_COMPARED:
-        head = common_prefix(was, now)
-        same = head + common_prefix(was[head:][::-1], now[head:][::-1])
-        yield Difference(stretch.offset + head, len(now) - same, stretch.old_offset + head, len(was) - same)
-        return
-    for differs, run in groupby(range(len(now)), lambda index: was[index] != now[index]):
+    was, now = old.read(old_offset, size), new.read(offset, size)
+    for differs, run in groupby(range(size if was != now else 0), lambda index: was[index] != now[index]):
         if differs:
             indices = list(run)
-            yield Difference(stretch.offset + indices[0], len(indices), stretch.old_offset + indices[0], len(indices))
+            yield Difference(offset + indices[0], len(indices), old_offset + indices[0], len(indices))
+
+
+def _shared(old: Content, old_offset: int, new: Content, offset: int, most: int, *, backwards: bool = False) -> int:
+    """How many bytes are alike from these offsets on, or up to them. A whole bundle is not read to find out."""
+    for done in range(0, most, _LONGEST_COMPARED):
+        size = min(_LONGEST_COMPARED, most - done)
+        at = -done - size if backwards else done
+        was, now = old.read(old_offset + at, size), new.read(offset + at, size)
+        if was != now:
+            return done + (common_prefix(was[::-1], now[::-1]) if backwards else common_prefix(was, now))
+    return most
 
 
 def common_prefix(first: bytes, second: bytes) -> int:

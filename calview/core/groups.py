@@ -96,6 +96,9 @@ class Link(Node):
     def encode(self, text: str) -> Sequence[Write]:
         return self._target.encode(text)
 
+    def consequence(self, before: Node) -> str:
+        return self._target.consequence(before.owner)
+
 
 class Table(Node):
     """Children made one at a time, by number, so that cost follows what is on screen.

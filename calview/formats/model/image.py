@@ -1,12 +1,15 @@
 """What all formats have in common."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from calview.core.codecs import Value
+from calview.core.content import Splice
 from calview.core.errors import CalviewError
+from calview.core.lazy import load
 from calview.core.leaves import Blob
-from calview.core.node import Fact, Node
+from calview.core.node import Fact, Node, Write
 from calview.formats.model.settings import settings_of
 from calview.gpu.processors import Gpu
 
@@ -94,6 +97,22 @@ class Image(Node):
     def facts(self) -> Iterable[Fact]:
         if self.notice:
             yield Fact("Note", self.notice)
+
+    # Swapping the whole image. What may take its place depends on every format, so that is loaded late.
+
+    def spell(self, value: Value) -> str:
+        return value.hex() if isinstance(value, bytes) else super().spell(value)
+
+    def encode(self, text: str) -> Sequence[Write]:
+        try:
+            data = bytes.fromhex(text)
+        except ValueError:
+            return super().encode(text)
+        load("formats.swapping:require_fit")(self, data)
+        return [Write(self, [Splice(self.offset, self.size, data)])]
+
+    def consequence(self, before: Node) -> str:
+        return str(load("formats.swapping:differences")(before, self)) if isinstance(before, Image) else ""
 
 
 class RawBytes(Image):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from calview.core.codecs import Enum
@@ -25,6 +26,7 @@ LARGEST_RATIO, RATIO_FREE_SIZE = 1000, 64 << 20
 # The bundles of one file count together, or many small ones could each take the most.
 _RATIO_OF_A_LARGE_FILE = 100
 _UNPACKED_ON_OPENING = 16 << 20
+_LARGEST_PACKED_HARDEST = 2 << 20
 # One block of zstd, which must be whole before any of it comes out, and enough for a list of entries.
 _HEAD_PACKED, _HEAD_UNPACKED = 132 << 10, 16 << 10
 
@@ -119,6 +121,14 @@ def measure(holder: Node, start: int) -> int:
     return header.record.size + header.packed_size(holder)
 
 
+def stated_size(holder: Node, start: int) -> int | None:
+    """What the bundle at `start` unpacks to, by its header."""
+    try:
+        return _Header(holder, start).row.uncompressed_size
+    except DecodeError:
+        return None
+
+
 def hash_of(content: Content) -> bytes:
     import hashlib  # Loading OpenSSL would slow the start of every library.
 
@@ -158,6 +168,13 @@ class CompressedBundle(Image):
             return None if payload is None else hash_of(payload.inner.content) == self.header.row.hash
         except DecodeError:
             return None
+
+    def holding(self, plain: bytes) -> bytes:
+        """A whole compressed bundle of the same version and method."""
+        record, data = self.header.record, next(self.header.method.packings(plain))
+        sizes = record.patch(0, total_size=record.size + len(data), uncompressed_size=len(plain))
+        start = Content(self.source.content.read(self.offset, record.offsets["hash"])).spliced(sizes)
+        return start.read(0, start.size) + hash_of(Content(plain)) + data
 
     def landmark(self) -> Node:
         payload = self.payload
@@ -217,8 +234,10 @@ class Payload(Packed):
         """The first packing that fits, or else the smallest, so that the refusal gives the true shortfall."""
         holder = self._bundle.parent
         spare = holder.spare_after(self._bundle) if isinstance(holder, Slots) else None
+        # The hardest packing takes a second for each megabyte, and a move takes no time.
+        may_move = isinstance(holder, Slots) and holder.can_move_parts and len(plain) > _LARGEST_PACKED_HARDEST
         attempts = []
-        for data in self._header.method.packings(plain):
+        for data in islice(self._header.method.packings(plain), 2 if may_move else None):
             if spare is None or len(data) <= self.size + spare:
                 return data
             attempts.append(data)

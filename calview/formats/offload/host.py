@@ -1,32 +1,31 @@
 """An ELF file for a CPU: an executable, a library or an object, which may carry device code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 
-from calview.core.codecs import HEX, OFFSET
-from calview.core.errors import DecodeError
-from calview.core.field_types import U32, U64
-from calview.core.groups import Table
-from calview.core.node import LimitReached, Node
-from calview.core.records import Field, Record, RecordNode
+from calview.core.content import Splice
+from calview.core.errors import DecodeError, EditError
+from calview.core.node import LimitReached, Node, Write, splices_of
 from calview.core.text import counted, decode_text
-from calview.formats.elf import constants
+from calview.formats.elf import constants, resizing
 from calview.formats.elf.file import ElfFile
 from calview.formats.elf.rows import Section
 from calview.formats.model.image import Image
-from calview.formats.offload.entries import CLANG, Container, EntryName
+from calview.formats.offload.entries import Container, EntryName
+from calview.formats.offload.fat_binary import FatBinary, MovedBundles, loaded_sections
 from calview.formats.offload.finding import Place, Search, container_at
 from calview.formats.offload.series import Embedded, Series, count_places
+from calview.formats.offload.wrappers import WRAPPER, WRAPPERS_SECTION, Wrappers, followed_in_object
 from calview.formats.probes import BUNDLE_MAGIC
 from calview.formats.registry import open_image
 
 _ENTRY_PREFIX = decode_text(BUNDLE_MAGIC)
-_SHT_LLVM_OFFLOADING = 0x6FFF4C0B
+_SHT_LLVM_OFFLOADING, _SHT_CREL = 0x6FFF4C0B, 0x40000014
 _ROLES = {1: "host object", 2: "host executable", 3: "host library"}
 _PT_INTERP = 3
 _SERIES = {
-    ".hip_fatbin": "HIP's device code: a bundle for each source file. Host code holds their addresses.",
+    ".hip_fatbin": FatBinary.about,
     ".llvm.offloading": "Device code for the offloading linker: an offload binary for each target.",
 }
 _NEVER_DEVICE_CODE = (".eh_frame", ".gcc_except_table", ".got", ".nv_fatbin", ".debug_", ".zdebug_", ".gnu", ".gdb")
@@ -45,26 +44,6 @@ _NAME_SIGNS = {
     b"libOpenCL.so": "It uses OpenCL, whose kernels are usually compiled as the program runs.",
 }
 
-WRAPPER = Record(
-    Field("magic", U32, "Marks HIP's record for a bundle: 0x48495046, the letters HIPF.", HEX),
-    Field("version", U32, "The version of this record, which is 1."),
-    Field("binary", U64, "The address of the bundle. It is often 0 until a relocation fills it in.", OFFSET),
-    Field("reserved", U64, "Unused, and meant to be zero."),
-    origin=CLANG,
-)
-
-
-class _Wrappers(Table):
-    about = "A record for each bundle, which the program hands to the HIP runtime as it starts."
-    row_size = WRAPPER.size
-    row_noun, rows_noun = "record", "records"
-
-    def make_row(self, index: int) -> Node:
-        return RecordNode(self, str(index), self.row_offset(index), WRAPPER, "Points at one bundle.")
-
-    def may_contain(self, kind: type[Node]) -> bool:
-        return False
-
 
 class HostFile(ElfFile, Container):
     """Also any other ELF file that no GPU format claims."""
@@ -80,10 +59,14 @@ class HostFile(ElfFile, Container):
         return Node(self, section.name, section.offset, max(min(section.end, self.end) - section.offset, 0))
 
     def _is_series(self, section: Section) -> bool:
-        """HCC's `.kernel` is a name that other programs use too."""
-        if section.name == ".kernel":
+        """HCC's `.kernel` is a name that other programs use too, and objcopy adds a section under any name."""
+        header = section.header
+        if section.name in _SERIES or header.sh_type == _SHT_LLVM_OFFLOADING:
+            return section.size > 0
+        is_added = header.sh_type == constants.SHT_PROGBITS and not header.sh_flags & constants.SHF_ALLOC
+        if section.name == ".kernel" or (is_added and not section.name.startswith((_ENTRY_PREFIX, ".debug_"))):
             return container_at(self._range_of(section), section.offset) is not None
-        return section.size > 0 and (section.name in _SERIES or section.header.sh_type == _SHT_LLVM_OFFLOADING)
+        return False
 
     @cached_property
     def _device_sections(self) -> list[Section]:
@@ -185,18 +168,61 @@ class HostFile(ElfFile, Container):
     def section_node(self, parent: Node, section: Section) -> Node:
         place = (parent, section.name, section.offset, section.size)
         if self._is_series(section):
-            series = Series(*place, _SERIES.get(section.name, ""))
-            series.is_pinned = bool(section.header.sh_flags & constants.SHF_ALLOC or self.tables.segments)
-            return series
+            return self._series_node(section)
         if _is_device_entry(section):
             image = open_image(*place)
             image.aliases = _entry_name(section.name).aliases
             return image
         if section.number in self._embedded:
             return Embedded(*place, self._embedded[section.number])
-        if section.name == ".hipFatBinSegment" and self.layout.is_64 and not section.size % WRAPPER.size:
-            return _Wrappers(*place)
+        if section.name == WRAPPERS_SECTION and self.layout.is_64 and not section.size % WRAPPER.size:
+            return Wrappers(*place)
         return super().section_node(parent, section)
+
+    def _series_node(self, section: Section) -> Node:
+        is_linked = bool(self.tables.segments)
+        if is_linked and section in (loaded := loaded_sections(self)):
+            home = FatBinary(self, loaded[0])
+            if section == loaded[0]:
+                return home
+            if home.moved:
+                return MovedBundles(self, section)
+        series = Series(self, section.name, section.offset, section.size, _SERIES.get(section.name, ""))
+        if is_linked:
+            series.is_pinned = not self._follows_segments(series)
+        elif self.tables.sections_of_type(constants.SHT_REL, _SHT_CREL):
+            # Their addends are not mended, and they matter only after the first bundle.
+            series.is_pinned = len(series.places) > 1
+        return series
+
+    def _follows_segments(self, part: Node) -> bool:
+        return all(segment.offset + segment.size <= part.offset for segment in self.tables.segments)
+
+    def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
+        for write in writes:
+            if isinstance(write.node, FatBinary) and any(cause.growth for cause in write.causes):
+                from calview.formats.offload.moving import make_room
+
+                others = [other for other in writes if other is not write]
+                if any(other.growth for other in others):
+                    raise EditError("Two sections would change size. Make these edits one after the other.")
+                return make_room(write.node, write.causes) + splices_of(others)
+        return [*super().mend(writes), *self._followers(writes)]
+
+    def _followers(self, writes: Sequence[Write]) -> Iterable[Splice]:
+        for write in writes if self.tables.symbols_are_offsets else ():
+            if isinstance(write.node, Series) and any(splice.growth for splice in write.splices):
+                for section in self._device_sections:
+                    if section.offset == write.node.offset:
+                        yield from followed_in_object(self.tables, section, write)
+
+    def resize(self, writes: Sequence[Write]) -> Sequence[Splice]:
+        """What lies after all segments has no address, so it may move as in an unlinked file."""
+        grown = [write for write in writes if write.growth]
+        if not all(self._follows_segments(write.node) for write in grown):
+            return super().resize(writes)
+        resizing.require_sound(self, self.children)
+        return splices_of(writes) + resizing.shift_parts(self, grown)
 
     def entry_name(self, part: Node) -> EntryName | None:
         return _entry_name(part.name) if part.name.startswith(_ENTRY_PREFIX) else None

@@ -16,11 +16,11 @@ _LARGEST_ALIGNMENT = 1 << 16
 _FIRST_STEP, _LARGEST_STEP = 4 << 10, 1 << 20
 
 
-def _no_room(write: Write, lacking: int) -> NoRoomError:
+def no_room(write: Write, lacking: int, reason: str) -> NoRoomError:
     path = next((node.path for node in _edited(write) if isinstance(node, CodeObject)), write.node.path)
     return NoRoomError(
-        f"{write.node.label} lacks {counted(lacking, 'byte')} of room for this edit, and it cannot move, because the "
-        f"host code holds its address. Extract it and edit that: calview extract FILE {shlex.quote(path)} -o OUT",
+        f"{write.node.label} lacks {counted(lacking, 'byte')} of room for this edit, and it cannot move, because "
+        f"{reason}. Extract it and edit that: calview extract FILE {shlex.quote(path)} -o OUT",
         path,
         lacking,
     )
@@ -50,6 +50,11 @@ def alignment_of(offsets: Iterable[int]) -> int:
 class Slots(Image):
     """Holds parts that host code may point at. Those stay where they are."""
 
+    @property
+    def can_move_parts(self) -> bool:
+        """Whether one that outgrows its padding can be given a place elsewhere in the file."""
+        return False
+
     def spare_after(self, part: Node) -> int | None:
         """How many bytes `part` may grow by, or None if what follows it can move."""
         raise NotImplementedError
@@ -58,10 +63,10 @@ class Slots(Image):
         """A part that grows takes from its padding, and one that shrinks adds to it."""
         splices = splices_of(writes)
         for write in (write for write in writes if write.growth):
-            _require_intact(write.node, [write.node])
+            require_intact(write.node, [write.node])
             lacking = write.growth - (self.spare_after(write.node) or 0)
             if lacking > 0:
-                raise _no_room(write, lacking)
+                raise no_room(write, lacking, "the host code holds its address")
             splices.append(Splice(write.node.end, max(write.growth, 0), bytes(max(-write.growth, 0))))
         return splices
 
@@ -71,7 +76,7 @@ class Rearrangement:
 
     def __init__(self, holder: Node, writes: Sequence[Write], starts: Iterable[int], alignment: int) -> None:
         """`starts` are the offsets that must stay aligned."""
-        _require_intact(holder, [holder, *holder.children])
+        require_intact(holder, [holder, *holder.children])
         self.splices = splices_of(writes)
         self._growth = {write.node.offset: write.growth for write in writes}
         shifts = []
@@ -97,6 +102,6 @@ class Rearrangement:
         return self._growth.get(offset, 0)
 
 
-def _require_intact(holder: Node, nodes: Iterable[Node]) -> None:
+def require_intact(holder: Node, nodes: Iterable[Node]) -> None:
     if error := next((node.error for node in nodes if node.error), None):
         raise EditError(f"Sizes cannot be mended while {holder.label} is damaged: {error}")

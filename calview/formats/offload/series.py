@@ -51,11 +51,11 @@ class Series(Slots):
 
     def decode(self) -> Iterable[Node]:
         for number, place in enumerate(self.places):
-            yield from attempt(self, partial(self._part, number, place))
+            yield from attempt(self, partial(self.part_nodes, number, place))
         if self._search.shortfall:
             yield LimitReached(self, self._search.shortfall)
 
-    def _part(self, number: int, place: Place) -> Iterable[Node]:
+    def part_nodes(self, number: int, place: Place) -> Iterable[Node]:
         kind, offset, size = place
         if kind is None:
             yield Problem(self, f"No bundle or offload binary starts at offset 0x{offset:x}.", offset)

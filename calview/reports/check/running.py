@@ -20,6 +20,7 @@ from calview.formats.model.image import kernel_name_of
 from calview.formats.model.kernel import Kernel
 from calview.formats.offload.compressed import CompressedBundle
 from calview.formats.offload.entries import Container, EntryId
+from calview.formats.offload.fat_binary import FatBinary
 from calview.reports.check import (
     cal,
     copies,
@@ -53,6 +54,7 @@ _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding
     (HsaCodeObject, lambda elf, _: symbols.check_descriptor_symbols(elf)),
     (AmdGpuElf, lambda elf, _: symbols.check_relocations(elf)),
     (CompressedBundle, lambda bundle, _: structure.check_hash(bundle)),
+    (FatBinary, structure.check_moved),
     (CodeObject, targets.check_target),
     (HsaCodeObject, lambda code_object, _: symbols.check_kernel_list(code_object)),
 )

@@ -1,6 +1,6 @@
 """Damage to the file itself, whatever it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from calview.core.node import LimitReached, Node
 from calview.core.numbers import Number
@@ -12,6 +12,7 @@ from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import FAILURES, unpacker_for
 from calview.formats.model.image import gpu_of
 from calview.formats.offload.compressed import CompressedBundle, hash_of
+from calview.formats.offload.fat_binary import STRIP_WARNING, FatBinary
 from calview.reports.check.findings import Finding, Severity
 
 
@@ -55,3 +56,10 @@ def check_hash(bundle: CompressedBundle) -> Iterator[Finding]:
         )
         mend = ((field.path, hash_of(bundle.payload.inner.content).hex()),)
         yield Finding(field.path, "error", message, mend, "bundle-hash")
+
+
+def check_moved(section: FatBinary, edited: Sequence[Node]) -> Iterator[Finding]:
+    """The file is sound, so this is a warning only for whoever is editing it."""
+    if section.moved:
+        message = f"A bundle outgrew its place and moved to a new segment. {STRIP_WARNING}"
+        yield Finding(section.path, "warning" if edited else "note", message, rule="moved-bundle")

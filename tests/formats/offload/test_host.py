@@ -16,6 +16,11 @@ def paths_in(document):
     return [image.path for image in find_all(document.root, CodeObject)]
 
 
+def for_arm(path):
+    data = path.read_bytes()
+    return open_data(data[:18] + b"\xb7" + data[19:])
+
+
 def test_a_library_mixes_plain_and_compressed_bundles():
     document = calview.open(recipe("libhip.so"))
     bundles = ("bundle0", "bundle1/payload/unpacked", "bundle2")
@@ -54,14 +59,14 @@ def test_a_bundle_changes_size_within_its_padding(kernel, number, language, tmp_
 
 
 @pytest.mark.parametrize("kernel", ["first", "third", "second"])
-def test_beyond_the_padding_an_edit_is_refused_with_the_shortfall(kernel):
-    document = calview.open(recipe("libhip.so"))
+def test_beyond_the_padding_in_another_host_an_edit_is_refused_with_the_shortfall(kernel):
+    document = for_arm(recipe("libhip.so"))
     code_object = document.node(f"gfx906/{kernel}").nearest(CodeObject)
     holder = code_object.lineage()[2]
     following = holder.parent.children[holder.index + 1 :][:1]
     alone = open_data(holder.data)
     alone.set(f"gfx906/{kernel}/.name", noise(9000))
-    with pytest.raises(NoRoomError, match="calview extract") as refusal:
+    with pytest.raises(NoRoomError, match=r"only in x86-64 files.*calview extract") as refusal:
         document.set(f"gfx906/{kernel}/.name", noise(9000))
     shortfall = alone.content.size - holder.size - sum(gap.size for gap in following)
     assert refusal.value.path == code_object.path
@@ -70,7 +75,8 @@ def test_beyond_the_padding_an_edit_is_refused_with_the_shortfall(kernel):
 
 
 def test_a_bundle_with_no_padding_is_compressed_harder(tmp_path):
-    document = calview.open(recipe("hip-c.o"))
+    run("ld.lld-22", "-shared", recipe("hip-c.o"), "-o", tmp_path / "library")
+    document = calview.open(tmp_path / "library")
     size, alone = document.content.size, open_data(document.node("bundle0").data)
     room = alone.content.size
     for edited in (document, alone):
