@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
+from calview.core.aligning import align
 from calview.core.node import Node
 from calview.formats.code.addresses import GETPC
 from calview.formats.code.gcn import GcnCode
@@ -12,7 +13,6 @@ from calview.formats.elf.sections import RelocationEntry, RelocationTable
 from calview.formats.hsa.descriptor import Descriptor
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.listing import Code
-from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, changed
 
 ENTRY_POINT = "kernel_code_entry_byte_offset"

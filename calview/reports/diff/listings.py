@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from calview.core.aligning import align
 from calview.core.node import Node
 from calview.formats.elf.references import Referent
 from calview.formats.model.listing import Code, Line
 from calview.reports.diff.addresses import referents_in
-from calview.reports.diff.aligning import align
 from calview.reports.diff.changes import Change, Kind, Subject
 
 # What an inserted instruction changes in the text of others: branch distances, and TeraScale's numbering.

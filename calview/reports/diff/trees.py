@@ -1,6 +1,5 @@
 """Walking two trees side by side. Parts whose bytes are the same are never decoded."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -8,36 +7,20 @@ from calview.core.errors import CalviewError
 from calview.core.leaves import Gap
 from calview.core.node import Node
 from calview.core.numbers import Number
+from calview.core.selectors import ByteRange
 from calview.core.walking import find_all
-from calview.formats.code.sections import Padding
-from calview.formats.elf.references import PRIVATE_PREFIX
-from calview.formats.elf.sections import DynamicTable, StringTable, SymbolEntry
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import Image
 from calview.formats.model.listing import Code
 from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, may_lead_elsewhere, patch_changes, patch_of
 from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
+from calview.reports.diff.layout import is_incidental, is_layout
 from calview.reports.diff.listings import code_changes, text_changes
 from calview.reports.diff.matching import Match, match
 from calview.reports.diff.resources import resource_changes
 
-# Fields that say where something is or how large, and tables that are worked out from others.
-_LAYOUT = frozenset(
-    {
-        *("e_entry", "e_phoff", "e_shoff", "e_phnum", "e_shnum", "e_shstrndx"),
-        *("p_offset", "p_vaddr", "p_paddr", "p_filesz", "p_memsz"),
-        *("sh_name", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info"),
-        *("st_name", "st_value", "st_size", "st_shndx", "r_offset"),
-        *("descsz", "d_offset", "d_size", "marker"),
-        *(".hash", ".gnu.hash", ".llvm_addrsig"),
-    }
-)
-_CONTAINER_LAYOUT = re.compile(r"(?:^|_)(?:offset|size|count|hash)$")
-# Clang names a copy of an OpenCL kernel's body for the kernel, and a HIP symbol for a hash of its command line.
-_KERNEL_BODY, _BUILD_HASH = "__clang_ocl_kern_imp_", "__hip_cuid_"
-_SHN_ABS = 0xFFF1
-# Zeros, s_nop and s_code_end, which fill the room between functions.
-_PADDING = re.compile(rb"(?:\0\0(?:\0\0|[\x80\x9f]\xbf))*+")
+# Clang names a copy of an OpenCL kernel's body for the kernel.
+_KERNEL_BODY = "__clang_ocl_kern_imp_"
 
 
 def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterator[Change | None]:
@@ -46,29 +29,41 @@ def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterato
     Offsets and sizes that merely follow from other changes come only with `offsets`. None comes now and then, so that
     a caller can show progress or stop.
     """
-    if _is_repackaged(old_root, new_root):
+    if is_repackaged(old_root, new_root):
         yield Change("/", old_root.summary, new_root.summary)
-        for pair in _draining(_code_objects(old_root, new_root)):
+        for pair in _draining(code_object_pairs(old_root, new_root)):
             yield from _Walk(offsets).pair(*pair)
     else:
         yield from _Walk(offsets).pair(old_root, new_root)
 
 
+def compare_parts(pairs: list[Match], *, offsets: bool = False) -> Iterator[Change | None]:
+    """As `compare`, for parts of two files. A view, such as a kernel, is compared by all that it links to."""
+    for old, new in _draining(pairs):
+        old, new = old and old.owner, new and new.owner
+        if not (old and new and old.is_view and new.is_view) or isinstance(new, ByteRange):
+            yield from _Walk(offsets).part(old, new)
+        elif old.is_leaf or new.is_leaf:
+            yield changed(old, new) if old.value != new.value else None
+        else:
+            yield from compare_parts(match(old.children, new.children), offsets=offsets)
+
+
 def compare_resources(old_root: Node, new_root: Node, *, must_match: bool = False) -> Iterator[Change | None]:
     """Only what kernels use, and the kernels that came or went. Far quicker than `compare`."""
-    pairs = _code_objects(old_root, new_root)
+    pairs = code_object_pairs(old_root, new_root)
     for side, root in enumerate((old_root, new_root)):
         if not any(pair[side] for pair in pairs):
             raise CalviewError(f"{root.name} holds no code object, so there are no resources to compare.")
     yield from resource_changes(_draining(pairs), must_match=must_match)
 
 
-def _is_repackaged(old: Node, new: Node) -> bool:
+def is_repackaged(old: Node, new: Node) -> bool:
     """The two are different kinds of container, or only one is any: then only their code objects can be matched."""
     return type(old) is not type(new) and not (isinstance(old, CodeObject) and isinstance(new, CodeObject))
 
 
-def _code_objects(old_root: Node, new_root: Node) -> list[Match]:
+def code_object_pairs(old_root: Node, new_root: Node) -> list[Match]:
     return match(*(list(find_all(root, CodeObject)) for root in (old_root, new_root)))
 
 
@@ -101,11 +96,17 @@ class _Walk:
         elif may_lead_elsewhere(new):
             yield from self._by_meaning(old, new)
 
+    def part(self, old: Node | None, new: Node | None) -> Iterator[Change | None]:
+        return self._explained(self.pair(old, new))
+
     def _image(self, old: Node, new: Node) -> Iterator[Change | None]:
+        return self._explained(self._image_changes(old, new))
+
+    def _explained(self, changes: Iterator[Change | None]) -> Iterator[Change | None]:
         """Layout is held back. If nothing else accounts for it, then it is itself the change."""
         held: list[Change] = []
         is_explained = False
-        for change in self._image_changes(old, new):
+        for change in changes:
             if change is not None and change.subject == "layout" and not self._offsets:
                 held.append(change)
                 continue
@@ -131,11 +132,11 @@ class _Walk:
             is_shown |= change is not None
             yield change
         if not is_shown:
-            is_framing = (_is_layout(old) and _is_layout(new)) or not (new.is_leaf or old.is_leaf)
+            is_framing = (is_layout(old) and is_layout(new)) or not (new.is_leaf or old.is_leaf)
             yield from byte_changes(old, new, "layout" if is_framing else "bytes")
 
     def _by_meaning(self, old: Node, new: Node) -> Iterator[Change | None]:
-        if isinstance(old, Code) and isinstance(new, Code) and not (_is_layout(old) and _is_layout(new)):
+        if isinstance(old, Code) and isinstance(new, Code) and not (is_layout(old) and is_layout(new)):
             yield from code_changes(old, new)
             yield None
         elif (was := patch_of(old)) and (now := patch_of(new)):
@@ -146,10 +147,10 @@ class _Walk:
             yield from text_changes(old, new)
         elif old.is_leaf or new.is_leaf or _is_one_value(old, new):
             if old.text != new.text and (old.text or not old.is_leaf) and (new.text or not new.is_leaf):
-                yield changed(old, new, "layout" if _is_layout(old) and _is_layout(new) else "field")
+                yield changed(old, new, "layout" if is_layout(old) and is_layout(new) else "field")
         elif not (isinstance(old, Code) and isinstance(new, Code)):
             with old.visit() as before, new.visit() as after:
-                for pair in match(_owners(before), _owners(after)):
+                for pair in match(owners_among(before), owners_among(after)):
                     yield from self.pair(*pair) if not isinstance(new, Number) else self._field(*pair)
             yield None
 
@@ -169,31 +170,14 @@ class _Walk:
         name = patch.place.holder if (patch := patch_of(node)) else node.name
         names = (name, name.rpartition(".")[0], name.removeprefix("__OpenCL_").rpartition("_")[0])
         is_of_kernel = not self._kernels_come_or_gone.isdisjoint((*names, name.removeprefix(_KERNEL_BODY)))
-        is_label = isinstance(node, SymbolEntry) and (not node.row.st_name or name.startswith(PRIVATE_PREFIX))
-        if _is_layout(node) or is_of_kernel or is_label or name.startswith(_BUILD_HASH):
+        if is_of_kernel or is_incidental(node):
             return "layout"
         return "bytes" if isinstance(node, Gap) else "field"
 
 
-def _owners(children: Sequence[Node]) -> list[Node]:
+def owners_among(children: Sequence[Node]) -> list[Node]:
     return [child for child in children if child.error or not child.is_view]
 
 
 def _is_one_value(old: Node, new: Node) -> bool:
     return isinstance(old, Number) and isinstance(new, Number) and not (old.fields and new.fields)
-
-
-def _is_layout(node: Node) -> bool:
-    parent = node.parent
-    if isinstance(node, Gap):
-        return not any(chunk.strip(b"\0") for chunk in node.source.content.chunks(node.offset, node.size))
-    if isinstance(node, Padding):
-        return True
-    if isinstance(node, Code):
-        return node.is_minor and _PADDING.fullmatch(node.data) is not None
-    if isinstance(parent, SymbolEntry) and node.name == "st_value":
-        return bool(parent.row.st_shndx != _SHN_ABS)
-    if not isinstance(node.nearest(Image), CodeObject) and _CONTAINER_LAYOUT.search(node.name):
-        return isinstance(node, Number) or node.name == "hash"
-    is_dynamic = node.name == "d_val" and node.nearest(DynamicTable) is not None
-    return node.name in _LAYOUT or is_dynamic or isinstance(parent, StringTable)

@@ -24,11 +24,16 @@ class FilePicker(ListDialog[Candidate]):
     has_footnote = True
 
     def __init__(
-        self, heading: str, load: Callable[[str], Callable[[], object]], cancelled: Callable[[], object] | None = None
+        self,
+        heading: str,
+        load: Callable[[str], Callable[[], object]],
+        cancelled: Callable[[], object] | None = None,
+        *,
+        offers_demos: bool = True,
     ) -> None:
         """`load` opens a file, or raises. What it returns is called once the dialog has closed."""
         super().__init__(heading, field="Path")
-        self._load, self._cancelled = load, cancelled
+        self._load, self._cancelled, self._offers_demos = load, cancelled, offers_demos
         self._trouble = self._failure = ""
         self._listing = lru_cache(maxsize=1)(self._list)
 
@@ -40,7 +45,7 @@ class FilePicker(ListDialog[Candidate]):
         except (OSError, ValueError) as error:
             self._trouble, found = f"Cannot read {folder}: {reason(error)}.", []
         found.sort(key=lambda candidate: (not candidate.is_folder, candidate.name.lower()))
-        demos = [Candidate(name, name, False) for name in DEMOS if not folder]
+        demos = [Candidate(name, name, False) for name in DEMOS if self._offers_demos and not folder]
         return ([Candidate("..", os.path.normpath(folder + ".."), True)] if not self._trouble else []) + found + demos
 
     def all_items(self) -> Sequence[Candidate]:

@@ -1,6 +1,7 @@
 """Reading the text parts of a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from rich.cells import chop_cells
 
@@ -10,8 +11,12 @@ from calview.tui.drawing.text_layout import Line
 
 
 class Viewer(Dialog):
-    def __init__(self, heading: str, text: str) -> None:
+    def __init__(
+        self, heading: str, text: str, choices: Sequence[Action] = (), role_of: Callable[[str], str] = lambda line: ""
+    ) -> None:
+        """Each choice closes it. `role_of` colours a line."""
         super().__init__(heading, TextBody(self._lines), full=True)
+        self._choices, self._role_of = choices, role_of
         lines = text.replace("\r\n", "\n").replace("\0", "\n").strip("\n").split("\n")
         self._text = [printable(line.expandtabs()) for line in lines]
         self.body.detail = counted(len(lines), "line")
@@ -29,7 +34,7 @@ class Viewer(Dialog):
                 row += 1
                 yield (
                     (f"{'' if part else index + 1:>{digits}} ", "dim"),
-                    (text, "lit" if index == self._found else ""),
+                    (text, "lit" if index == self._found else self._role_of(line)),
                 )
 
     def actions(self) -> Sequence[Action]:
@@ -39,7 +44,9 @@ class Viewer(Dialog):
                 Action("escape", "cancel", lambda: self._type(False)),
             ]
         steps = [Action("n", "next", lambda: self._find(1)), Action("N", "previous", lambda: self._find(-1))]
-        return [Action("/", "search", lambda: self._type(True)), *steps, Action("escape q v", "close", self.close)]
+        closing = [choice._replace(run=partial(self.close, choice.run)) for choice in self._choices]
+        search = Action("/", "search", lambda: self._type(True))
+        return [*closing, search, *steps, Action("escape q v", "close", self.close)]
 
     def _type(self, on: bool) -> None:
         self._fields[0].display = on

@@ -3,7 +3,7 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from calview.reports.diff.aligning import align
+from calview.core.aligning import align
 
 items = st.lists(st.integers(0, 4), max_size=40)
 
