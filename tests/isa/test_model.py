@@ -1,8 +1,13 @@
 """TeraScale and IL as the same data that GCN is."""
 
+import struct
+
 import calview
 from calview.core.walking import find_all
 from calview.formats.model.listing import Code
+from calview.isa.il.effects import decoded_stream
+from calview.isa.il.stream import decode_stream
+from calview.reports.reading import reading_of
 from tests.support import corpus_file
 
 
@@ -42,3 +47,18 @@ def test_il_blocks_lead_to_where_they_end():
     }
     moves = [one for one in instructions if one.mnemonic == "mov"]
     assert moves and all(len(one.writes) == 1 and one.reads for one in moves)
+
+
+def test_il_calls_lead_to_the_kernels_body_and_its_loops():
+    reading = reading_of(listings(corpus_file("cal-extracted-cypress-matmul-local.elf"))["il"])
+    loops = [one for one in reading.code.instructions() if one.mnemonic == "whileloop"]
+    assert len(reading.loops.inner_first) == len(loops) > 0
+    assert {"valu", "vmem", "lds", "wait", "branch"} <= set(reading.mix(reading.graph.blocks))
+
+
+def test_every_case_of_an_il_switch_can_be_reached():
+    switch, case, leave, default, end_switch, end = 114, 105, 6, 108, 109, 40
+    words = [0, 0x20000, switch, 0x40000, case, 1, leave, case, 2, leave, default, leave, end_switch, end]
+    instructions = decoded_stream(decode_stream(struct.pack(f"<{len(words)}I", *words)).instructions)
+    at = {one.offset: one.mnemonic for one in instructions}
+    assert [at[one.target] for one in instructions if one.mnemonic == "case"] == ["case", "default"]

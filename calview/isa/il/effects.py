@@ -4,11 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from calview.isa.il.text import operand_text
 from calview.isa.il.tokens import IlInstruction, IlOperand
-from calview.isa.model import Access, Decoded, Flow, Operand, Registers, accessed
+from calview.isa.model import Access, Decoded, Flow, Operand, Registers, Unit, accessed
 
 _LOOPS = ("LOOP", "WHILE")
 _DEEPEST_SEARCH = 64
 _FLOWS: dict[str, Flow] = {"END": "end", "ENDMAIN": "end", "ENDFUNC": "return", "RET": "return", "RET_DYN": "return"}
+_UNITS: dict[Unit, tuple[str, ...]] = {
+    "vmem": ("UAV_", "SRV_", "SAMPLE", "FETCH4", "LOAD", "TEXLD", "APPEND_BUF_"),
+    "lds": ("LDS_", "GDS_"),
+    "wait": ("FENCE",),
+}
 
 
 def _operands(name: str, operand: IlOperand, access: Access) -> Iterator[Operand]:
@@ -21,9 +26,25 @@ def _operands(name: str, operand: IlOperand, access: Access) -> Iterator[Operand
             yield from _operands(index.register.name, index, "read")
 
 
+def _unit(name: str, flow: Flow, instruction: IlInstruction) -> Unit:
+    """IL runs on no hardware, so this is the unit that such an instruction is usually compiled for."""
+    if flow != "next":
+        return "branch"
+    named = (unit for unit, prefixes in _UNITS.items() if name.startswith(prefixes))
+    return next(named, "valu" if instruction.destinations else "other")
+
+
+def _calls(instructions: Sequence[IlInstruction]) -> dict[int, tuple[Flow, int]]:
+    """By index, each call of a function that the stream defines."""
+    numbered = [(index, one, token.word) for index, one in enumerate(instructions) if (token := one.token("FUNCTION"))]
+    starts = {number: one.offset for _, one, number in numbered if one.name == "func"}
+    calls = ((index, number) for index, one, number in numbered if one.name.startswith("call"))
+    return {index: ("call", starts[number]) for index, number in calls if number in starts}
+
+
 def decoded_stream(instructions: Sequence[IlInstruction]) -> list[Decoded]:
     """IL has blocks rather than addresses, so a branch's target takes the whole stream to find."""
-    jumps = _jumps(instructions)
+    jumps = _jumps(instructions) | _calls(instructions)
     found = []
     for index, instruction in enumerate(instructions):
         accesses: list[tuple[IlOperand, Access]] = [(one, "write") for one in instruction.destinations]
@@ -32,9 +53,8 @@ def decoded_stream(instructions: Sequence[IlInstruction]) -> list[Decoded]:
         name = instruction.opcode.name if instruction.opcode else ""
         flow, target = jumps.get(index) or ("call" if name.startswith("CALL") else _FLOWS.get(name, "next"), None)
         reads, writes = accessed(operands, "write"), accessed(operands, "read")
-        found.append(
-            Decoded(instruction.offset, instruction.size, instruction.name, operands, reads, writes, flow, target)
-        )
+        decoded = Decoded(instruction.offset, instruction.size, instruction.name, operands, reads, writes, flow, target)
+        found.append(decoded._replace(unit=_unit(name, flow, instruction)))
     return found
 
 
@@ -43,6 +63,8 @@ def _jumps(instructions: Sequence[IlInstruction]) -> dict[int, tuple[Flow, int]]
     jumps: dict[int, tuple[Flow, int]] = {}
     # For each open block: the instruction that opened it, and those that jump to just after its end.
     blocks: list[tuple[IlInstruction, list[tuple[int, Flow]]]] = []
+    # By the offset of a switch, its latest case.
+    cases: dict[int, int] = {}
     for index, instruction in enumerate(instructions):
         name, role = (instruction.opcode.name, instruction.opcode.block) if instruction.opcode else ("", "")
         after = instruction.offset + instruction.size
@@ -53,9 +75,17 @@ def _jumps(instructions: Sequence[IlInstruction]) -> dict[int, tuple[Flow, int]]
         elif name == "ELSE" and blocks:
             jumps |= {waiting: (flow, after) for waiting, flow in blocks[-1][1]}
             blocks[-1][1][:] = [(index, "jump")]
+        elif name in ("CASE", "DEFAULT") and blocks:
+            # Each case is a test that may lead on to the next, or past the end.
+            opener = blocks[-1][0]
+            if (earlier := cases.get(opener.offset)) is not None:
+                jumps[earlier] = "branch", instruction.offset
+            cases[opener.offset] = index
         elif role == "close" and blocks:
             opener, leaving = blocks.pop()
             jumps |= {waiting: (flow, after) for waiting, flow in leaving}
+            if (last := cases.get(opener.offset)) is not None and instructions[last].name == "case":
+                jumps[last] = "branch", after
             if name == "ENDLOOP":
                 jumps[index] = ("jump" if opener.name == "whileloop" else "branch", opener.offset)
         elif name.startswith(("BREAK", "CONTINUE")):
