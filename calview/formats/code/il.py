@@ -1,14 +1,17 @@
 """AMD IL as a listing, whose instructions unfold into tokens and those into fields."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from calview.core.bitfields import Origin
+from calview.core.content import Splice
+from calview.core.errors import SourceError
 from calview.core.leaves import Text
-from calview.core.node import Fact, Node
+from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.formats.code.rows import FieldInstructionNode, InstructionPart, PlannedCode, PlannedRow, names_a_field
+from calview.formats.model.listing import SourceLine, joined
 from calview.isa import il
 from calview.isa.model import Decoded
 
@@ -84,6 +87,26 @@ class IlCode(PlannedCode):
         from calview.isa.il.effects import decoded_stream
 
         return iter(decoded_stream(self._stream.instructions))
+
+    def source_lines(self) -> Iterator[SourceLine]:
+        return (SourceLine(*line) for line in il.source_lines(self.data, self._stream))
+
+    def assemble(self, text: str) -> Sequence[Write]:
+        try:
+            data = il.assemble(text, whole=not self.is_loose)
+        except SourceError:
+            if self._is_sound():
+                raise
+            # A stream that is at fault already must stay open to the edits that mend it.
+            data = il.assemble(text, is_checked=False)
+        return [Write(self, [Splice(self.offset, self.size, data)])] if data != self.data else []
+
+    def _is_sound(self) -> bool:
+        try:
+            il.assemble(joined(self.source_lines()), whole=not self.is_loose)
+        except SourceError:
+            return False
+        return True
 
     def plan(self) -> Iterator[PlannedRow]:
         stream = self._stream

@@ -12,7 +12,9 @@ from calview.isa.vocabulary import Spellings
 
 _CODECS: dict[str, Codec] = {"": UNSIGNED, "signed": SIGNED, "hex": OFFSET, "opcode": UNSIGNED}
 # Their shape depends on their own bits, so no other opcode can stand in for them.
-_IRREGULAR = frozenset({"COMMENT", "DCL_CONST_BUFFER", "DCL_NUM_THREAD_PER_GROUP", "MACROCALL"})
+_IRREGULAR = frozenset(
+    {"COMMENT", "DCL_CONST_BUFFER", "DCL_NUM_THREAD_PER_GROUP", "DCL_TOTAL_NUM_THREAD_GROUP", "MACROCALL"}
+)
 _EVIDENCE = {
     "real": "Real streams decode with this shape.",
     "source": "A public source gives this shape, but no real stream at hand has the opcode.",
@@ -101,30 +103,45 @@ def token_rows(token: str) -> tuple[NamedRow, ...]:
 def control_rows(opcode: Opcode) -> tuple[NamedRow, ...]:
     if opcode.evidence == "unknown":
         return ()
-    rows = read_named_rows("isa/data/il-controls")
-    return tuple(row for row in rows if any(fnmatchcase(opcode.name, pattern) for pattern in row["opcodes"].split(",")))
+    return tuple(row for row in read_named_rows("isa/data/il-controls") if _fits(opcode, row["opcodes"].split(",")))
 
 
-def _field(row: NamedRow) -> BitField:
+def _fits(opcode: Opcode, patterns: list[str]) -> bool:
+    return f"!{opcode.name}" not in patterns and any(fnmatchcase(opcode.name, pattern) for pattern in patterns)
+
+
+def field_of(row: NamedRow) -> BitField:
     return BitField(row["field"], bits(int(row["low"]), int(row["high"])), row["about"], value_codec(row["codec"]))
 
 
 @cache
 def token_fields(token: str) -> tuple[BitField, ...]:
-    return tuple(map(_field, token_rows(token)))
+    return tuple(map(field_of, token_rows(token)))
+
+
+def pack(token: str, **codes: int) -> int:
+    """The token whose fields have these codes."""
+    return sum(field.insert(0, codes.get(field.name, 0)) for field in token_fields(token))
 
 
 @cache
 def opcode_fields(opcode: Opcode | None) -> tuple[BitField, ...]:
     """The opcode's own options are parts of CONTROL, or else take the place of the two bits above it."""
     code, control, *modifiers = token_fields("OPCODE")
-    options = [_field(row) for row in control_rows(opcode)] if opcode else []
+    options = [field_of(row) for row in control_rows(opcode)] if opcode else []
     inside = tuple(option for option in options if option.mask & control.mask)
     above = [option for option in options if not option.mask & control.mask]
     above += [flag for flag in modifiers if not any(option.mask & flag.mask for option in options)]
     shape = opcode.shape if opcode and opcode.evidence != "unknown" else None
     irregular = opcode if opcode and opcode.name in _IRREGULAR else None
     return (code._replace(codec=_opcode_codec(shape, irregular)), control._replace(parts=inside), *above)
+
+
+@cache
+def unshown_bits(opcode: Opcode) -> int:
+    """The bits of the opcode's token whose meaning is not known."""
+    code, control, *above = opcode_fields(opcode)
+    return 0xFFFFFFFF & ~sum(field.mask for field in (code, *control.parts, *above) if field.name != "UNKNOWN")
 
 
 @cache

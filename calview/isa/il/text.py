@@ -4,21 +4,32 @@ from collections.abc import Callable, Iterable
 
 from calview.core.tables import NamedRow
 from calview.core.text import printable
-from calview.isa.il.tables import Opcode, control_rows, token_rows, value_codec
+from calview.isa.il.tables import Opcode, control_rows, token_rows, unshown_bits, value_codec
 from calview.isa.il.tokens import IlInstruction, IlOperand, Token
 
 _GUESS_MARK = "; shape guessed"
 _COMPONENTS = "xyzw"
 _SWIZZLES = "xyzw01??"
+_MODIFIERS = (("PRI_MODIFIER", "pri"), ("SEC_MODIFIER", "sec"))
 _UNNUMBERED = {"g", "icb", "oDepth", "oMask"}
 
 
-def instruction_text(instruction: IlInstruction) -> str:
+def instruction_text(instruction: IlInstruction, *, is_exact: bool = False) -> str:
+    """`is_exact` adds what an assembler needs and a reader does not, such as a swizzle that changes nothing."""
     opcode = instruction.opcode
     if opcode is None:
         return _header(instruction.tokens[0])
-    text = _WRITERS.get(opcode.name, _regular)(instruction, opcode).rstrip()
+    text = _WRITERS.get(opcode.name, _regular)(instruction, opcode, is_exact).rstrip()
+    if is_exact:
+        mnemonic, space, operands = text.partition(" ")
+        text = f"{mnemonic}{_unshown(instruction, opcode)}{space}{operands}"
     return f"{text}  {_GUESS_MARK}" if opcode.evidence == "guess" else text
+
+
+def _unshown(instruction: IlInstruction, opcode: Opcode) -> str:
+    empty = (word for name, word in _MODIFIERS if (token := instruction.token(name)) and not token.word)
+    unknown = instruction.tokens[0].word & unshown_bits(opcode)
+    return "".join(f"_{word}(0x0)" for word in empty) + (f"_bits(0x{unknown:X})" if unknown else "")
 
 
 def _spell(values: str, code: int) -> str:
@@ -71,11 +82,15 @@ def _register(operand: IlOperand) -> str:
     return name + ("" if name in _UNNUMBERED and not number else str(number)) + (f"[{index}]" if index else "")
 
 
-def operand_text(operand: IlOperand) -> str:
+def operand_text(operand: IlOperand, is_exact: bool = False) -> str:
     modifier = operand.modifier
     if modifier is None:
         return _register(operand)
-    return _register(operand) + (_write_mask if modifier.kind == "DST_MOD" else _source_modifiers)(modifier)
+    suffix = (_write_mask if modifier.kind == "DST_MOD" else _source_modifiers)(modifier)
+    is_scaled = modifier.kind == "DST_MOD" and (modifier.codes["SHIFT"] or modifier.codes["CLAMP"])
+    if is_exact and not (suffix or is_scaled):
+        suffix = f".{_COMPONENTS}"
+    return _register(operand) + suffix
 
 
 def _write_mask(token: Token) -> str:
@@ -101,7 +116,7 @@ def _mnemonic(instruction: IlInstruction, opcode: Opcode) -> str:
 def _modifier_tokens(instruction: IlInstruction) -> str:
     """The tokens between the opcode and the operands, and the parts of a destination that are written with them."""
     text = ""
-    for name, spelling in (("PRI_MODIFIER", "pri"), ("SEC_MODIFIER", "sec")):
+    for name, spelling in _MODIFIERS:
         if (token := instruction.token(name)) and token.word:
             text += f"_{spelling}(0x{token.word:X})"
     text += _token_options(instruction.token("RESOURCE_FORMAT") or instruction.token("UAV_FORMAT"))
@@ -115,51 +130,56 @@ def _modifier_tokens(instruction: IlInstruction) -> str:
     return text
 
 
-def _operands(operands: Iterable[IlOperand], numbers: Iterable[Token] = ()) -> str:
+def _operands(operands: Iterable[IlOperand], is_exact: bool, numbers: Iterable[Token] = ()) -> str:
     plain = (token.codec.show(token.word, 32) for token in numbers if not token.fields)
-    return ", ".join([*map(operand_text, operands), *plain])
+    return ", ".join([*(operand_text(operand, is_exact) for operand in operands), *plain])
 
 
-def _regular(instruction: IlInstruction, opcode: Opcode) -> str:
-    operands = _operands(instruction.destinations + instruction.sources, instruction.extras)
+def _regular(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
+    operands = _operands(instruction.destinations + instruction.sources, is_exact, instruction.extras)
     return f"{_mnemonic(instruction, opcode)}{_modifier_tokens(instruction)} {operands}"
 
 
-def _comment(instruction: IlInstruction, opcode: Opcode) -> str:
+def _comment(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
     return ";" + "".join(printable(token.as_text) for token in instruction.extras)
 
 
-def _constant_buffer(instruction: IlInstruction, opcode: Opcode) -> str:
+def _constant_buffer(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
     if instruction.sources:
-        return _regular(instruction, opcode)
-    return f"{opcode.text} icb[{len(instruction.extras)}]"
+        return _regular(instruction, opcode, is_exact)
+    declaration = f"{opcode.text} icb[{len(instruction.extras)}]"
+    return (
+        f"{declaration}, {_operands((), is_exact, instruction.extras)}"
+        if is_exact and instruction.extras
+        else declaration
+    )
 
 
-def _resource(instruction: IlInstruction, opcode: Opcode) -> str:
-    return _regular(instruction, opcode).replace(")_unnorm", ",unnorm)")
+def _resource(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
+    return _regular(instruction, opcode, is_exact).replace(")_unnorm", ",unnorm)")
 
 
-def _typeless_uav(instruction: IlInstruction, opcode: Opcode) -> str:
+def _typeless_uav(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
     number, access = _options(control_rows(opcode), instruction.tokens[0])
     stride, length = (token.word for token in instruction.extras)
     return f"{opcode.text}{number}_stride({stride})_length({length}){access}"
 
 
-def _global_flags(instruction: IlInstruction, opcode: Opcode) -> str:
+def _global_flags(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
     return f"{opcode.text} {'|'.join(_options(control_rows(opcode), instruction.tokens[0]))}"
 
 
-def _macro(instruction: IlInstruction, opcode: Opcode) -> str:
+def _macro(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
     counts = instruction.extras[0].codes
     return f"{_mnemonic(instruction, opcode)}_out({counts['OUTPUTS']})_in({counts['INPUTS']})"
 
 
-def _macro_call(instruction: IlInstruction, opcode: Opcode) -> str:
-    results, arguments = _operands(instruction.destinations), _operands(instruction.sources)
+def _macro_call(instruction: IlInstruction, opcode: Opcode, is_exact: bool) -> str:
+    results, arguments = _operands(instruction.destinations, is_exact), _operands(instruction.sources, is_exact)
     return f"{_mnemonic(instruction, opcode)} ({results}), ({arguments})"
 
 
-_WRITERS: dict[str, Callable[[IlInstruction, Opcode], str]] = {
+_WRITERS: dict[str, Callable[[IlInstruction, Opcode, bool], str]] = {
     "COMMENT": _comment,
     "DCL_CONST_BUFFER": _constant_buffer,
     "DCL_RESOURCE": _resource,

@@ -12,9 +12,9 @@ from calview.isa.il.tables import Opcode, opcode_fields, opcodes, token_fields, 
 from calview.isa.vocabulary import CONSTANT
 
 TOKEN_SIZE = 4
-_RELATIVE = 1
-_REGISTER_RELATIVE = 2
-_DEEPEST_INDEX = 8
+RELATIVE = 1
+REGISTER_RELATIVE = 2
+DEEPEST_INDEX = 8
 
 # What each kind of token is for, and the codec of the whole dword.
 _KINDS: dict[str, tuple[str, Codec]] = {
@@ -46,6 +46,11 @@ _KINDS: dict[str, tuple[str, Codec]] = {
 }
 
 
+def token_codec(kind: str) -> Codec:
+    """Of the whole dword. One of no particular kind is a constant."""
+    return _KINDS.get(kind, _KINDS["DATA"])[1]
+
+
 def _opcode_of(word: int) -> tuple[int, Opcode | None]:
     code = token_fields("OPCODE")[0].extract(word)
     return code, opcodes().get(code)
@@ -56,7 +61,7 @@ def _fields(kind: str, word: int) -> tuple[BitField, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _codes(kind: str, word: int) -> Mapping[str, int]:
+def token_codes(kind: str, word: int) -> Mapping[str, int]:
     """A stream repeats a few hundred tokens many times over."""
     return field_codes(_fields(kind, word), word)
 
@@ -81,11 +86,11 @@ class Token(NamedTuple):
 
     @property
     def codec(self) -> Codec:
-        return _KINDS[self.kind][1]
+        return token_codec(self.kind)
 
     @property
     def codes(self) -> Mapping[str, int]:
-        return _codes(self.kind, self.word)
+        return token_codes(self.kind, self.word)
 
     @property
     def as_text(self) -> str:
@@ -153,18 +158,18 @@ class _Reader:
 
     def operand(self, name: str, modifier_kind: str = "SRC_MOD", nesting: int = 0) -> IlOperand:
         where = f"The operand at byte 0x{self._offset:x} of the stream"
-        if nesting > _DEEPEST_INDEX:
-            raise DecodeError(f"{where} is an index nested more than {_DEEPEST_INDEX} deep.")
+        if nesting > DEEPEST_INDEX:
+            raise DecodeError(f"{where} is an index nested more than {DEEPEST_INDEX} deep.")
         register = self.take("OPERAND", name)
         codes = register.codes
-        if codes["EXTENDED"] or codes["ADDRESSING"] > _REGISTER_RELATIVE:
+        if codes["EXTENDED"] or codes["ADDRESSING"] > REGISTER_RELATIVE:
             cause = "EXTENDED set" if codes["EXTENDED"] else f"ADDRESSING {codes['ADDRESSING']}"
             raise DecodeError(f"{where} has {cause}, so its length is unknown.")
         modifier = self.take(modifier_kind, f"{name}_MOD") if codes["MODIFIER"] else None
         index: Token | IlOperand | None = None
-        if codes["ADDRESSING"] == _RELATIVE:
+        if codes["ADDRESSING"] == RELATIVE:
             index = self.take("REL_ADDR", f"{name}_REL_ADDR")
-        elif codes["ADDRESSING"] == _REGISTER_RELATIVE:
+        elif codes["ADDRESSING"] == REGISTER_RELATIVE:
             index = self.operand(f"{name}_INDEX", nesting=nesting + 1)
         second = self.operand(f"{name}_INDEX2", nesting=nesting + 1) if codes["DIMENSION"] else None
         immediate = self.take("IMMEDIATE", f"{name}_IMMEDIATE") if codes["IMMEDIATE"] else None
@@ -233,5 +238,6 @@ _READERS: dict[str, Callable[[_Reader, Opcode, Mapping[str, int]], IlInstruction
     "COMMENT": _comment,
     "DCL_CONST_BUFFER": _constant_buffer,
     "DCL_NUM_THREAD_PER_GROUP": _group_size,
+    "DCL_TOTAL_NUM_THREAD_GROUP": _group_size,
     "MACROCALL": _macro_call,
 }
