@@ -118,7 +118,7 @@ def names_a_field(word: str, fields: Iterable[BitField]) -> bool:
 
 
 class FieldInstructionNode(InstructionPart, InstructionNode):
-    """An instruction that is edited through its fields: there is no assembler for it."""
+    """An instruction that is retyped through its listing's source, or edited field by field."""
 
     @property
     def value(self) -> str:
@@ -134,14 +134,26 @@ class FieldInstructionNode(InstructionPart, InstructionNode):
     @property
     def allowed(self) -> str:
         number = f"its {self.size} bytes as one number, 0x…"
-        return f"another opcode's name, or {number}" if self.opcode_field() else number
+        return f"an instruction, another opcode's name, or {number}" if self.opcode_field() else number
 
     def encode(self, text: str) -> Sequence[Write]:
         word = text.strip()
-        if word == self.value:
+        if word.split() == self.value.split():
             return []
         if re.fullmatch(r"[A-Za-z]\w*", word) and (field := self.opcode_field()):
-            return field.encode(word)
+            return self._rename(field, word)
         if re.fullmatch(r"(\.long\s+)?0[xX]\w+", word):
             return super().encode(word)
-        raise EditError(f"This takes {self.allowed}. To change an operand, set one of its fields.")
+        if not word:
+            raise EditError(f"This takes {self.allowed}.")
+        return self.rewrite(word)
+
+    def _rename(self, field: Number, name: str) -> Sequence[Write]:
+        """A lone name keeps the operands. If the opcode cannot take them, it may be a whole instruction with none."""
+        try:
+            return field.encode(name)
+        except EditError as refusal:
+            try:
+                return self.rewrite(name)
+            except EditError:
+                raise refusal from None

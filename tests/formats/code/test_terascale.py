@@ -5,7 +5,6 @@ import pytest
 
 import calview
 from calview.cli.main import main
-from calview.core.errors import EditError
 from calview.core.walking import find_all, locate, walk
 from calview.formats.code.terascale import TeraScaleCode
 from calview.isa.terascale import FAMILIES
@@ -116,11 +115,6 @@ def test_a_literal_takes_an_integer_or_a_float(vector_add, text, code):
 def test_an_edit_that_reaches_further_says_so(vector_add, selector, value, warning):
     (edit,) = vector_add.set(f"encoding1/.text/{selector}", value)
     assert warning in edit.remark
-
-
-def test_an_instruction_cannot_be_retyped(vector_add):
-    with pytest.raises(EditError, match="set one of its fields"):
-        vector_add.set("encoding1/.text/0x0108", "ADD R0.x, R1.x, R2.x")
 
 
 def test_damaged_code_gives_error_nodes_and_loses_no_byte():
