@@ -13,7 +13,7 @@ from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import Image
 
 _LARGEST_ALIGNMENT = 1 << 16
-_FIRST_STEP, _LARGEST_STEP = 4 << 10, 1 << 20
+_FIRST_STEP, _LARGEST_STEP = 4 << 10, 128 << 10
 
 
 def no_room(write: Write, lacking: int, reason: str) -> NoRoomError:
@@ -36,8 +36,9 @@ def skip_zeros(holder: Node, offset: int, end: int) -> int:
     """The offset of the first byte that is not zero, or `end`."""
     step = _FIRST_STEP
     while offset < end and (data := holder.source.content.read(offset, min(step, end - offset))):
-        if rest := data.lstrip(b"\0"):
-            return offset + len(data) - len(rest)
+        # Comparing is far quicker than stripping, and a bundle that moved leaves megabytes of zeros.
+        if data != bytes(len(data)):
+            return offset + len(data) - len(data.lstrip(b"\0"))
         offset, step = offset + len(data), min(2 * step, _LARGEST_STEP)
     return end
 

@@ -39,7 +39,7 @@ from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import Finding
 from calview.reports.parallel import in_parallel, shares_of
 
-_CODE_AFTER_AN_EDIT = 256 << 10
+_CODE_AFTER_AN_EDIT, _CODE_AFTER_A_SWAP = 256 << 10, 16 << 10
 _MOST_EDITS_CHECKED = 200
 MOST_EDITS_WARNED_OF = 32
 # Each is given the node, and the nodes that were just edited.
@@ -138,7 +138,11 @@ def findings_caused(before: Node, after: Node, edits: Sequence[Edit]) -> list[Fi
     """The errors and warnings that the last edits have brought into a file, given its root before and after them."""
     edits = edits[-MOST_EDITS_WARNED_OF:]
     found = [finding for finding in findings_near(edited_nodes(after, edits)) if finding.severity != "note"]
-    known = {finding.message for finding in findings_near(edited_nodes(before, edits))} if found else ()
+    earlier = edited_nodes(before, edits) if found else []
+    if all(finding.rule == "moved-bundle" for finding in found):
+        # That spares checking the code object a second time.
+        earlier = [section for node in earlier if (section := node.nearest(FatBinary))]
+    known = {finding.message for finding in findings_near(earlier)}
     return [finding for finding in found if finding.message not in known]
 
 
@@ -173,7 +177,7 @@ def _near(code_object: CodeObject, edited: Sequence[Node]) -> Iterator[Finding]:
     for node in walk(code_object, structure.is_worth_entering):
         if not isinstance(node, KernelRecord | ProgramInfo) or names is every or kernel_name_of(node) in names:
             yield from _check_node(node, edited)
-    code_check = CodeCheck(CodeBudget(_CODE_AFTER_AN_EDIT))
+    code_check = CodeCheck(CodeBudget(_CODE_AFTER_A_SWAP if list(edited) == [code_object] else _CODE_AFTER_AN_EDIT))
     for code in (node.nearest(GcnCode) for node in edited):
         yield from _guarded(code, code_check.of_function(code)) if code else ()
     for kernel in kernels:
