@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from calview.formats.cal.loader_keys import LoaderKey
     from calview.formats.cal.spec.functions import build, programinfo, spec_of
     from calview.formats.cal.spec.text import format_spec
+    from calview.reports.patch import PatchError, apply_patch, make_patch
 
 _HOMES = {
     "open": "api",
@@ -41,6 +42,9 @@ _HOMES = {
     "programinfo": "formats.cal.spec.functions",
     "spec_of": "formats.cal.spec.functions",
     "format_spec": "formats.cal.spec.text",
+    "make_patch": "reports.patch",
+    "apply_patch": "reports.patch",
+    "PatchError": "reports.patch",
 }
 __all__ = [
     "CalviewError",
@@ -51,11 +55,14 @@ __all__ = [
     "LoaderKey",
     "Node",
     "NoteType",
+    "PatchError",
     "SaveError",
     "SelectorError",
     "__version__",
+    "apply_patch",
     "build",
     "format_spec",
+    "make_patch",
     "open",
     "programinfo",
     "spec_of",

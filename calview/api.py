@@ -44,8 +44,8 @@ def open(
         store, stamp = open_bytes(Path(name))
         if isinstance(store, LargeFile) and not read_only:
             store.remember()
-        content = Content(store)
-        on_disk = OnDisk(Path(name).absolute(), stamp, content)
+        content, settings.path = Content(store), Path(name).absolute()
+        on_disk = OnDisk(settings.path, stamp, content)
     return open_content(name, content, settings, on_disk, read_only=read_only)
 
 

@@ -31,6 +31,7 @@ COMMANDS = {
     "kernels": "List kernels with their registers, memory and occupancy",
     "check": "Look for what is inconsistent or damaged",
     "diff": "Compare two files by meaning",
+    "apply": "Make the changes of a patch, even in another build",
     "retarget": "Change the processor and its features wherever they are named",
     "disasm": "Print machine code or IL as text",
     "flow": "Print the blocks and loops of each function",

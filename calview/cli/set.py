@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
             "--replace",
             2,
             ("SELECTOR", "BYTES"),
-            "replace code, raw bytes or text with the file BYTES, or an object's .text",
+            "replace a whole code object, code, raw bytes or text with the file BYTES; code may be an object's .text",
         ),
     )
     for flag, count, metavar, words in repeatable:

@@ -39,6 +39,7 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "save": ("save:review",),
     "save_as": ("save:review", True),
     "export": ("copy_out:export_edits",),
+    "apply_patch": ("patches:ask",),
     "extract": ("copy_out:extract",),
     "copy": ("copy_out:copy",),
     # These have no key. Screens, dialogs and other actions ask for them.
@@ -49,6 +50,7 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "paste_bytes": ("edit_bytes:paste_bytes",),
     "type_digit": ("edit_bytes:DigitTyping.take",),
     "compare_with": ("compare:Comparison.start",),
+    "export_patch": ("copy_out:export_patch",),
     "leave": ("save:leave",),
     "offer_extraction": ("copy_out:offer_extraction",),
     "offer_recovery": ("recover:Recovery.offer",),

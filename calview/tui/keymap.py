@@ -59,7 +59,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("remove", "x delete", "Remove the entry, or make the instruction a no-op"),
         Command("move_up", "<", "Move the pair up"),
         Command("move_down", ">", "Move the pair down"),
-        Command("replace", "R", "Replace code or raw bytes from a file"),
+        Command("replace", "R", "Replace a code object, code or bytes from a file"),
         Command("mend", "m", "Mend the copies that disagree"),
     ),
     "Code": (
@@ -87,7 +87,8 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
     "File": (
         Command("save", "s ctrl+s", "Review the changes and save"),
         Command("save_as", "S", "Save under another name"),
-        Command("export", "X", "Export the edits as a calview set command"),
+        Command("export", "X", "Export the edits, as a command or as a patch"),
+        Command("apply_patch", "I", "Apply a patch"),
         Command("extract", "w", "Write this node's bytes to a file"),
         Command("copy", "y", "Copy the path, the value or the bytes"),
         Command("open", "o", "Open another file"),

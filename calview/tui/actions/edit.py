@@ -73,12 +73,12 @@ def choose(workspace: Workspace, shell: Shell, choice: Choice) -> None:
 
 
 def replace_from_file(workspace: Workspace, shell: Shell) -> None:
-    from calview.reports.replacing import replacement_for
+    from calview.reports.replacing import replacement_for, takes_a_file
 
     workspace.require_writable()
     node = workspace.node.owner
-    if not (node.editable and isinstance(node.value, bytes)):
-        raise EditError("Only code and other raw bytes can be replaced from a file.")
+    if not takes_a_file(node):
+        raise EditError("Only a whole code object, code and other raw bytes can be replaced from a file.")
 
     def replace(name: str) -> None:
         data = replacement_for(node, Path(name.strip()).expanduser())
