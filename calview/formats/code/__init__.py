@@ -7,6 +7,8 @@ from calview.core.node import Node
 from calview.formats.model.image import gpu_of
 from calview.formats.model.listing import Code, Isa
 
+IL_CAUTION = "changing IL does not change the machine code beside it"
+
 _LISTINGS: dict[Isa, str] = {
     "gcn": "formats.code.gcn:GcnCode",
     "terascale": "formats.code.terascale:TeraScaleCode",

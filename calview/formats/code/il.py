@@ -1,7 +1,10 @@
 """AMD IL as a listing, whose instructions unfold into tokens and those into fields."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
+from itertools import takewhile
+from operator import eq
 
 from calview.core.bitfields import Origin
 from calview.core.content import Splice
@@ -10,6 +13,7 @@ from calview.core.leaves import Text
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
+from calview.formats.code import IL_CAUTION
 from calview.formats.code.rows import FieldInstructionNode, InstructionPart, PlannedCode, PlannedRow, names_a_field
 from calview.formats.model.listing import SourceLine, joined
 from calview.isa import il
@@ -17,6 +21,11 @@ from calview.isa.model import Decoded
 
 _SPECIFICATION = Origin("AMD's IL specification, by way of grvk")
 _GUESSED = Origin("analogy with similar opcodes", "inferred")
+
+
+def _is_plain(instruction: il.IlInstruction) -> bool:
+    opcode = instruction.opcode
+    return opcode is not None and not opcode.block and not opcode.name.startswith(("BREAK", "CONTINUE", "CALL"))
 
 
 class IlInstructionNode(FieldInstructionNode):
@@ -74,10 +83,35 @@ class IlInstructionNode(FieldInstructionNode):
         field = resolve(self, "OPCODE/CODE")
         return field if isinstance(field, Number) else None
 
+    def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
+        """IL has no addresses, so only a change to its blocks needs the whole stream to be read again."""
+        with suppress(SourceError):
+            data = il.assemble(text)
+            typed = il.decode_stream(data, whole=False)
+            if not (typed.problem or il.has_header(data)) and all(map(_is_plain, (self._decoded, *typed.instructions))):
+                splice = Splice(self.end, 0, data) if is_kept else Splice(self.offset, self.size, data)
+                return [Write(self.listing, [splice])]
+        return super().rewrite(text, is_kept=is_kept)
+
+
+def _difference(offset: int, old: bytes, new: bytes) -> Splice:
+    """Without what both start and end with, so that only the edit counts as changed."""
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    return Splice(offset + head, len(old) - head - tail, new[head : len(new) - tail])
+
+
+def _shared_start(old: bytes, new: bytes) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
+
 
 class IlCode(PlannedCode):
     about = "AMD IL as binary tokens: the portable code that the machine code was compiled from."
     isa = "il"
+
+    @property
+    def caution(self) -> str:
+        return "" if self.is_loose else IL_CAUTION
 
     @cached_property
     def _stream(self) -> il.Stream:
@@ -99,7 +133,7 @@ class IlCode(PlannedCode):
                 raise
             # A stream that is at fault already must stay open to the edits that mend it.
             data = il.assemble(text, is_checked=False)
-        return [Write(self, [Splice(self.offset, self.size, data)])] if data != self.data else []
+        return [Write(self, [_difference(self.offset, self.data, data)])] if data != self.data else []
 
     def _is_sound(self) -> bool:
         try:

@@ -24,7 +24,8 @@ _COMMENT_START = re.compile(r";|//|^#(?!\s*(?:define|undef|include|if|ifn?def|el
 def assemble(text: str, *, whole: bool = False, is_checked: bool = True) -> bytes:
     """Raises SourceError. If `whole`, the text must have its header and its `end`.
 
-    A text that has both must also close its blocks and define what it calls, unless `is_checked` is false.
+    A text that has both must also close its blocks and define what it calls, unless `is_checked` is false. Raw
+    tokens may be any instruction, so a text with those is taken as it is.
     """
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     program = _Program([_statement(line) for line in lines])
@@ -34,6 +35,8 @@ def assemble(text: str, *, whole: bool = False, is_checked: bool = True) -> byte
                 program.add(statement, number)
         except SourceError as error:
             raise SourceError(error.reason, number, column + error.column - 1) from None
+    if program.has_raw_tokens:
+        return b"".join(program.parts)
     if whole and not program.has_header:
         raise SourceError("A program starts with its kind, such as il_cs_2_0 or il_ps_2_0.", 1)
     if whole and not program.has_ended:
@@ -70,7 +73,7 @@ class _Program:
         self.statements = statements
         self.parts: list[bytes] = []
         self.placed: list[Placed] = []
-        self.has_header = self.has_ended = False
+        self.has_header = self.has_ended = self.has_raw_tokens = False
         self.last_line = 1
         self._awaits_header = any(_VERSION.fullmatch(text.lower()) for _, text in statements)
         self._language: int | None = None
@@ -104,6 +107,7 @@ class _Program:
     def _add_directive(self, text: str) -> None:
         name = text.split()[0]
         pieces = pieces_of(text[len(name) :], len(name) + 1)
+        self.has_raw_tokens |= name.lower() != PADDING
         if name.lower() == ".long":
             self.parts.append(_packed(numbers("DATA", pieces)))
         elif name.lower() == ".byte":
