@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from calview.core.codecs import parse_integer
-from calview.core.errors import CalviewError
+from calview.core.errors import CalviewError, SourceError
 from calview.core.text import did_you_mean, shorten
 
 KeyPath = tuple[str | int, ...]
@@ -22,6 +22,14 @@ class SchemaError(CalviewError):
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{shorten(part, 60)}" for part in path)
         super().__init__(f"{name.removeprefix('.')} {complaint}")
         self.path = path
+
+
+class ErrorInText(SchemaError):
+    """A mistake within the source text that a key holds."""
+
+    def __init__(self, path: KeyPath, mistake: SourceError) -> None:
+        super().__init__(path, f"will not do. {mistake}")
+        self.mistake = mistake
 
 
 def refusal(path: KeyPath, value: Any, wanted: str) -> SchemaError:
@@ -176,4 +184,5 @@ def require_version(table: Mapping[str, Any], newest: int) -> None:
     if "version" not in table:
         raise SchemaError(("version",), f"is missing. Start the file with the line: version = {newest}")
     if (version := Integer(1).read(table["version"], ("version",))) > newest:
-        raise SchemaError(("version",), f"is {version}, but this calview reads only version {newest}. Upgrade it.")
+        known = "version 1" if newest == 1 else f"versions 1 to {newest}"
+        raise SchemaError(("version",), f"is {version}, but this calview reads only {known}. Upgrade it.")

@@ -2,19 +2,18 @@
 
 import re
 import tomllib
-from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from calview.core.errors import CalviewError
-from calview.core.schema import KeyPath, SchemaError
+from calview.core.schema import ErrorInText, KeyPath, SchemaError
 from calview.core.storage import read_input
 from calview.core.text import decode_user_text
+from calview.core.toml_places import offset_in_string, offset_of
 
 _LARGEST = 64 << 20
-_CLOSERS = ("", "]", "]]", "]}", "]}]", '"""', "'''")
 
 
 class TomlFile:
@@ -48,27 +47,23 @@ class TomlFile:
         """Adds the file's name and the line to a SchemaError."""
         try:
             yield
+        except ErrorInText as error:
+            raise CalviewError(f"{self.name}, {self._place_of(error)}: {error.mistake.reason}") from None
         except SchemaError as error:
             raise CalviewError(f"{self.name}, line {self.line_of(error.path)}: {error}") from None
 
-    def line_of(self, path: KeyPath) -> int:
-        """Where a key stands or, if it is missing, where its table starts.
+    def _place_of(self, error: ErrorInText) -> str:
+        line, column = error.mistake.line, error.mistake.column
+        start = offset_of(self.text, error.path)
+        offset = offset_in_string(self.text, start, line, column) if line else start
+        before = self.text[:offset].split("\n")
+        return f"line {len(before)}, column {len(before[-1]) + 1}" if line and column else f"line {len(before)}"
 
-        No TOML library keeps line numbers, so this finds the shortest start of the file that has the key.
-        """
+    def line_of(self, path: KeyPath) -> int:
+        """Where a key stands or, if it is missing, where its table starts."""
         while not _has(self.table, path):
             path = path[:-1]
-        lines = self.text.split("\n")
-        return bisect_left(range(1, len(lines)), True, key=lambda count: _has(_parse_start(lines[:count]), path)) + 1
-
-
-def _parse_start(lines: list[str]) -> dict[str, Any]:
-    """The first lines of a valid file, with whatever they leave open closed."""
-    for count in range(len(lines), 0, -1):
-        for closer in _CLOSERS:
-            with suppress(tomllib.TOMLDecodeError):
-                return tomllib.loads("\n".join([*lines[:count], closer]))
-    return {}
+        return self.text.count("\n", 0, offset_of(self.text, path)) + 1
 
 
 def _has(value: Any, path: KeyPath) -> bool:
