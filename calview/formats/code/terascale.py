@@ -1,8 +1,11 @@
 """TeraScale code as a listing. The decoder is imported only when one is unfolded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from calview.core.content import Splice
+from calview.core.node import Write
 from calview.formats.code.rows import PlannedCode, PlannedRow
+from calview.formats.model.listing import SourceLine
 from calview.isa.model import Decoded
 
 
@@ -26,3 +29,13 @@ class TeraScaleCode(PlannedCode):
         from calview.isa.terascale import decode_program
 
         return (one for step in decode_program(self.family, self.data).steps for one in step.instructions())
+
+    def source_lines(self) -> Iterator[SourceLine]:
+        from calview.isa.terascale import source_lines
+
+        return (SourceLine(*line) for line in source_lines(self.family, self.data))
+
+    def assemble(self, text: str) -> Sequence[Write]:
+        from calview.isa.terascale import assemble
+
+        return [Write(self, [Splice(self.offset, self.size, assemble(self.family, text))])]

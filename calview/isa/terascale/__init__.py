@@ -1,11 +1,14 @@
-"""TeraScale machine code (R600, R700, Evergreen and Cayman): bytes to structure, fields and text."""
+"""TeraScale machine code (R600, R700, Evergreen and Cayman): bytes to structure, fields and text, and text to bytes."""
 
+from calview.isa.terascale.assembly.assembler import assemble, reading_of
 from calview.isa.terascale.clauses import Bundle, Clause
 from calview.isa.terascale.fragments import READINGS, likeliest_reading, loose_clause, loose_steps
 from calview.isa.terascale.instructions import TeraScaleInstruction
 from calview.isa.terascale.listing import bundle_line, literals_line, step_line
 from calview.isa.terascale.program import Program, Step, decode_program
 from calview.isa.terascale.reference import known_words, look_up
+from calview.isa.terascale.resources import Needs, needs
+from calview.isa.terascale.source import source_lines, source_text
 from calview.isa.terascale.tables import FAMILIES
 
 __all__ = [
@@ -13,9 +16,11 @@ __all__ = [
     "READINGS",
     "Bundle",
     "Clause",
+    "Needs",
     "Program",
     "Step",
     "TeraScaleInstruction",
+    "assemble",
     "bundle_line",
     "decode_program",
     "known_words",
@@ -24,5 +29,9 @@ __all__ = [
     "look_up",
     "loose_clause",
     "loose_steps",
+    "needs",
+    "reading_of",
+    "source_lines",
+    "source_text",
     "step_line",
 ]

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from calview.isa.model import Access, Decoded, Flow, Operand, Registers, Unit, accessed
 from calview.isa.terascale.fields import CHANNELS
 from calview.isa.terascale.instructions import SLOT_SIZE, TeraScaleInstruction
-from calview.isa.terascale.operands import LITERAL, REGISTERS, register_name, source_codec
+from calview.isa.terascale.operands import (
+    INLINE_CONSTANTS,
+    LITERAL,
+    REGISTERS,
+    cached_constant,
+    register_name,
+    source_codec,
+)
 
-_CONSTANTS_PER_CACHE = 32
-_CACHES = (128, 160, 256, 288)
-"""The source select at which each constant cache starts. The last two came with Evergreen."""
-_INLINE = {248: 0.0, 249: 1.0, 250: 1, 251: -1, 252: 0.5}
 _MASKED = 7
 _UNITS: dict[str, Unit] = {"ALU_OP2": "valu", "ALU_OP3": "valu", "LDS": "lds", "CF_EXPORT": "export"}
 _UNITS |= dict.fromkeys(("TEX", "VTX", "MEM", "GDS", "CF_MEM", "CF_RAT"), "vmem")
@@ -70,11 +73,9 @@ def _alu_operands(instruction: TeraScaleInstruction, literals: Sequence[int]) ->
 def _source(instruction: TeraScaleInstruction, select: int) -> Registers | int | float | None:
     if select < REGISTERS:
         return Registers("r", select)
-    caches = _CACHES if instruction.family in ("evergreen", "cayman") else _CACHES[:2]
-    for number, start in enumerate(caches):
-        if 0 <= select - start < _CONSTANTS_PER_CACHE:
-            return Registers(f"kc{number}", select - start)
-    return _INLINE.get(select)
+    if place := cached_constant(instruction.family, select):
+        return Registers(f"kc{place[0]}", place[1])
+    return INLINE_CONSTANTS.get(select)
 
 
 def _selects(instruction: TeraScaleInstruction, prefix: str) -> list[int]:

@@ -12,7 +12,7 @@ from calview.isa.terascale.tables import FAMILIES, find_opcode, named_values, op
 from calview.isa.vocabulary import Spellings
 
 CHANNELS = "xyzw"
-_CONSTANTS_PER_LINE = 16
+CONSTANTS_PER_LINE = 16
 
 # The class of opcode that a field holds, where that is not the instruction's own.
 _OPCODE_CLASSES = {("CF_RAT", "RAT_INST"): "RAT", ("LDS", "ALU_INST"): "ALU_OP3", ("GDS", "MEM_OP"): "MEM"}
@@ -23,7 +23,7 @@ def channel_mask(mask: int) -> str:
 
 
 def first_constant(line: int) -> int:
-    return line * _CONSTANTS_PER_LINE
+    return line * CONSTANTS_PER_LINE
 
 
 _CODECS: dict[str, Codec] = {

@@ -6,7 +6,7 @@ from calview.isa.terascale.program import Step, decode_program
 
 READINGS = ("program", "cf", "alu", "fetch")
 # What AMD's compiler writes into the unused fourth dword of a fetch. Others leave 0 there.
-_AMD_PADDING = 0x0DEADFEC
+AMD_PADDING = 0x0DEADFEC
 
 
 def loose_steps(family: str, data: bytes) -> list[Step]:
@@ -39,6 +39,6 @@ def _are_fetches(family: str, data: bytes) -> bool:
         return False
     fetches = [bundle.instructions[0] for bundle in loose_clause(family, data, "fetch").bundles]
     as_alu = loose_clause(family, data, "alu").bundles
-    is_alu = not any(bundle.problem for bundle in as_alu) and fetches[-1].word >> 96 != _AMD_PADDING
-    is_padded = all(fetch.opcode and fetch.word >> 96 in (0, _AMD_PADDING) for fetch in fetches)
+    is_alu = not any(bundle.problem for bundle in as_alu) and fetches[-1].word >> 96 != AMD_PADDING
+    is_padded = all(fetch.opcode and fetch.word >> 96 in (0, AMD_PADDING) for fetch in fetches)
     return is_padded and not is_alu

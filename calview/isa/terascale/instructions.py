@@ -1,5 +1,6 @@
 """One instruction: which class its bits belong to, and so which fields and opcode it has."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -43,12 +44,15 @@ _OPCODE_FIELDS = {
     "MEM": "MEM_OP",
     "GDS": "GDS_OP",
 }
+ALU_KINDS = ("ALU_OP2", "ALU_OP3", "LDS")
+FETCH_KINDS = ("TEX", "VTX", "MEM", "GDS")
 _STARTS_ALU_CLAUSE = 1 << 61
 _HAS_THREE_SOURCES = 0b111 << 47
 _MEM_INST = 2
 _MEM_OP_GDS = 4
+_LDS_IDX_OP = 17
 # LDS_DIRECT_A and LDS_DIRECT_B take their addresses from the first pair of literals.
-_DIRECT_READS = (223, 224)
+DIRECT_READS = (223, 224)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class TeraScaleInstruction:
     def role(self) -> str:
         return self.opcode.role if self.opcode else ""
 
-    @property
+    @cached_property
     def fields(self) -> tuple[BitField, ...]:
         return layout(self.family, self.kind, self._words(), self.slot == "t")
 
@@ -99,6 +103,27 @@ class TeraScaleInstruction:
             return self.opcode.sources
         return 2 if self.kind == "ALU_OP2" else 3
 
+    @cached_property
+    def sources(self) -> tuple[tuple[int, int], ...]:
+        """The select and the channel of each source that an ALU instruction reads."""
+        codes = self.codes
+        return tuple((codes[f"SRC{number}_SEL"], codes[f"SRC{number}_CHAN"]) for number in range(self.source_count))
+
+    @property
+    def destination(self) -> tuple[int, int] | None:
+        """The register and the channel that an ALU instruction writes."""
+        codes = self.codes
+        return (codes["DST_GPR"], codes["DST_CHAN"]) if "DST_GPR" in codes and codes.get("WRITE_MASK", 1) else None
+
+    @property
+    def reserved_bits(self) -> int:
+        """Those that are set and belong to no field."""
+        return self.word & ~sum(field.mask for field in self.fields)
+
+    @property
+    def data(self) -> bytes:
+        return self.word.to_bytes(self.size, "little")
+
     @property
     def is_misplaced(self) -> bool:
         """Whether it has the t slot, which cannot run it. LLVM puts FLT_TO_INT there on purpose."""
@@ -109,11 +134,10 @@ class TeraScaleInstruction:
     def literal_count(self) -> int:
         """How many literals its bundle needs for its sake. They come in pairs."""
         needed = 0
-        for source in range(self.source_count):
-            select = self.codes.get(f"SRC{source}_SEL")
+        for select, channel in self.sources:
             if select == LITERAL:
-                needed = max(needed, 2 if self.codes[f"SRC{source}_CHAN"] < 2 else 4)
-            elif select in _DIRECT_READS and self.family in ("evergreen", "cayman"):
+                needed = max(needed, 2 if channel < 2 else 4)
+            elif select in DIRECT_READS and self.family in ("evergreen", "cayman"):
                 needed = max(needed, 2)
         return needed
 
@@ -138,6 +162,28 @@ def class_fields(family: str) -> dict[str, tuple[BitField, ...]]:
         kind: layout(family, kind, words) + layout(family, kind, _WORDS_OF_OPCODE.get(special.get(kind, ""), ()))
         for kind, words in _WORDS.items()
     }
+
+
+def opcode_codes(family: str, kind: str, code: int, variant: int = 0) -> dict[str, int]:
+    """The fields that make an instruction one of this class and opcode."""
+    codes = {_OPCODE_FIELDS[kind]: code}
+    if kind in ("MEM", "GDS"):
+        codes = {"MEM_INST": _MEM_INST, "MEM_OP": _MEM_OP_GDS} | codes
+    elif kind == "LDS":
+        codes["ALU_INST"] = _LDS_IDX_OP
+    return codes | ({"INST_MOD": variant} if variant else {})
+
+
+def encode(family: str, kind: str, codes: Mapping[str, int], slot: str = "", reserved: int = 0) -> TeraScaleInstruction:
+    """The instruction with these fields, and 0 in the others."""
+    size = FETCH_SIZE if kind in FETCH_KINDS else SLOT_SIZE
+    usual = layout(family, kind, _WORDS[kind], slot == "t")
+    draft = TeraScaleInstruction(family, 0, size, _packed(usual, codes) | reserved, kind, slot)
+    return draft if draft.fields is usual else replace(draft, word=_packed(draft.fields, codes) | reserved)
+
+
+def _packed(fields: Iterable[BitField], codes: Mapping[str, int]) -> int:
+    return sum(codes[field.name] << field.ranges[0].low for field in fields if field.name in codes)
 
 
 def _read(family: str, data: bytes, offset: int, size: int, kind: str) -> TeraScaleInstruction:

@@ -10,7 +10,11 @@ from calview.core.text import did_you_mean, shorten
 from calview.isa.terascale.tables import rows_of
 
 REGISTERS = 128
-LITERAL = 253
+LITERAL, PV, PS = 253, 254, 255
+INLINE_CONSTANTS = {248: 0.0, 249: 1.0, 250: 1, 251: -1, 252: 0.5}
+WINDOWS = (128, 160, 256, 288)
+"""The source select at which each window of the constant cache starts. The last two came with Evergreen."""
+_CONSTANTS_IN_A_WINDOW = 32
 # The compiler keeps the highest registers for values that live within one clause. Listings count them down from T0.
 _TEMPORARIES = {f"t{number}": REGISTERS - 1 - number for number in range(4)}
 _RAW = "raw:"
@@ -20,6 +24,18 @@ def register_name(number: int) -> str:
     """As an ALU instruction names it."""
     from_top = REGISTERS - 1 - number
     return f"T{from_top}" if from_top < len(_TEMPORARIES) else f"R{number}"
+
+
+def windows_of(family: str) -> tuple[int, ...]:
+    return WINDOWS if family in ("evergreen", "cayman") else WINDOWS[:2]
+
+
+def cached_constant(family: str, select: int) -> tuple[int, int] | None:
+    """The window that a source select reads, and the place in it."""
+    for window, start in enumerate(windows_of(family)):
+        if 0 <= select - start < _CONSTANTS_IN_A_WINDOW:
+            return window, select - start
+    return None
 
 
 class Register(Codec):

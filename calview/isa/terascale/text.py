@@ -4,22 +4,32 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 
+from calview.core.bitfields import BitField
 from calview.isa.terascale.fields import CHANNELS, channel_mask, description, first_constant
 from calview.isa.terascale.instructions import SLOT_SIZE, TeraScaleInstruction
-from calview.isa.terascale.operands import LITERAL, register_name, source_codec
+from calview.isa.terascale.operands import LITERAL, PV, register_name, source_codec
 from calview.isa.terascale.program import clause_span
 from calview.isa.terascale.tables import find_opcode
 
 # Fields that the opcode's name or the shape of the listing already shows.
 _IMPLIED = {"CF_INST", "ALU_INST", "LDS_OP", "TEX_INST", "VC_INST", "MEM_INST", "MEM_OP", "GDS_OP", "LAST"}
 _IMPLIED |= {"END_OF_PROGRAM", "BARRIER", "INDEX_MODE", "DST_CHAN", "USE_CONST_FIELDS"}
-_SWIZZLES = "xyzw01?_"
+SWIZZLES = "xyzw01?_"
 _SPECIAL_SOURCES = range(192, 256)
-_PV = 254
-_FIRST_POSITION = 60
-_DEPTH_TARGET = 61
+FIRST_POSITION = 60
+DEPTH_TARGET = 61
 _LOOP_TARGETS = dict.fromkeys(("LOOP_START", "LOOP_DX10", "LOOP_NO_AL"), "FAIL_JUMP_ADDR")
 _LOOP_TARGETS["ENDLOOP"] = "PASS_JUMP_ADDR"
+
+
+def modifier_form(kind: str, field: BitField) -> str:
+    """How a field follows the operands, with {} for its value."""
+    return description(kind, field.name)["text"] or (field.name if field.width == 1 else field.name + "({})")
+
+
+def value_name(field: BitField, code: int) -> str:
+    names = (choice.name for choice in field.codec.choices(field.width) if choice.code == code)
+    return next(names, field.codec.show(code, field.width))
 
 
 class _Reader:
@@ -39,20 +49,17 @@ class _Reader:
         return self.instruction.codes.get(field, 0)
 
     def take_name(self, field: str) -> str:
-        code, layout = self.take(field), self._fields[field]
-        names = (choice.name for choice in layout.codec.choices(layout.width) if choice.code == code)
-        return next(names, layout.codec.show(code, layout.width))
+        return value_name(self._fields[field], self.take(field))
 
     def rest(self) -> list[str]:
         return [self._modifier(field) for field, code in list(self._unread.items()) if code]
 
     def _modifier(self, field: str) -> str:
-        usual = field if self._fields[field].width == 1 else field + "({})"
-        return (description(self.instruction.kind, field)["text"] or usual).format(self.take_name(field))
+        return modifier_form(self.instruction.kind, self._fields[field]).format(self.take_name(field))
 
     def swizzle(self, prefix: str) -> str:
         fields = [prefix + channel for channel in CHANNELS.upper() if self.has(prefix + channel)]
-        text = "".join(_SWIZZLES[self.take(field)] for field in fields)
+        text = "".join(SWIZZLES[self.take(field)] for field in fields)
         return "" if text in (CHANNELS, "") else f".{text}"
 
     def register(self, prefix: str) -> str:
@@ -110,9 +117,9 @@ def _alu_clause(reader: _Reader) -> str:
 
 def _export(reader: _Reader) -> str:
     kind, base = reader.take_name("TYPE"), reader.take("ARRAY_BASE")
-    if kind == "POS" and base >= _FIRST_POSITION:
-        target = f"POS{base - _FIRST_POSITION}"
-    elif (kind, base) == ("PIX", _DEPTH_TARGET):
+    if kind == "POS" and base >= FIRST_POSITION:
+        target = f"POS{base - FIRST_POSITION}"
+    elif (kind, base) == ("PIX", DEPTH_TARGET):
         target = "PIX_Z"
     else:
         target = f"{kind}{base}" if kind in ("PIX", "PARAM") else f"TYPE({kind}) ARRAY_BASE({base})"
@@ -156,12 +163,13 @@ def _alu_source(reader: _Reader, prefix: str) -> str:
     is_present = select == LITERAL and channel < len(reader.literals)
     text = _literal(reader.literals[channel]) if is_present else codec.show(select, 9)
     text += _relative(reader, f"{prefix}_REL")
-    if select not in _SPECIAL_SOURCES or select in (LITERAL, _PV):
+    if select not in _SPECIAL_SOURCES or select in (LITERAL, PV):
         text += f".{CHANNELS[channel]}"
     if reader.take(f"{prefix}_ABS"):
         text = f"|{text}|"
     if reader.take(f"{prefix}_NEG"):
-        text = f"-({text})" if text.startswith("-") else f"-{text}"
+        # The source -1 is all ones, which is not what the sign bit makes of 1.
+        text = f"-({text})" if text.startswith("-") or text == "1" else f"-{text}"
     return text
 
 

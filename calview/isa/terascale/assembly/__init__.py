@@ -1,0 +1,1 @@
+"""From statements to bytes, with all that the writer left out worked out."""

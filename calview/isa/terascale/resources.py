@@ -1,0 +1,84 @@
+"""How many registers and how much stack a program needs."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from calview.isa.terascale.instructions import TeraScaleInstruction
+from calview.isa.terascale.program import Program, decode_program
+
+PUSHES = ("ALU_PUSH_BEFORE", "PUSH", "PUSH_ELSE", "PUSH_WQM")
+LOOP_STARTS = ("LOOP_START", "LOOP_DX10", "LOOP_NO_AL")
+FIRST_TEMPORARY = 124
+"""From here on are the temporaries of a clause, which the driver sets aside for all programs together."""
+FIRST_DISCARD = 120
+"""AMD's compiler sends the results that it reads only through PV and PS to a register just below the temporaries."""
+_PUSHES_IN_AN_ENTRY = 4
+_ROOM_FOR_THE_FIRST_PUSH = {"r600": 2, "r700": 2, "evergreen": 1, "cayman": 0}
+_NORTHERN_ISLANDS = ("barts", "turks", "caicos")
+
+
+class Needs(NamedTuple):
+    gprs: int
+    """NUM_GPRS. An index can reach further than the code shows."""
+    stack: int
+    """STACK_SIZE, in entries."""
+
+
+def needs(family: str, data: bytes, processor: str = "") -> Needs:
+    """`processor` is a GPU's name. It matters on Barts, Turks and Caicos, for which LLVM leaves more room."""
+    program = decode_program(family, data)
+    steps = [step.instruction for step in program.steps]
+    return Needs(_gprs(program), _stack(family, steps, processor in _NORTHERN_ISLANDS))
+
+
+def registers_used(program: Program) -> tuple[set[int], set[int]]:
+    """Those that are read, and those that are written."""
+    read: set[int] = set()
+    written: set[int] = set()
+    for step in program.steps:
+        for instruction in step.instructions():
+            for found, runs in ((read, instruction.reads), (written, instruction.writes)):
+                found.update(number for run in runs if run.file == "r" for number in range(run.first, run.last + 1))
+    return read, written
+
+
+def _gprs(program: Program) -> int:
+    read, written = registers_used(program)
+    counted = [number for number in read if number < FIRST_TEMPORARY]
+    return max([0, *counted, *(number for number in written if number < FIRST_DISCARD)]) + 1
+
+
+def pop_count(name: str, codes: Mapping[str, int]) -> int:
+    """How many pushes an instruction undoes where no jump is taken."""
+    if name in ("POP", "POP_JUMP", "POP_WQM"):
+        return codes.get("POP_COUNT", 0)
+    return {"ALU_POP_AFTER": 1, "ALU_POP2_AFTER": 2}.get(name, 0)
+
+
+def _stack(family: str, steps: Iterable[TeraScaleInstruction], is_northern_islands: bool) -> int:
+    """As LLVM's R600ControlFlowFinalizer counts: a loop takes an entry, and a push a quarter of one.
+
+    LLVM makes no calls. Here each routine is taken to be called from the deepest point of those before it.
+    """
+    pushes: list[int] = []
+    loops = deepest = below = quarters = 0
+    has_called = has_spare = False
+    spare_depth = 0
+    for step in steps:
+        if step.name in PUSHES:
+            size = 1 if pushes else 1 + _ROOM_FOR_THE_FIRST_PUSH[family]
+            if is_northern_islands and pushes and loops and not has_spare:
+                size, has_spare, spare_depth = 2, True, len(pushes)
+            pushes.append(size)
+            quarters += size
+        loops += step.name in LOOP_STARTS
+        is_call = step.name in ("CALL", "CALL_FS")
+        deepest = max(deepest, below + loops + is_call + -(-quarters // _PUSHES_IN_AN_ENTRY))
+        has_called = has_called or step.name == "CALL"
+        for _ in range(min(pop_count(step.name, step.codes), len(pushes))):
+            quarters -= pushes.pop()
+        has_spare = has_spare and len(pushes) > spare_depth
+        loops -= step.name == "ENDLOOP" and loops > 0
+        if has_called and (step.role == "end" or step.codes.get("END_OF_PROGRAM")):
+            below, has_called = deepest, False
+    return deepest

@@ -1,0 +1,1 @@
+"""Reading TeraScale source text into statements."""
