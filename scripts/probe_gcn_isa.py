@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gcn_isa_aliases import probe_aliases
 from gcn_isa_oracle import Answer, Oracle
 from gcn_isa_syntax import Ask, OpcodeProbe, find_seed
 
@@ -159,6 +160,19 @@ def write_names() -> None:
     table_path("isa/data/gcn/names").write_text(f"{header}{SOURCE}group\tcode\tname\tprocessors\n{''.join(lines)}")
 
 
+def write_aliases() -> None:
+    holders: dict[str, list[Dialect]] = {}
+    for dialect in models():
+        for alias, name in probe_aliases(dialect):
+            holders.setdefault(f"{alias}={name}", []).append(dialect)
+    lines: dict[str, list[str]] = {}
+    for pair, found in sorted(holders.items()):
+        lines.setdefault(processors_column(found), []).append(pair)
+    body = "".join(f"{processors}\t{' '.join(pairs)}\n" for processors, pairs in sorted(lines.items()))
+    header = "# Other names that the assembler takes for an instruction, as ALIAS=NAME.\n"
+    table_path("isa/data/gcn/aliases").write_text(f"{header}{SOURCE}processors\taliases\n{body}")
+
+
 def table_text(holders: dict[Opcode, str]) -> str:
     """Opcodes with the same syntax share a line."""
     lines: dict[tuple[str, ...], list[str]] = {}
@@ -183,5 +197,6 @@ def write_table(table: str) -> None:
 
 if __name__ == "__main__":
     write_names()
+    write_aliases()
     for name in sys.argv[1:] or dict.fromkeys(model.table for model in models() if model.generation >= OLDEST_PROBED):
         write_table(name)

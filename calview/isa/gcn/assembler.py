@@ -1,92 +1,154 @@
 """From the text of one instruction to its bytes."""
 
 import re
-from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from itertools import product
-from typing import NamedTuple
 
 from calview.core.codecs import HEX
-from calview.core.errors import EditError
-from calview.core.text import counted, did_you_mean, quoted
+from calview.core.errors import EditError, SourceError
+from calview.core.text import quoted
 from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
-from calview.isa.gcn.forms import Form, Opcode, Operation
-from calview.isa.gcn.layouts import LITERAL
-from calview.isa.gcn.syntax.base import Syntax, canonical
+from calview.isa.gcn.forms import Form
+from calview.isa.gcn.mnemonics import completions, rows_named, signature
+from calview.isa.gcn.tokens import DUAL, PLAIN, column_of, split_statement, without_comments
 from calview.isa.gcn.syntax.constants import INLINE_CONSTANTS
-from calview.isa.gcn.syntax.modifiers import BitList
-from calview.isa.gcn.syntax.operands import RegisterOperand
+from calview.isa.gcn.syntax.expressions import evaluate
+from calview.isa.gcn.syntax.immediates import branch_text
+from calview.isa.gcn.writer import FormWriter, Labels, RefusalError
+
+__all__ = ["NOP", "Labels", "branch_text", "completions", "encode", "fitted", "retype", "signature"]
 
 NOP = "s_nop 0"
 _NOP_BYTES = (0xBF800000).to_bytes(4, "little")
-_TOKEN = re.compile(r"(?:[^\s,\[(]|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\((?:[^()]|\([^()]*\))*\)|[\[(])+")
+_DWORDS = re.compile(r" *(?:\.long .*|(?:(?:0x)?[0-9a-f]{8}[ ,]*)+)", re.IGNORECASE)
 _LONGEST_TEXT = 1000
 
-Labels = Callable[[str], int | None]
-"""Gives the distance in bytes from the instruction to a label, if there is one of that name."""
+
+def _no_labels(name: str) -> None:
+    return None
 
 
-class _Statement(NamedTuple):
-    mnemonic: str
-    tokens: list[str]
-
-
-class _MisfitError(EditError):
-    """The text has not even the shape of this form, so another form's complaint is likelier to help."""
-
-
-def encode(
-    isa: InstructionSet, text: str, like: GcnInstruction | None = None, labels: Labels = lambda name: None
-) -> bytes:
+def encode(isa: InstructionSet, text: str, like: GcnInstruction | None = None, labels: Labels = _no_labels) -> bytes:
     """The bytes that read as `text`. `.long` and bare dwords give the bytes themselves.
 
-    `like` gives the bits that no text shows, and the encoding to keep if there is a choice.
+    `like` gives the bits that no text shows, and the encoding to keep if there is a choice. Without it, the choice is
+    LLVM's. A mistake is a SourceError with its column in `text`.
     """
+    if like is None and labels is _no_labels and len(text) <= _LONGEST_TEXT:
+        return _encode_alone(isa, text)
+    return _encode(isa, text, like, labels)
+
+
+@lru_cache(maxsize=1 << 16)
+def _encode_alone(isa: InstructionSet, text: str) -> bytes:
+    return _encode_plain(isa, text) or _encode(isa, text, None, _no_labels)
+
+
+def _encode(isa: InstructionSet, text: str, like: GcnInstruction | None, labels: Labels) -> bytes:
     if len(text) > _LONGEST_TEXT:
-        raise EditError("That is too long to be an instruction.")
-    text = _sole_statement(isa, text)
-    if not text:
-        raise EditError(f"An instruction is needed. To remove this one, type {NOP}.")
-    if like and text == like.text:
+        raise SourceError("That is too long to be an instruction.", column=_LONGEST_TEXT + 1)
+    text = without_comments(text, isa.opcodes.by_mnemonic)
+    if like and text.strip() == like.text:
         return like.data
-    if re.fullmatch(r"\.long\s.*|(?:(?:0x)?[0-9a-fA-F]{8}[\s,]*)+", text):
+    if _DWORDS.fullmatch(text):
         return _dwords(text)
-    old = like or GcnInstruction(isa, None, 0, 0)
-    return min(_encodings(old, text, labels), key=lambda new: _preference(old, new)).data
+    tokens = split_statement(text)
+    found, refusals = [], []
+    for writer in _writers_for(isa, text, tokens):
+        try:
+            written = writer.write(tokens, like, labels)
+        except RefusalError as refusal:
+            refusals.append((writer.form, refusal))
+            continue
+        if like is None:
+            return written
+        # One that fits, in the encoding that it has, or else the shortest.
+        found.append(((len(written) > like.size, not _keeps_layout(like, writer.form), len(written)), written))
+    if found:
+        return min(found, key=lambda entry: entry[0])[1]
+    likeliest = max(refusals, key=lambda entry: _helpfulness(*entry, like))[1]
+    raise SourceError(likeliest.reason(), column=column_of(text, likeliest.index))
 
 
-def retype(old: GcnInstruction, text: str, labels: Labels = lambda name: None) -> bytes:
-    """As many bytes as `old` has, which read as `text`."""
-    data = encode(old.isa, text, old, labels)
-    return fitted(old, data, _sole_statement(old.isa, text), old.isa.decode(data) if data else None)
+def _encode_plain(isa: InstructionSet, text: str) -> bytes | None:
+    """Nearly every real line is spelt as LLVM prints it and fits the first form of its mnemonic, which is quick."""
+    plain = PLAIN.fullmatch(text)
+    if plain is None:
+        return None
+    mnemonic, operands, modifiers = plain.groups("")
+    writer = _first_writer(isa, mnemonic)
+    word = writer.write_plain(operands.split(", ") if operands else [], modifiers) if writer else None
+    return None if writer is None or word is None else writer.bytes_if_allowed(word)
 
 
-def _sole_statement(isa: InstructionSet, text: str) -> str:
-    """Without comments. A semicolon starts one, which people who mean it to join two instructions do not expect."""
-    statements: list[str] = []
-    for line in text.splitlines():
-        statement, *comments = line.partition("//")[0].split(";")
-        statements += filter(None, [statement.strip()])
-        for comment in comments:
-            if (mnemonic := _statement(comment).mnemonic) in isa.opcodes.by_mnemonic:
-                raise EditError(
-                    f"A semicolon starts a comment, so {mnemonic} would be lost. Give one instruction, and start a "
-                    "comment like that with //."
-                )
-    if len(statements) > 1 and not all(re.fullmatch(r"[\s,0-9a-fA-Fx]+", one) for one in statements):
-        raise EditError(f"Give one instruction: this is {len(statements)} lines.")
-    return " ".join(statements)
+@lru_cache(maxsize=4096)
+def _first_writer(isa: InstructionSet, mnemonic: str) -> FormWriter | None:
+    rows = isa.opcodes.by_mnemonic.get(mnemonic)
+    return _writers(isa, mnemonic, "")[0] if rows and not rows[0].is_half else None
+
+
+def _keeps_layout(like: GcnInstruction | None, form: Form) -> bool:
+    return bool(like and like.form and like.form.layout is form.layout)
+
+
+def _helpfulness(form: Form, refusal: RefusalError, like: GcnInstruction | None) -> tuple[int, ...]:
+    """The complaint of the form that came furthest. Of two plain ones, the longer allows more."""
+    is_shape = refusal.stage == RefusalError.SHAPE
+    progress = refusal.index if is_shape else 0
+    size = -form.layout.size if is_shape else form.layout.size
+    return refusal.stage, progress, not form.layout.marker, size, _keeps_layout(like, form)
 
 
 def _dwords(text: str) -> bytes:
-    items = text.removeprefix(".long").replace(",", " ").split()
-    numbers = items if text.startswith(".long") else [f"0x{item.removeprefix('0x')}" for item in items]
-    return b"".join(HEX.parse(number, 32).to_bytes(4, "little") for number in numbers)
+    directive = re.match(r" *\.long", text, re.IGNORECASE)
+    items = re.compile(r"[^ ,]+").finditer(text, directive.end() if directive else 0)
+    data = b""
+    for item in items:
+        value = evaluate(item[0]) if directive else int(item[0], 16)
+        try:
+            number = item[0] if value is None or not -(1 << 31) <= value < 1 << 32 else str(value & 0xFFFFFFFF)
+            data += HEX.parse(number, 32).to_bytes(4, "little")
+        except EditError as error:
+            raise SourceError(str(error), column=item.start() + 1) from None
+    if not data:
+        raise SourceError(".long needs a number.", column=len(text.rstrip()) + 1)
+    return data
 
 
-def _preference(old: GcnInstruction, new: GcnInstruction) -> tuple[bool, bool, int]:
-    """One that fits, in the encoding that it has, or else the shortest."""
-    keeps_layout = bool(old.form and new.form and old.form.layout is new.form.layout)
-    return new.size > old.size, not keeps_layout, new.size
+def _writers_for(isa: InstructionSet, text: str, tokens: list[str]) -> list[FormWriter]:
+    if not tokens[0]:
+        raise SourceError(f"An instruction is needed. For one that does nothing, type {NOP}.", column=1)
+    second = tokens.index(DUAL) + 1 if DUAL in tokens else 0
+    if second == len(tokens):
+        raise SourceError(f"A second v_dual_ operation must follow {quoted(DUAL)}.", column=column_of(text, second))
+    try:
+        return _writers(isa, tokens[0].lower(), tokens[second].lower() if second else "")
+    except EditError as error:
+        is_second = second and tokens[0].lower() in isa.opcodes.by_mnemonic
+        raise SourceError(str(error), column=column_of(text, second if is_second else 0)) from None
+
+
+@cache
+def _writers(isa: InstructionSet, mnemonic: str, second: str) -> list[FormWriter]:
+    """In the order in which LLVM tries them: the shortest first, and SDWA and DPP last."""
+    rows = rows_named(isa, mnemonic)
+    if second or rows[0].is_half:
+        pairs = product(rows, rows_named(isa, second) if second else ())
+        forms = [isa.form(isa.layouts[x.layout], (x, y)) for x, y in pairs if x.pairs_with(y)]
+        if not forms:
+            raise EditError(
+                "A dual instruction is two v_dual_ operations joined by ::, and some can only be the second."
+            )
+    else:
+        forms = [isa.form(isa.layouts[row.layout], (row,)) for row in rows]
+    forms.sort(key=lambda form: (bool(form.layout.marker), form.layout.size))
+    return [FormWriter(isa, form) for form in forms]
+
+
+def retype(old: GcnInstruction, text: str, labels: Labels = _no_labels) -> bytes:
+    """As many bytes as `old` has, which read as `text`."""
+    data = encode(old.isa, text, old, labels)
+    return fitted(old, data, without_comments(text, ()).strip(), old.isa.decode(data))
 
 
 def fitted(old: GcnInstruction, data: bytes, text: str, new: GcnInstruction | None = None) -> bytes:
@@ -104,132 +166,3 @@ def fitted(old: GcnInstruction, data: bytes, text: str, new: GcnInstruction | No
 
 def _has_literal(instruction: GcnInstruction) -> bool:
     return bool(instruction.form and instruction.size > instruction.form.layout.size)
-
-
-def _encodings(old: GcnInstruction, text: str, labels: Labels) -> list[GcnInstruction]:
-    """Every way to encode the text. If there is none, raises the most helpful complaint."""
-    statements = [_statement(part) for part in text.split("::")]
-    found, errors = [], []
-    for form in _forms(old.isa, statements):
-        try:
-            found.append(_encode(old, form, statements, labels))
-        except EditError as error:
-            is_other_layout = not old.form or old.form.layout is not form.layout
-            errors.append(((isinstance(error, _MisfitError), is_other_layout, bool(form.layout.marker)), error))
-    if not found:
-        raise EditError(str(min(errors, key=lambda entry: entry[0])[1]))
-    return found
-
-
-def _statement(text: str) -> _Statement:
-    mnemonic, *tokens = _TOKEN.findall(re.sub(r"\s*:\s*", ":", text)) or [""]
-    return _Statement(mnemonic.lower(), tokens)
-
-
-def rows_named(isa: InstructionSet, mnemonic: str) -> list[Opcode]:
-    known = isa.opcodes.by_mnemonic
-    if mnemonic not in known:
-        hint = did_you_mean(mnemonic, {row.name for rows in known.values() for row in rows})
-        raise EditError(f"{quoted(mnemonic)} is not an instruction of this processor.{hint}")
-    return known[mnemonic]
-
-
-def _forms(isa: InstructionSet, statements: list[_Statement]) -> Iterator[Form]:
-    choices = [rows_named(isa, statement.mnemonic) for statement in statements]
-    if len(choices) == 1 and not choices[0][0].encoding.startswith("VOPD"):
-        return (isa.form(isa.layouts[row.encoding], (row,)) for row in choices[0])
-    pairs = [rows for rows in product(*choices[:3]) if [row.encoding for row in rows] == ["VOPDX", "VOPDY"]]
-    if not pairs:
-        raise EditError("A dual instruction is two v_dual_ operations joined by ::, and some can only be the second.")
-    return (isa.form(isa.layouts["VOPD"], rows) for rows in pairs)
-
-
-def _starting_word(old: GcnInstruction, form: Form) -> int:
-    """The old bits, as far as they mean the same in `form`, with its opcode."""
-    if form is old.form:
-        return old.word
-    layout = form.layout
-    word, hidden = layout.blank, 0
-    if old.form and old.form.layout is layout:
-        # An operand that the new opcode lacks goes. What the old text hid stays.
-        hidden = ~old.form.shown
-        word |= old.word & ~layout.selector & (hidden | form.shown)
-    for field, operation in zip(layout.opcode_fields, form.operations, strict=True):
-        word = field.insert(word, operation.row.opcode)
-        for name, _, code in (need.partition("=") for need in operation.row.needs.split()):
-            word |= layout.fields[name].insert(0, int(code)) & ~hidden
-    return word
-
-
-def _encode(old: GcnInstruction, form: Form, statements: list[_Statement], labels: Labels) -> GcnInstruction:
-    word, typed = _starting_word(old, form), []
-    for operation, statement in zip(form.operations, statements, strict=True):
-        modifiers, rest = _sort_tokens(operation, statement.tokens)
-        # Backwards, because sizes and names depend on what stands further right: `tfe`, `scope`, a scalar address.
-        for piece in reversed(operation.modifiers):
-            word = _apply(piece, modifiers.get(piece, ""), word)
-        operands = _pair_operands(operation, rest, word)
-        if form.branch and (distance := labels(operands[form.branch])) is not None:
-            operands[form.branch] = branch_text(distance)
-        for piece, text in reversed(operands.items()):
-            word = _apply(piece, text, word)
-        # An operand can bring a modifier to light: a register in place of a number shows the old `offset`.
-        for piece in operation.modifiers:
-            word = word if isinstance(piece, BitList) else _apply(piece, modifiers.get(piece, ""), word)
-        typed += [*operands.items(), *modifiers.items()]
-    _check_consistent(form, typed, word)
-    new = old.isa.decode_word(word)
-    if new.form is not form:
-        raise EditError(f"Those operands would turn it into another instruction: {new.text}.")
-    return new
-
-
-def branch_text(distance: int) -> str:
-    dwords = distance // 4 - 1
-    if distance % 4 or not -0x8000 <= dwords < 0x8000:
-        raise EditError("That label is out of a branch's reach.")
-    return str(dwords)
-
-
-def _apply(piece: Syntax, text: str, word: int) -> int:
-    return word if canonical(piece.show(word)) == canonical(text) else piece.parse(text, word)
-
-
-def _sort_tokens(operation: Operation, tokens: list[str]) -> tuple[dict[Syntax, str], list[str]]:
-    """The text of each modifier that was given, and the other tokens."""
-    owners = {keyword: piece for piece in operation.modifiers for keyword in piece.keywords}
-    modifiers, rest = {}, []
-    for token in tokens:
-        keyword = token.partition(":")[0].lower()
-        if keyword in owners:
-            if owners[keyword] in modifiers:
-                raise EditError(f"{keyword} is given twice.")
-            modifiers[owners[keyword]] = token
-        elif re.match(r"\w+:", token) and keyword != "raw":
-            raise _MisfitError(f"{operation.row.mnemonic} has no modifier {keyword}.{did_you_mean(keyword, owners)}")
-        else:
-            rest.append(token)
-    return modifiers, rest
-
-
-def _pair_operands(operation: Operation, tokens: list[str], word: int) -> dict[Syntax, str]:
-    pieces = [piece for piece in operation.operands if not isinstance(piece, RegisterOperand) or piece.is_present(word)]
-    if pieces and pieces[-1].takes_the_rest and len(tokens) > len(pieces):
-        tokens = [*tokens[: len(pieces) - 1], " ".join(tokens[len(pieces) - 1 :])]
-    if not tokens and [piece.spec.kind for piece in pieces] == ["optional"]:
-        tokens = ["0"]
-    if len(tokens) != len(pieces):
-        names = f" ({', '.join(piece.label for piece in pieces)})" if pieces else ""
-        extra = f"; {quoted(tokens[-1])} is none of its modifiers" if len(tokens) > len(pieces) else ""
-        raise _MisfitError(f"{operation.row.mnemonic} takes {counted(len(pieces), 'operand')}{names}{extra}.")
-    return dict(zip(pieces, tokens, strict=True))
-
-
-def _check_consistent(form: Form, typed: list[tuple[Syntax, str]], word: int) -> None:
-    """Some pieces share bits, so that writing one can undo another."""
-    for piece, text in typed:
-        if changed := _apply(piece, text, word) ^ word:
-            if LITERAL in form.layout.fields and changed & form.layout.fields[LITERAL].mask:
-                raise EditError("An instruction has one literal dword, so it cannot hold two different literals.")
-            shared = next(name for name, field in form.layout.fields.items() if field.mask & changed)
-            raise EditError(f"{quoted(text)} contradicts another operand: both depend on {shared}.")

@@ -108,6 +108,9 @@ class InstructionSet:
             self._made[rows] = Form(self.dialect, layout, rows)
         return self._made[rows]
 
+    def form_of(self, word: int) -> Form | None:
+        return self._forms[word & self._selectors[word & _PREFIX_MASK]]
+
     def _read(self, code: bytes, offset: int) -> tuple[Form | None, int, int]:
         """The form, word and size at an offset. What is unknown or cut short counts as one dword."""
         word = int.from_bytes(code[offset : offset + _LONGEST], "little")

@@ -201,6 +201,12 @@ class EffectsReader:
             elif text:
                 yield Operand(field, text, runs[0] if runs else syntax.constant(word), access)
 
+    def sources(self, form: Form) -> tuple[list[Syntax], list[Registers]]:
+        """The operands that a form only reads, and the registers that it reads without naming them."""
+        plan = self._plan(form, form.layout.blank)
+        named = [slot.syntax for slot in plan.slots if slot.role == "read"]
+        return named, [registers for registers, role in plan.implicit if role == "read"]
+
     def in_fields(self, instruction: GcnInstruction, *fields: str) -> RegisterSet:
         """The registers of the operands in those fields."""
         form, word, registers = instruction.form, instruction.word, 0

@@ -6,10 +6,11 @@ from calview.core.bitfields import BitField
 from calview.core.codecs import HEX, SIGNED, UNSIGNED, Choice, Codec, Value, parse_integer
 from calview.core.errors import EditError
 from calview.core.text import quoted
-from calview.isa.gcn.assembler import fitted, rows_named
+from calview.isa.gcn.assembler import fitted
 from calview.isa.gcn.decoder import GcnInstruction
 from calview.isa.gcn.forms import Opcode
 from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.mnemonics import rows_named
 from calview.isa.gcn.syntax.base import Named, Syntax
 from calview.isa.gcn.syntax.constants import is_number
 from calview.isa.gcn.syntax.modifiers import Setting

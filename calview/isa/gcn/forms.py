@@ -29,6 +29,18 @@ class Opcode(NamedTuple):
     def mnemonic(self) -> str:
         return self.name + self.suffix
 
+    @property
+    def is_half(self) -> bool:
+        """Whether it is one of the two operations of a dual instruction."""
+        return self.encoding.startswith("VOPD")
+
+    @property
+    def layout(self) -> str:
+        return self.encoding[:-1] if self.is_half else self.encoding
+
+    def pairs_with(self, second: "Opcode") -> bool:
+        return (self.encoding, second.encoding) == (f"{self.layout}X", f"{self.layout}Y")
+
 
 class OpcodeTable:
     """The opcodes of one dialect. An encoding's lines are taken apart when it is first met."""

@@ -4,7 +4,7 @@ from functools import cache
 
 from calview.isa.gcn.decoder import instruction_set
 from calview.isa.gcn.dialects import Dialect, dialects, models
-from calview.isa.gcn.forms import Opcode, Operation
+from calview.isa.gcn.mnemonics import syntax_of
 from calview.isa.vocabulary import Term
 
 
@@ -20,7 +20,7 @@ def look_up(word: str, processor: str | None = None) -> list[Term]:
     for dialect in _chosen(processor):
         for row in instruction_set(dialect.model).opcodes.by_mnemonic.get(word.strip().lower(), ()):
             if "+" not in row.encoding or word.lower().endswith(("_dpp", "_sdwa")):
-                key = row.mnemonic, row.encoding, _syntax(dialect, row)
+                key = row.mnemonic, row.encoding, syntax_of(instruction_set(dialect.model), row)
                 found.setdefault(key, {}).setdefault(row.opcode, []).append(processor or dialect.model)
     return [
         Term(
@@ -31,13 +31,6 @@ def look_up(word: str, processor: str | None = None) -> list[Term]:
         )
         for (mnemonic, encoding, syntax), opcodes in found.items()
     ]
-
-
-def _syntax(dialect: Dialect, row: Opcode) -> str:
-    layout = instruction_set(dialect.model).layouts["VOPD" if row.encoding.startswith("VOPD") else row.encoding]
-    operation = Operation(dialect, layout, row)
-    operands = ", ".join(piece.label for piece in operation.operands)
-    return " ".join([operands, *(f"[{piece.spec.argument}]" for piece in operation.modifiers)]).strip()
 
 
 def _processors(names: list[str], processor: str | None) -> str:

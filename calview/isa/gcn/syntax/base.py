@@ -1,7 +1,8 @@
 """The base of all operands and modifiers. Each turns some bits of an instruction into text, and text back into them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from calview.core.bitfields import BitField
@@ -59,6 +60,14 @@ class Syntax:
     """What follows this piece, as an operand, if another comes after it."""
     takes_the_rest = False
     """Whether its text may hold spaces, so that it runs to the end of the line."""
+    takes_several = False
+    """Whether, as a modifier, it may be given in several tokens."""
+    may_be_scalar = False
+    """Whether it can be a scalar register or a literal."""
+    if_omitted = ""
+    """What it is, as the last operand, if the text leaves it out. Most must be given."""
+    presence = 0
+    """The bits that decide whether the operand is there at all."""
     literal_test: tuple[int, int] | None = None
     """A mask and a value. Where they match, a literal dword follows the instruction."""
     value_type: ValueType | None = None
@@ -91,6 +100,17 @@ class Syntax:
         """`word`, changed as little as it takes to read as `text`. A modifier that was left out gets no text."""
         raise NotImplementedError
 
+    def write(self, text: str, word: int) -> int:
+        """As `parse`, but a word that already reads so keeps every bit."""
+        return word if canonical(self.show(word)) == canonical(text) else self.parse(text, word)
+
+    def is_present(self, word: int) -> bool:
+        return True
+
+    def scalar_value(self, word: int) -> str:
+        """The scalar register or the literal that it reads, if it does."""
+        return ""
+
     def show_field(self, word: int) -> str:
         """The text of the field alone, without what other fields add to it."""
         return self.show(word)
@@ -118,9 +138,13 @@ def with_bits(word: int, mask: int, on: object) -> int:
     return word | mask if on else word & ~mask
 
 
+_HEXADECIMAL = re.compile(r"\b0x[0-9a-f]{1,16}\b")
+
+
 def canonical(text: str) -> str:
     """Text without the differences of spelling that mean nothing: case, spaces and the base of numbers."""
-    return re.sub(r"\b0x[0-9a-f]{1,16}\b", lambda number: str(int(number[0], 16)), "".join(text.lower().split()))
+    text = "".join(text.lower().split())
+    return _HEXADECIMAL.sub(lambda number: str(int(number[0], 16)), text) if "0x" in text else text
 
 
 def insert_number(field: BitField, text: str, word: int, codec: Codec = UNSIGNED) -> int:
@@ -141,6 +165,9 @@ class Named(Syntax):
     default: int | None = None
     """The code to use if the modifier is left out, where LLVM shows even that one."""
 
+    synonyms: Mapping[str, str] = {}
+    """Other spellings that LLVM reads, in lower case."""
+
     def name(self, code: int, word: int) -> str:
         raise NotImplementedError
 
@@ -150,16 +177,28 @@ class Named(Syntax):
     def names(self, word: int) -> dict[int, str]:
         return {code: self.name(code, word) for code in range(1 << self.field.width)}
 
+    @cached_property
+    def _codes(self) -> Memo[dict[str, list[int]]]:
+        """The codes of each name, by the other bits that the names depend on."""
+
+        def invert(word: int) -> dict[str, list[int]]:
+            codes: dict[str, list[int]] = {}
+            for code, name in self.names(word).items():
+                codes.setdefault(canonical(name), []).append(code)
+            return codes
+
+        return Memo(invert)
+
     def parse(self, text: str, word: int) -> int:
         if not text and self.default is not None:
             return self.field.insert(word, self.default)
         number = text.removeprefix(f"{self.spec.argument}:")
         if parse_integer(number) is not None:
             return insert_number(self.field, number, word)
-        wanted, names, old = canonical(text), self.names(word), self.field.extract(word)
-        codes = [code for code, name in names.items() if canonical(name) == wanted]
-        if codes:
+        wanted, old = canonical(text), self.field.extract(word)
+        if codes := self._codes[word & self.mask & ~self.field.mask].get(self.synonyms.get(wanted, wanted)):
             return self.field.insert(word, min(codes, key=lambda code: (code ^ old).bit_count()))
+        names = self.names(word)
         if not text:
             raise EditError(f"{self.field.name} must be given, as in {names[0]}.")
         hint = did_you_mean(text, list(filter(None, names.values()))[:600])

@@ -53,6 +53,9 @@ class ValueType:
         code = self._codes.get(value & self._mask)
         return code if has_inverse_two_pi or code != INVERSE_TWO_PI else None
 
+    def _inline_integer(self, value: int, has_inverse_two_pi: bool) -> int | None:
+        return self._inline_code(value, has_inverse_two_pi)
+
     def show_inline(self, code: int) -> str:
         if code in INTEGERS:
             return str(INTEGERS[code])
@@ -82,7 +85,7 @@ class ValueType:
             code = self._inline_code(self._parse_float(text), has_inverse_two_pi)
         else:
             fits = -(self._mask >> 1) - 1 <= integer <= self._mask
-            code = self._inline_code(integer, has_inverse_two_pi) if fits else None
+            code = self._inline_integer(integer, has_inverse_two_pi) if fits else None
         return (LITERAL_CODE, self.literal(text)) if code is None else (code, 0)
 
     def literal(self, text: str, width: int = 0) -> int:
@@ -110,6 +113,11 @@ class _Short(ValueType):
     def show_inline(self, code: int) -> str:
         return hex(_ieee(16)(FLOATS[code])) if code in FLOATS else super().show_inline(code)
 
+    def literal(self, text: str, width: int = 0) -> int:
+        """LLVM extends the sign of a negative one over the whole dword."""
+        literal = super().literal(text, width)
+        return literal | 0xFFFF0000 if not width and (parse_integer(text) or 0) < 0 else literal
+
     def _float_literal(self, text: str) -> int:
         return FLOAT.parse(text, 16)
 
@@ -124,6 +132,10 @@ class _Double(ValueType):
 
     def _as_float(self, literal: int) -> float:
         return FLOAT.value(literal << 32, 64)
+
+    def _inline_integer(self, value: int, has_inverse_two_pi: bool) -> int | None:
+        as_upper_half = self._inline_code(value << 32, has_inverse_two_pi) if 0 < value < 1 << 32 else None
+        return self._inline_code(value, has_inverse_two_pi) or as_upper_half
 
     def show_literal(self, literal: int, has_inverse_two_pi: bool) -> str:
         code = self._inline_code(literal << 32, has_inverse_two_pi)

@@ -1,7 +1,11 @@
 """Operands that are plain numbers or simple names."""
 
-from calview.core.codecs import SIGNED
-from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, insert_bits
+import re
+
+from calview.core.codecs import SIGNED, parse_integer
+from calview.core.errors import EditError
+from calview.core.text import quoted
+from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, canonical, insert_bits
 from calview.isa.gcn.syntax.constants import LITERAL_CODE, TYPES, ValueType
 
 _LARGEST_INLINE = 64
@@ -9,6 +13,10 @@ _LARGEST_INLINE = 64
 
 class Immediate(Syntax):
     """`dec` and `hex` are what they say, `imm` is decimal while small, and `optional` is left out if zero."""
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec)
+        self.if_omitted = "0" if spec.kind == "optional" else ""
 
     def show(self, word: int) -> str:
         number, kind = self.field.extract(word), self.spec.kind
@@ -39,11 +47,25 @@ class Branch(Immediate):
         """From the start of this instruction to its target, in bytes."""
         return 4 + 4 * ((self.field.extract(word) ^ 0x8000) - 0x8000)
 
+    def parse(self, text: str, word: int) -> int:
+        if parse_integer(text) is None:
+            raise EditError(f"There is no label {quoted(text)} here. A branch takes a label, or a count of dwords.")
+        return super().parse(text, word)
+
+
+def branch_text(distance: int) -> str:
+    """The operand of a branch to the instruction that starts so many bytes after its own start."""
+    dwords = distance // 4 - 1
+    if distance % 4 or not -0x8000 <= dwords < 0x8000:
+        raise EditError("That label is out of a branch's reach.")
+    return str(dwords)
+
 
 class Constant(Syntax):
     """A literal that the opcode always has, such as the K of v_fmaak_f32."""
 
     literal_test = (0, 0)
+    may_be_scalar = True
     value_type: ValueType
 
     def __init__(self, spec: TableEntry) -> None:
@@ -60,8 +82,14 @@ class Constant(Syntax):
     def constant(self, word: int) -> int:
         return self.field.extract(word)
 
+    def scalar_value(self, word: int) -> str:
+        return hex(self.field.extract(word))
+
     def parse(self, text: str, word: int) -> int:
-        return self.field.insert(word, self.value_type.literal(text.lower(), 32))
+        forced = re.fullmatch(r"lit\((.*)\)", text.lower())
+        return self.field.insert(
+            word, self.value_type.literal(forced[1] if forced else text.lower(), 32 if forced else 0)
+        )
 
 
 class Attribute(Named):
@@ -85,6 +113,11 @@ class IndexMode(Named):
         return (
             f"gpr_idx({','.join(name for bit, name in enumerate(('SRC0', 'SRC1', 'SRC2', 'DST')) if code >> bit & 1)})"
         )
+
+    def parse(self, text: str, word: int) -> int:
+        call = re.fullmatch(r"gpr_idx\((.*)\)", canonical(text))
+        names = sorted(call[1].split(","), key=lambda name: (name == "dst", name)) if call else []
+        return super().parse(f"gpr_idx({','.join(names)})" if call else text, word)
 
 
 class ExportTarget(Named):

@@ -1,10 +1,12 @@
 """The addresses, offsets, formats and cache hints of memory instructions and exports."""
 
+import re
 from collections.abc import Sequence
+from types import MappingProxyType
 
 from calview.core.codecs import SIGNED, UNSIGNED, parse_integer
 from calview.isa.gcn.layouts import LITERAL
-from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, insert_number, with_bits
+from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, canonical, insert_number, with_bits
 from calview.isa.gcn.syntax.constants import LITERAL_CODE
 from calview.isa.gcn.syntax.operands import RegisterOperand
 from calview.isa.model import Registers
@@ -83,6 +85,8 @@ class ScalarOffset(Syntax):
 
     Up to gfx9, IMM says which of the two OFFSET holds, and SOE on gfx9 adds SOFFSET. Later, both are always added.
     """
+
+    if_omitted = "0"
 
     def __init__(self, spec: TableEntry) -> None:
         super().__init__(spec)
@@ -173,6 +177,27 @@ class AddedScalarOffset(ScalarOffset):
 class BufferFormat(Named):
     """The format of a typed buffer access: one number from gfx10 on, before that a data and a number format."""
 
+    takes_several = True
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec)
+        self.keywords = ("format", "dfmt", "nfmt")
+
+    def parse(self, text: str, word: int) -> int:
+        """Also `dfmt:4 nfmt:7` of older listings, and the two names in either order, on any generation."""
+        names, wanted = self.spec.dialect.names, canonical(text).upper()
+        old_style = re.fullmatch(r"(?:DFMT:(\d\d?))?(?:NFMT:(\d))?", wanted)
+        if wanted and old_style and "dfmt" in names and int(old_style[1] or 1) < 16 and int(old_style[2] or 0) < 8:
+            return self.field.insert(word, int(old_style[1] or 1) | int(old_style[2] or 0) << 4)
+        parts = dict(re.findall(r"BUF_(DATA|NUM)_FORMAT_(\w+)", wanted))
+        if parts and re.fullmatch(rf"FORMAT:\[(?:\w+,?){{{len(parts)}}}+\]", wanted):
+            data, number = parts.get("DATA", "8"), parts.get("NUM", "UNORM")
+            given = [f"BUF_DATA_FORMAT_{data}", f"BUF_NUM_FORMAT_{number}"]
+            shown = [name for name in given if name not in ("BUF_DATA_FORMAT_8", "BUF_NUM_FORMAT_UNORM")]
+            joined = f"BUF_FMT_{data}_{number}" if "format" in names else ",".join(shown)
+            text = wanted = f"FORMAT:[{joined}]"
+        return super().parse("" if wanted in ("FORMAT:[]", "FORMAT:[BUF_FMT_8_UNORM]") else text, word)
+
     def name(self, code: int, word: int) -> str:
         names = self.spec.dialect.names
         if code == 1:
@@ -190,6 +215,10 @@ class TemporalHint(Named):
     """TH of gfx12. Its names depend on the kind of access, and some on the scope."""
 
     _DEVICE, _SYSTEM = 2, 3
+    synonyms = MappingProxyType(
+        dict.fromkeys(("th:th_default", "th:th_load_rt", "th:th_store_rt", "th:th_atomic_rt"), "")
+        | {"th:th_atomic_rt_return": "th:th_atomic_return", "th:th_store_rt_wb": "th:th_store_wb"}
+    )
 
     def __init__(self, spec: TableEntry) -> None:
         super().__init__(spec)

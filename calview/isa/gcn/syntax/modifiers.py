@@ -1,6 +1,7 @@
 """What follows the operands: flags, offsets, selects and lane controls."""
 
 import re
+from types import MappingProxyType
 
 from calview.core.codecs import SIGNED, UNSIGNED
 from calview.core.errors import EditError
@@ -26,6 +27,8 @@ class Flag(Syntax):
         return self.spec.argument if word & self.mask == self.mask else ""
 
     def parse(self, text: str, word: int) -> int:
+        if text.lower() == f"no{self.spec.argument}":
+            text = ""
         if text.lower() not in ("", self.spec.argument):
             raise EditError(f"{self.spec.argument} takes no value.")
         return with_bits(word, self.mask, text)
@@ -72,10 +75,14 @@ class BitList(Syntax):
         return "" if set(digits) == {self._default} else f"{self.spec.argument}:[{','.join(digits)}]"
 
     def parse(self, text: str, word: int) -> int:
-        digits = _list_items(text, "01", len(self._masks)) if text else []
+        """As in LLVM, a list that is too short goes on with zeros, and zeros beyond its end mean nothing."""
+        count = len(self._masks)
+        digits = _list_items(text, "01", max(count, 4)) if text else [self._default] * count
+        if "1" in digits[count:]:
+            raise EditError(f"{self.spec.argument} has {count} items here.")
         for index, mask in enumerate(self._masks):
-            digit = digits[index] if index < len(digits) else self._default
-            if not mask and index < len(digits) and digit != self._places[index]:
+            digit = digits[index] if index < len(digits) else "0"
+            if text and not mask and index < len(digits) and digit != self._places[index]:
                 raise EditError(f"Item {index + 1} of {self.spec.argument} is always {self._places[index]} here.")
             word = with_bits(word, mask, digit == "1")
         return word
@@ -84,12 +91,15 @@ class BitList(Syntax):
 def _list_items(text: str, digits: str, most: int, least: int = 1) -> list[str]:
     match = re.fullmatch(rf"\w+:\[([{digits}](?:,[{digits}]){{{least - 1},{most - 1}}})\]", text.replace(" ", ""))
     if not match:
-        raise EditError(f"{quoted(text)} should list {most} digits from 0 to {digits[-1]}, in square brackets.")
+        count = most if least == most else f"up to {most}"
+        raise EditError(f"{quoted(text)} should list {count} digits from 0 to {digits[-1]}, in square brackets.")
     return match[1].split(",")
 
 
 class Keyed(Named):
     """`keyword:NAME`."""
+
+    synonyms = MappingProxyType({"scope:scope_cu": ""})
 
     def __init__(self, spec: TableEntry) -> None:
         super().__init__(spec)
@@ -104,6 +114,8 @@ class Keyed(Named):
 
 
 class OutputModifier(Named):
+    synonyms = MappingProxyType({"mul:1": "", "div:1": ""})
+
     def __init__(self, spec: TableEntry) -> None:
         super().__init__(spec)
         self.keywords = ("mul", "div")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from calview.core.codecs import parse_integer
 from calview.core.errors import EditError
 from calview.core.text import counted, did_you_mean, quoted
 from calview.isa.gcn.layouts import LITERAL
@@ -23,11 +22,17 @@ from calview.isa.model import Registers
 RAW = "raw:"
 FIRST_VECTOR_CODE = 256
 VCC_CODE = 106
+LDS_DIRECT_CODE = 254
 _TRAP_CODES_END = 124
 _SCALES = {"SBASE": 2, "SRSRC": 4, "SSAMP": 4}
 _ZERO_TESTS = {"src_vccz": "vcc_lo", "src_execz": "exec_lo"}
 _REGISTER = re.compile(r"(v|a|acc|s|ttmp)(?:(\d{1,4})|\[(\d{1,4})(?::(\d{1,4}))?\])(\.[lh])?", re.ASCII)
 _FILE_WORDS = {"v": "a VGPR", "a": "an AGPR", "s": "a scalar register"}
+_MODIFIERS = (
+    ("sext", re.compile(r"sext\((.+)\)")),
+    ("neg", re.compile(r"neg\((.+)\)|-([a-z|].*)")),
+    ("abs", re.compile(r"abs\((.+)\)|\|(.+)\|")),
+)
 
 
 def register_text(file: str, first: int, count: int) -> str:
@@ -61,6 +66,8 @@ class RegisterOperand(Syntax):
         self._bits = {option: spec.mask_of(option) for option in spec.options}
         self._half = self._bit("half") | self._bit("high")
         self._literal = spec.layout.fields.get(LITERAL) if self.value_type and "inline" not in spec.options else None
+        self.may_be_scalar = "s" in self._files
+        self.presence = self._bit("if") | self._bit("unless")
         for mask in self._bits.values():
             self.mask |= mask
         if self._literal:
@@ -129,6 +136,13 @@ class RegisterOperand(Syntax):
             return self._literal.extract(word)
         return None if code is None else INTEGERS.get(code, FLOATS.get(code))
 
+    def scalar_value(self, word: int) -> str:
+        if self._literal and self.uses_literal(word):
+            return hex(self._literal.extract(word))
+        code = self.code(word)
+        is_free = code >= FIRST_VECTOR_CODE or code in INTEGERS or code in FLOATS
+        return "" if is_free or self._named.get(code) in ("null", "src_lds_direct") else self.show_field(word)
+
     def show(self, word: int) -> str:
         if not self.is_present(word):
             return ""
@@ -165,6 +179,10 @@ class RegisterOperand(Syntax):
             return name
         return name.removesuffix("_lo") if count == 2 and name.endswith("_lo") else ""
 
+    def write(self, text: str, word: int) -> int:
+        # In a blank word there is nothing to keep.
+        return super().write(text, word) if word else self.parse(text, word)
+
     def parse(self, text: str, word: int) -> int:
         bare, found = _without_modifiers(text.lower().replace(" ", "").replace("−", "-"))
         for option in ("neg", "abs", "sext"):
@@ -194,6 +212,8 @@ class RegisterOperand(Syntax):
             if text != "off":
                 raise EditError(f"{self.field.name} is off: the other operands and modifiers leave it unused.")
             return word
+        if text.startswith("[") and text.endswith("]"):
+            text = _joined(text[1:-1].split(",")) or text
         if register := _REGISTER.fullmatch(text):
             return self._parse_register(register, count, word)
         if is_number(text) or text.startswith("lit("):
@@ -206,6 +226,8 @@ class RegisterOperand(Syntax):
 
     def _takes_scalar(self, code: int) -> bool:
         limit = 128 if self.field.name in ("VDST", "SDST") else self._scale << self.field.width
+        if code == LDS_DIRECT_CODE:
+            return self.field.name == "SRC0" and "v" in self._files
         return "s" in self._files and code < limit and code % self._scale == 0
 
     def _parse_register(self, register: re.Match[str], count: int, word: int) -> int:
@@ -238,12 +260,8 @@ class RegisterOperand(Syntax):
         if self._literal:
             word = self._with_code(code, word)
             return self._literal.insert(word, literal) if code == LITERAL_CODE else word
-        # Without literals to probe with, the table's type is a guess, so bits such as 0x3c00 are not read as a float.
-        if code != LITERAL_CODE and parse_integer(text) in (None, INTEGERS.get(code)):
+        if code != LITERAL_CODE:
             return self._with_code(code, word)
-        # For 16-bit integers, LLVM shows the floating-point codes as numbers that it would not inline.
-        if shown_so := [code for code in FLOATS if self.value_type.show_inline(code) == text]:
-            return self._with_code(shown_so[0], word)
         place = f"{self.field.name} of {self.spec.layout.name}"
         raise EditError(f"{text} needs a literal dword, which {place} cannot have here. {INLINE_CONSTANTS}")
 
@@ -260,14 +278,23 @@ def _scalar_alignment(count: int) -> int:
     return 4 if count > 2 else max(count, 1)
 
 
+def _joined(items: list[str]) -> str:
+    """The run that a list such as [s2,s3] or [vcc_lo,vcc_hi] stands for, if it is one."""
+    pair = items[0].removesuffix("_lo")
+    if len(items) == 1:
+        return items[0]
+    if items == [f"{pair}_lo", f"{pair}_hi"]:
+        return pair
+    first = _REGISTER.fullmatch(items[0])
+    if first and first[2] and items == [f"{first[1]}{int(first[2]) + step}" for step in range(len(items))]:
+        return register_text(first[1], int(first[2]), len(items))
+    return ""
+
+
 def _without_modifiers(text: str) -> tuple[str, set[str]]:
     found = set()
-    for option, pattern in (
-        ("sext", r"sext\((.+)\)"),
-        ("neg", r"neg\((.+)\)|-([a-z|].*)"),
-        ("abs", r"abs\((.+)\)|\|(.+)\|"),
-    ):
-        if match := re.fullmatch(pattern, text):
+    for option, pattern in _MODIFIERS if text.startswith(("sext", "neg", "abs", "-", "|")) else ():
+        if match := pattern.fullmatch(text):
             text = match[match.lastindex or 0]
             found.add(option)
     return text, found
@@ -276,11 +303,16 @@ def _without_modifiers(text: str) -> tuple[str, set[str]]:
 class Vcc(Syntax):
     """The lane mask that the short encodings imply."""
 
+    may_be_scalar = True
+
     def show(self, word: int) -> str:
         return "vcc" if self.spec.dialect.wave_size == 64 else "vcc_lo"
 
     def registers(self, word: int) -> Sequence[Registers]:
         return (Registers("vcc", 0, self.spec.dialect.wave_size // 32),)
+
+    def scalar_value(self, word: int) -> str:
+        return self.show(word)
 
     def parse(self, text: str, word: int) -> int:
         if text.lower() not in ("vcc", "vcc_lo"):

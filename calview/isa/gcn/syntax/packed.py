@@ -7,7 +7,7 @@ from calview.core.bitfields import BitField, BitRange, bits
 from calview.core.codecs import UNSIGNED, Codec, Enum, parse_integer
 from calview.core.errors import EditError
 from calview.core.text import did_you_mean, quoted
-from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, insert_bits, insert_number
+from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, canonical, insert_bits, insert_number
 
 _CALL = re.compile(r"(\w+)\(([^()]*)\)")
 
@@ -53,6 +53,11 @@ class Counters(PackedImmediate):
         return " ".join(f"{name}({part.extract(word)})" for name, part in (waiting or self._counters).items())
 
     def _parse_calls(self, calls: dict[str, str], word: int) -> int:
+        for name, part in self._counters.items():
+            # vmcnt_sat(100) is as much as the field can hold.
+            if (count := parse_integer(calls.get(f"{name}_sat", ""))) is not None:
+                del calls[f"{name}_sat"]
+                calls[name] = str(min(count, (1 << part.width) - 1))
         _known(calls, list(self._counters))
         for name, part in self._counters.items():
             word = insert_number(part, calls[name], word) if name in calls else word | part.mask
@@ -140,6 +145,11 @@ class HardwareRegister(PackedImmediate):
         span = f", {offset}, {size + 1}" if (offset, size) != (0, 31) else ""
         return f"hwreg({self._id.codec.meaning(number) or number}{span})"
 
+    def _current_name(self, name: str) -> str:
+        """gfx10 renamed HW_ID to HW_ID1, and LLVM 22 put WAVE_ into most names of gfx12."""
+        spellings = (name.upper(), f"{name.upper()}1", name.upper().replace("HW_REG_", "HW_REG_WAVE_"))
+        return next((one for one in spellings if one in self.spec.dialect.names["hwreg"].values()), name)
+
     def _parse_calls(self, calls: dict[str, str], word: int) -> int:
         _known(calls, ["hwreg"])
         register, *span = calls["hwreg"].split(",")
@@ -147,7 +157,7 @@ class HardwareRegister(PackedImmediate):
         width = parse_integer(size) or 0
         if len(span) not in (0, 2) or not 1 <= width <= 32:
             raise EditError("hwreg takes a register, or a register, a first bit and a width from 1 to 32.")
-        word = insert_number(self._id, register, word, self._id.codec)
+        word = insert_number(self._id, self._current_name(register.strip()), word, self._id.codec)
         return self._size.insert(insert_number(self._offset, offset, word), width - 1)
 
 
@@ -189,6 +199,7 @@ class Message(PackedImmediate):
         for name in (", ".join(items), ", ".join([*items, "0"])):
             if name in codes:
                 return word & ~self._used | codes[name]
+        items = [self._number_of(item, place) for place, item in enumerate(items)]
         if parse_integer(items[0]) is None or any(parse_integer(item) != 0 for item in items[len(self._parts) :]):
             name = ", ".join(items)
             raise EditError(f"{quoted(name)} is not a message of this processor.{did_you_mean(name, codes)}")
@@ -196,9 +207,16 @@ class Message(PackedImmediate):
             word = insert_number(part, item, word, UNSIGNED)
         return word
 
+    def _number_of(self, item: str, place: int) -> str:
+        """Names and numbers may be mixed, as in sendmsg(MSG_GS, 2, 1)."""
+        codes = (code for code, name in self._names.items() if name.split(", ")[place : place + 1] == [item])
+        return next((str(self._parts[place].extract(code)) for code in codes), item)
+
 
 class Version(Named):
     """The operand of s_version."""
+
+    takes_the_rest = True
 
     _GENERATIONS: Mapping[int, str] = {0: "GFX7", 4: "GFX10", 6: "GFX11", 9: "GFX12"}
 
@@ -212,6 +230,10 @@ class Version(Named):
                 text = f"{f'({text})' if '|' in text else text}|UC_VERSION_{flag}_BIT"
         return text
 
+    def names(self, word: int) -> dict[int, str]:
+        codes = (flags << 13 | number for flags in range(8) for number in range(256))
+        return {code: self.name(code, word) for code in codes}
+
 
 class Swizzle(Named):
     """The offset of ds_swizzle_b32, which says how lanes exchange values."""
@@ -222,12 +244,50 @@ class Swizzle(Named):
             return f"offset:swizzle({pattern})"
         return f"offset:{code}" if code else ""
 
+    def parse(self, text: str, word: int) -> int:
+        call = re.fullmatch(r"offset:swizzle\((\w+),(.*)\)", canonical(text))
+        if not call:
+            return insert_number(self.field, text.partition(":")[2] if text else "0", word)
+        code = _swizzle_code(call[1].upper(), call[2])
+        if code is None or (code >= 0xC000 and self.spec.dialect.generation < 9):
+            raise EditError(f"{quoted(text)} is not a swizzle. The patterns are {_SWIZZLES}.")
+        return self.field.insert(word, code)
+
     def _pattern(self, code: int) -> str:
         if code >= 0xC000 and self.spec.dialect.generation >= 9:
             return f"FFT,{code & 31}" if code >= 0xE000 else f"ROTATE,{code >> 10 & 1},{code >> 5 & 31}"
         if code >> 8 == 0x80:
             return f"QUAD_PERM,{code & 3},{code >> 2 & 3},{code >> 4 & 3},{code >> 6 & 3}"
         return _bitmask_pattern(code & 31, code >> 5 & 31, code >> 10) if 0 < code < 0x8000 else ""
+
+
+_SWIZZLES = (
+    'QUAD_PERM,0,1,2,3; SWAP,16; REVERSE,8; BROADCAST,8,0; BITMASK_PERM,"01pip"; and from gfx9 FFT,5; ROTATE,1,4'
+)
+
+
+def _swizzle_code(mode: str, arguments: str) -> int | None:
+    if mode == "BITMASK_PERM" and re.fullmatch(r'"[01pi]{5}"', arguments):
+        keep, force, flip = (
+            sum(1 << bit for bit, letter in enumerate(reversed(arguments[1:-1])) if letter in letters)
+            for letters in ("pi", "1", "i")
+        )
+        return keep | force << 5 | flip << 10
+    numbers = [int(item) if re.fullmatch(r"[0-9]{1,2}", item) else 99 for item in arguments.split(",")]
+    match mode, numbers:
+        case "QUAD_PERM", [_, _, _, _] if max(numbers) < 4:
+            return 0x8000 | sum(lane << 2 * index for index, lane in enumerate(numbers))
+        case "SWAP", [1 | 2 | 4 | 8 | 16 as group]:
+            return 31 | group << 10
+        case "REVERSE", [2 | 4 | 8 | 16 | 32 as group]:
+            return 31 | group - 1 << 10
+        case "BROADCAST", [2 | 4 | 8 | 16 | 32 as group, lane] if lane < group:
+            return 32 - group | lane << 5
+        case "FFT", [pattern] if pattern < 32:
+            return 0xE000 | pattern
+        case "ROTATE", [0 | 1 as direction, count] if count < 32:
+            return 0xC000 | direction << 10 | count << 5
+    return None
 
 
 def _bitmask_pattern(keep: int, force: int, flip: int) -> str:
