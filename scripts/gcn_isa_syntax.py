@@ -120,7 +120,9 @@ class OpcodeProbe:
         if piece.spec.kind in _CERTAIN_KINDS:
             return True
         top = (1 << piece.field.width) - 1
-        for code in (0, 1, 2, 8, 65, 0x1234, top - 4):
+        # LLVM does not work out the size of a misaligned run.
+        needs_even = piece.spec.kind == "image_data" and self.dialect.is_cdna2_or_later
+        for code in (0, 2, 8) if needs_even else (0, 1, 2, 8, 65, 0x1234, top - 4):
             word = piece.field.insert(self.seed, code if 0 <= code <= top else 0)
             ours, theirs = tokens_of(piece.show(word)), self._read(word)
             if theirs and INVALID not in "".join(theirs) and theirs[index : index + max(len(ours), 1)] != ours:

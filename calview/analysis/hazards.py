@@ -233,4 +233,5 @@ def _nearby(routine: Routine, block: Block, origin: int, search: _Search) -> Ite
         for neighbour in (block.predecessors if is_backward else block.successors) if present < needed else ():
             if present < reached.get(neighbour, needed):
                 reached[neighbour] = present
-                waiting.append((neighbour, neighbour.stop - 1 if is_backward else neighbour.first, present, scalar_use))
+                entry = neighbour.stop - 1 if is_backward else neighbour.first
+                waiting.append((neighbour, entry, present, scalar_use))

@@ -10,10 +10,10 @@ from calview.core.text import quoted
 from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.forms import Form
 from calview.isa.gcn.mnemonics import completions, rows_named, signature
-from calview.isa.gcn.tokens import DUAL, PLAIN, column_of, split_statement, without_comments
 from calview.isa.gcn.syntax.constants import INLINE_CONSTANTS
 from calview.isa.gcn.syntax.expressions import evaluate
 from calview.isa.gcn.syntax.immediates import branch_text
+from calview.isa.gcn.tokens import DUAL, PLAIN, column_of, split_statement, without_comments
 from calview.isa.gcn.writer import FormWriter, Labels, RefusalError
 
 __all__ = ["NOP", "Labels", "branch_text", "completions", "encode", "fitted", "retype", "signature"]
@@ -66,7 +66,7 @@ def _encode(isa: InstructionSet, text: str, like: GcnInstruction | None, labels:
         found.append(((len(written) > like.size, not _keeps_layout(like, writer.form), len(written)), written))
     if found:
         return min(found, key=lambda entry: entry[0])[1]
-    likeliest = max(refusals, key=lambda entry: _helpfulness(*entry, like))[1]
+    likeliest = max(refusals, key=lambda entry: _helpfulness(entry[0], entry[1], len(tokens), like))[1]
     raise SourceError(likeliest.reason(), column=column_of(text, likeliest.index))
 
 
@@ -91,11 +91,10 @@ def _keeps_layout(like: GcnInstruction | None, form: Form) -> bool:
     return bool(like and like.form and like.form.layout is form.layout)
 
 
-def _helpfulness(form: Form, refusal: RefusalError, like: GcnInstruction | None) -> tuple[int, ...]:
-    """The complaint of the form that came furthest. Of two plain ones, the longer allows more."""
-    is_shape = refusal.stage == RefusalError.SHAPE
-    progress = refusal.index if is_shape else 0
-    size = -form.layout.size if is_shape else form.layout.size
+def _helpfulness(form: Form, refusal: RefusalError, count: int, like: GcnInstruction | None) -> tuple[int, ...]:
+    """The complaint of the form that came furthest. The longer of two allows more, unless a token is missing."""
+    progress = refusal.index if refusal.stage == RefusalError.SHAPE else 0
+    size = -form.layout.size if refusal.index == count else form.layout.size
     return refusal.stage, progress, not form.layout.marker, size, _keeps_layout(like, form)
 
 

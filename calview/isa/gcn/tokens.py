@@ -49,7 +49,7 @@ def without_comments(text: str, mnemonics: Container[str]) -> str:
     """With spaces for comments and line ends, so that columns stay what they were."""
     if not _NEEDS_CLEANING.search(text):
         return text
-    statements = []
+    statements: list[str] = []
     for line in text.splitlines(keepends=True):
         code = _BLOCK_COMMENT.sub(lambda comment: " " * len(comment[0]), line).partition("//")[0]
         statement, *comments = code.split(";")

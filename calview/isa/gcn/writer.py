@@ -14,12 +14,12 @@ from calview.core.text import counted, did_you_mean, quoted
 from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.forms import Form, Operation
 from calview.isa.gcn.rules import rules_of
-from calview.isa.gcn.tokens import DUAL, split_statement
 from calview.isa.gcn.syntax.base import MOST_REMEMBERED, Syntax
 from calview.isa.gcn.syntax.expressions import folded
 from calview.isa.gcn.syntax.immediates import branch_text
 from calview.isa.gcn.syntax.modifiers import BitList, Flag
 from calview.isa.gcn.syntax.operands import Vcc
+from calview.isa.gcn.tokens import DUAL, split_statement
 
 Labels = Callable[[str], int | None]
 """Gives the distance in bytes from the instruction to a label, if there is one of that name."""
@@ -31,11 +31,11 @@ _HALF = re.compile(r"\d\.[lh]", re.IGNORECASE)
 class RefusalError(Exception):
     """The tokens do not fit a form. Another form may take them, so the reason is only spelt out on demand."""
 
-    SHAPE, TOKEN, RULE = range(3)
+    MODIFIER, SHAPE, TOKEN, RULE = range(4)
 
     def __init__(self, stage: int, index: int, reason: Callable[[], str]) -> None:
         self.stage = stage
-        """How far the form got: not to the number of operands, to one of them, or to a rule of the hardware."""
+        """How far the form got: to a modifier that it needs, the count of operands, one token, or a rule."""
         self.index = index
         """Of the token at fault."""
         self.reason = reason
@@ -81,7 +81,7 @@ def _apply(steps: list[_Step], word: int) -> int:
         try:
             word ^= changes[text, word & changes.mask]
         except EditError as error:
-            raise RefusalError(RefusalError.TOKEN if text else RefusalError.SHAPE, index, error.__str__) from None
+            raise RefusalError(RefusalError.TOKEN if text else RefusalError.MODIFIER, index, error.__str__) from None
     return word
 
 
@@ -101,7 +101,8 @@ class _OperationWriter:
         for index in range(start + 1, end):
             token = tokens[index]
             keyword = token.partition(":")[0].rstrip().lower()
-            if (owner := self.owners.get(keyword)) is None:
+            # An image instruction starts with a register, and a16 is also the name of one.
+            if (owner := self.owners.get(keyword)) is None or (keyword == "a16" and not rest):
                 rest.append(index)
             elif owner.piece not in given:
                 given[owner.piece] = owner, token, index

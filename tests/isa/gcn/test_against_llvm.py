@@ -1,17 +1,21 @@
 """LLVM is the judge: of real code, of compiled kernels, and of one instruction for each opcode."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from calview.isa.gcn import GcnInstruction, instruction_set
-from calview.isa.gcn.assembler import retype
+from calview.isa.gcn import instruction_set
+from scripts import compare_assembly
 from scripts import compare_disassembly as compare
 from tests.isa.gcn.samples import ONE_OF_EACH_TABLE, plausible_instructions
 from tests.support import corpus_files, tool
 
 # LLVM 22 loses a lane of the first, prints the code of the second's constant, and assembles VGPRs into the third.
 LLVM_FAULTS = re.compile(r"v_cvt_norm_u16_f16_dpp|v_fmac_f\d+_e64_dpp|v_s_\w+ s\d+, \W*v")
+# Where LLVM 22 does not write what the text says: it drops lit() within modifiers, two bits of a prefetch's length and
+# half of a compressed export, and makes literals of some 16-bit inline constants.
+OTHERWISE = re.compile(rf"{LLVM_FAULTS.pattern}|[-|]lit\(|prefetch|atc_probe|compr|0x3c00|v_pk_fmac_f16.*1\.0")
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +44,7 @@ def test_compiled_kernels(processor, tmp_path):
 
 @pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
 def test_every_opcode(processor, tmp_path):
-    """What LLVM assembles from our text, both read alike; and our assembler's bytes read the same."""
+    """What LLVM assembles from our text, both read alike; and our assembler makes the same bytes."""
     isa = instruction_set(processor)
     texts = {instruction.text for instruction in plausible_instructions(isa)}
     made = compare.assembled(isa.dialect, sorted(texts))
@@ -48,6 +52,25 @@ def test_every_opcode(processor, tmp_path):
     assert len(made) > 0.8 * len(texts)
     pairs = compare.pairs_of(isa, list(made.values()), tmp_path)
     assert [(ours, theirs) for ours, theirs in pairs if ours != theirs and not LLVM_FAULTS.match(ours.text)] == []
-    room = GcnInstruction(isa, None, 0, 20)
-    for text in (isa.decode(data).text for data in made.values()):
-        assert LLVM_FAULTS.match(text) or isa.decode(retype(room, text)).text == text
+    assert [
+        text
+        for text, data in made.items()
+        if compare_assembly.encoded(isa, text) != data and not OTHERWISE.search(text)
+    ] == []
+
+
+@pytest.mark.parametrize("path", corpus_files("ocl12-tahiti-*-images.bin", "*hawaii*", "v2-*winograd*", "v6-gfx950*"))
+def test_real_code_assembles_as_in_llvm(path):
+    for isa, texts in compare_assembly.distinct_texts([path]).items():
+        assert compare_assembly.differences(isa, texts) == []
+
+
+def _spellings():
+    """The lines of spellings.s, under the processors that its `; for` comments name."""
+    groups = Path(__file__).with_name("spellings.s").read_text().split("; for ")[1:]
+    return [(processor, lines) for head, *lines in map(str.splitlines, groups) for processor in head.split()]
+
+
+@pytest.mark.parametrize(("processor", "lines"), _spellings(), ids=lambda value: value if type(value) is str else "")
+def test_spellings_are_taken_and_refused_as_in_llvm(processor, lines):
+    assert compare_assembly.differences(instruction_set(processor), [line for line in lines if line]) == []

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from calview.core.errors import EditError
+from calview.core.errors import EditError, SourceError
 from calview.isa.gcn import GcnInstruction, instruction_set
-from calview.isa.gcn.assembler import retype
+from calview.isa.gcn.assembler import completions, encode, retype, signature
 from tests.isa.gcn.samples import ONE_OF_EACH_TABLE, dwords, plausible_instructions
 
 NOP = 0xBF800000
@@ -52,7 +52,7 @@ def test_only_what_differs_is_written(old, text, new):
         ),
         (ADD, "v_mul_lo_u32 v1, v1, v2", "needs a longer encoding"),
         (ADD, "v_add_i33 v1, vcc, 1, v1", "Did you mean v_add_i32"),
-        (ADD, "v_add_i32 v1, 1, v1", "takes 4 operands (VDST, vcc, SRC0, VSRC1)"),
+        (ADD, "v_add_i32 v1, vcc, 1", "takes 4 operands (VDST, vcc, SRC0, VSRC1)"),
         (ADD, "v_mov_b32 v256, 0", "VDST reaches v0 to v255"),
         (ADD, "s_mov_b64 s[1:2], 0", "multiple of 2"),
         (ADD, "s_mov_b64 s0, 0", "takes 2 registers here, as in s[0:1]"),
@@ -108,3 +108,50 @@ def test_nothing_of_the_old_text_shows_through(processor):
             continue
         # The sizes of image operands also depend on D16, which some opcodes hide.
         assert over_old.text == afresh.text or new.text.startswith("image"), old.text
+
+
+@pytest.mark.parametrize(
+    ("processor", "text", "culprit", "reason"),
+    [
+        ("gfx900", "  v_addd_f32 v0, v1, v2", "v_addd", "Did you mean v_add_f32"),
+        ("gfx900", "v_fma_f32_e32 v0, v1, v2, v3", "v_fma", "lacks that encoding"),
+        ("gfx900", "v_add_f32 v0, s0, s1", "s1", "reads 2: s0, s1"),
+        ("gfx900", "v_add_f32 v0, /* a */ v[1:2], v2", "v[1:2]", "takes 1 register here"),
+        ("gfx900", "v_add_f32 v0, v1, v2 clmap", "clmap", "Did you mean clamp"),
+        ("gfx900", "v_add_f32 v0, v1, v2 mul:3", "mul:3", "Did you mean mul:"),
+        ("gfx900", "ds_read_b32 v0, v1 offset:1 offset:2", "offset:2", "given twice"),
+        ("gfx900", "s_mov_b32 s0, 1/0", "1/0", "divides by zero"),
+        ("gfx900", "s_branch nowhere", "nowhere", "no label"),
+        ("gfx900", "s_nop 0; s_nop 1", ";", "would be lost"),
+        ("gfx900", ".long 1, zwei", "zwei", "not a whole number"),
+        ("gfx90a", "v_add_f64 v[0:1], v[3:4], v[0:1]", "v[3:4]", "multiple of 2"),
+        ("gfx1100", "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v1, v5", "v5", "differ modulo 4"),
+        ("gfx1100", "v_dual_mov_b32 v0, v1 :: v_dual_mvo_b32 v1, v2", "v_dual_mvo", "Did you mean"),
+    ],
+)
+def test_a_mistake_has_its_column(processor, text, culprit, reason):
+    with pytest.raises(SourceError, match=re.escape(reason)) as caught:
+        encode(instruction_set(processor), text)
+    assert caught.value.column == text.index(culprit) + 1
+
+
+@pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
+def test_the_quick_way_and_the_general_way_agree(processor):
+    def outcome(text):
+        try:
+            return encode(isa, text)
+        except SourceError as error:
+            return error.reason
+
+    isa = instruction_set(processor)
+    for instruction in plausible_instructions(isa, 3, step=5):
+        assert outcome(instruction.text) == outcome(f"{instruction.text} // not plain"), instruction.text
+
+
+def test_completions_and_signatures():
+    isa = instruction_set("gfx900")
+    assert completions(isa, "V_ADD_F") == ["v_add_f16", "v_add_f32", "v_add_f64"]
+    assert completions(isa, "v_add_f32_e") == ["v_add_f32_e32", "v_add_f32_e64"]
+    assert completions(isa, "x") == []
+    assert signature(isa, "v_add_f32") == "v_add_f32_e32 VDST, SRC0, VSRC1"
+    assert signature(isa, "v_add") == ""

@@ -126,7 +126,7 @@ def decoded(gpu, text):
     [
         ("gfx600", "v_mac_f32 v1, v2, v3", "exec v[1:3]", "v1"),
         ("gfx600", "v_add_f32 v1, v2, v3", "exec v[2:3]", "v1"),
-        ("gfx600", "v_addc_u32 v1, vcc, s0, v3, vcc", "s0 vcc exec v3", "vcc v1"),
+        ("gfx600", "v_addc_u32 v1, vcc, 1, v3, vcc", "vcc exec v3", "vcc v1"),
         ("gfx700", "s_load_dwordx4 s[4:7], s[0:1], 0x9", "s[0:1]", "s[4:7]"),
         ("gfx700", "ds_read_b32 v0, v1", "m0 exec v1", "v0"),
         ("gfx900", "ds_read_b32 v0, v1", "exec v1", "v0"),
