@@ -11,6 +11,7 @@ from calview.cli import options
 from calview.cli.damage import tell_how_it_was_read
 from calview.cli.output import paint
 from calview.cli.streams import has_reader
+from calview.core.errors import CalviewError
 from calview.core.text import printable
 from calview.formats.model.image import gpu_of, kernel_name_of
 from calview.formats.model.listing import Code, Line
@@ -20,6 +21,7 @@ EXAMPLES = """
 calview disasm demo:cal
 calview disasm demo:hsa --kernel saxpy
 calview disasm demo:hsa --kernel block_sum --annotate
+calview disasm demo:hsa --kernel saxpy --asm
 calview disasm demo:hsa --json
 """
 _WORDS_WIDTH = 27
@@ -32,6 +34,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_code_filters(parser)
     about = "with branch arrows, loops, live registers, argument names, waits and source lines"
     parser.add_argument("--annotate", action="store_true", help=about)
+    parser.add_argument(
+        "--asm", action="store_true", help="as source text for 'calview asm', with no addresses or words"
+    )
     options.add_json(parser)
 
 
@@ -39,12 +44,27 @@ def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
     listings = find_listings(document.select(arguments.selector), arguments.kernel, arguments.target)
     listings = takewhile(lambda _: has_reader(), listings)
-    if arguments.json:
+    if arguments.asm:
+        if arguments.json or arguments.annotate:
+            raise CalviewError("--asm prints source text, and does not go with --json or --annotate.")
+        found = _print_source(listings)
+    elif arguments.json:
         found = _print_json(listings, arguments.annotate)
     else:
         found = _print_text(listings, arguments.annotate, document.path)
     tell_how_it_was_read(document, "" if found else f"No machine code or IL was found in {document.name}.")
     return 0
+
+
+def _print_source(listings: Iterable[Code]) -> bool:
+    from calview.reports.source_text import source_of
+
+    gap = ""
+    for code in listings:
+        if code.size and not code.is_minor:
+            sys.stdout.write(gap + source_of(code))
+            gap = "\n"
+    return bool(gap)
 
 
 def _print_json(listings: Iterable[Code], is_annotated: bool) -> bool:

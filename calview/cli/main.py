@@ -34,6 +34,7 @@ COMMANDS = {
     "apply": "Make the changes of a patch, even in another build",
     "retarget": "Change the processor and its features wherever they are named",
     "disasm": "Print machine code or IL as text",
+    "asm": "Replace the code of functions with source text, at any length",
     "flow": "Print the blocks and loops of each function",
     "args": "List each kernel's arguments",
     "decode": "Decode instruction words into text and bit fields",

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from calview.cli import options
 from calview.cli.destination import Destination, add_destination
-from calview.cli.output import print_edits, remark
-from calview.cli.warnings import warn_of
+from calview.cli.output import remark
+from calview.cli.warnings import finish_edits
 from calview.core.document import Document
 from calview.core.errors import CalviewError, EditError
 from calview.core.history import Edit
 from calview.core.selectors import resolve
 from calview.core.text import shorten
-from calview.reports.check import MOST_EDITS_WARNED_OF, findings_caused
 from calview.reports.pasted import decimal_warning
 from calview.reports.replacing import replacement_for
 
@@ -22,6 +21,7 @@ EXAMPLES = """
 calview set demo:cal SQ_PGM_RESOURCES_PS/NUM_GPRS=5 -o patched.elf
 calview set demo:cal --expect NUM_GPRS=3 NUM_GPRS=5 Z_ORDER=LATE_Z --dry-run
 calview set demo:cal --insert 0x80000001 0x80001234=7 --remove SPI_INPUT_Z --dry-run
+calview set demo:hsa --insert saxpy/code/0x0000 's_nop 0' --dry-run
 calview set demo:hsa --all 'kernels/*/lds=4096' --dry-run
 """
 
@@ -33,8 +33,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="edit every match of a selector, not just a sole one")
     repeatable = (
         ("--expect", None, "SELECTOR=VALUE", "refuse unless the file holds this before any edit"),
-        ("--insert", 2, ("SELECTOR", "KEY=VALUE"), "add an entry after the selected one, or last in a note or a map"),
-        ("--remove", None, "SELECTOR", "remove a pair or a metadata entry"),
+        ("--insert", 2, ("SELECTOR", "TEXT"), "add code after an instruction, or KEY=VALUE after an entry or in a map"),
+        ("--remove", None, "SELECTOR", "remove an instruction, a pair or a metadata entry"),
+        ("--asm", 2, ("SELECTOR", "SOURCE"), "replace a function or an instruction with the assembly in a file"),
         (
             "--replace",
             2,
@@ -48,7 +49,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    destination = Destination(arguments, [path for _, path in arguments.replace])
+    destination = Destination(arguments, [path for _, path in arguments.replace + arguments.asm])
     document = options.open_document(arguments, read_only=False)
     if arguments.all:
         from calview.cli.damage import tell_of_damage
@@ -57,15 +58,7 @@ def run(arguments: Namespace) -> int:
     for expectation in arguments.expect:
         _require(document, *_split(expectation), every=arguments.all)
     before = document.root
-    edits = list(_make_edits(document, arguments))
-    findings = findings_caused(before, document.root, edits)
-    outcome = destination.save(document)
-    with destination.reporting():
-        print_edits(edits, as_json=arguments.json)
-    warn_of(findings)
-    if len(edits) > MOST_EDITS_WARNED_OF:
-        remark(f"Only the last {MOST_EDITS_WARNED_OF} edits were checked. 'calview check' looks at all of the result.")
-    remark(outcome)
+    finish_edits(document, before, list(_make_edits(document, arguments)), destination, as_json=arguments.json)
     return 0
 
 
@@ -91,13 +84,13 @@ def _require(document: Document, selector: str, expected: str, *, every: bool) -
 
 def _make_edits(document: Document, arguments: Namespace) -> Iterator[Edit]:
     """argparse sorts the edits by kind, so their order is read off the command line again."""
-    waiting = {flag: deque(getattr(arguments, flag[2:])) for flag in ("--insert", "--remove", "--replace")}
+    waiting = {flag: deque(getattr(arguments, flag[2:])) for flag in ("--insert", "--remove", "--replace", "--asm")}
     assignments, every = deque(arguments.assignments), arguments.all
     words = iter(arguments.words)
     for word in words:
         flag = word.partition("=")[0]
         if flag in (*waiting, "--expect") and word == flag:
-            for _ in range(2 if flag in ("--insert", "--replace") else 1):
+            for _ in range(1 if flag in ("--remove", "--expect") else 2):
                 next(words, None)
         if flag == "--insert":
             selector, entry = waiting[flag].popleft()
@@ -105,6 +98,11 @@ def _make_edits(document: Document, arguments: Namespace) -> Iterator[Edit]:
             _warn(decimal_warning(entry.partition("=")[2]))
         elif flag == "--remove":
             yield from document.remove(waiting[flag].popleft(), all=every)
+        elif flag == "--asm":
+            from calview.reports.source_text import read_source
+
+            selector, path = waiting[flag].popleft()
+            yield from document.set(selector, read_source(Path(path)), all=every)
         elif flag == "--replace":
             selector, path = waiting[flag].popleft()
             yield from document.set(selector, replacement_for(document.select(selector)[0], Path(path)), all=every)

@@ -19,7 +19,7 @@ from calview.core.packed import Packed
 from calview.core.propagation import settle
 from calview.core.saving import OnDisk
 from calview.core.storage import LargeFile
-from calview.core.walking import follow, trail_to
+from calview.core.walking import counterpart, follow, trail_to
 
 Target = str | int | Node
 """A selector, a key, or a node of this document."""
@@ -33,6 +33,15 @@ def _writes_for(action: Action, node: Node, text: str) -> Sequence[Write]:
     if action == "set":
         return node.encode(text)
     return node.owner.insert(text) if action == "insert" else node.owner.remove()
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except EditError as error:
+        error.args = (f"{name}: {error}",)
+        raise
 
 
 class Document:
@@ -119,7 +128,7 @@ class Document:
         return self._edit("set", self._targets(target, all), lambda node: node.owner.spell(given))
 
     def insert(self, target: Target, entry: str, *, all: bool = False) -> list[Edit]:
-        """Add `KEY=VALUE` after a pair or a metadata entry, or at the end of a note or a map."""
+        """Add code after an instruction, or `KEY=VALUE` after a pair or a metadata entry or last in a note or a map."""
         return self._edit("insert", self._targets(target, all), lambda _: entry)
 
     def remove(self, target: Target, *, all: bool = False) -> list[Edit]:
@@ -135,20 +144,46 @@ class Document:
     def _edit(self, action: Action, nodes: list[Node], text_for: Callable[[Node], str]) -> list[Edit]:
         plans = []
         for node in nodes:
-            try:
+            with _blaming(node.path if len(nodes) > 1 else node.label):
                 text = text_for(node)
-                plans.append((node, text, _writes_for(action, node, text)))
-            except EditError as error:
-                error.args = (f"{node.path if len(nodes) > 1 else node.label}: {error}",)
-                raise
+                plans.append((node, text, writes := _writes_for(action, node, text)))
+            if len(nodes) > 1 and any(write.is_sole for write in writes):
+                return self._edit_in_turn(action, nodes, text_for)
         with self.transaction() as edits:
-            self._become(self.content.spliced(settle(write for _, _, writes in plans for write in writes)))
-            made = [self._describe(action, *plan) for plan in plans]
+            content = self.content.spliced(settle(write for _, _, writes in plans for write in writes))
+            if content is not self.content:
+                self._become(content)
+            made = [self._with_sequels(self._describe(action, *plan), plan[0], plan[2], edits) for plan in plans]
             edits += made
         return made
 
+    def _edit_in_turn(self, action: Action, nodes: list[Node], text_for: Callable[[Node], str]) -> list[Edit]:
+        """From the last, because an instruction is named by its offset."""
+        made: list[Edit] = []
+        with self.transaction():
+            for node in reversed(nodes):
+                if (now := counterpart(self.root, node)).aliases != node.aliases:
+                    raise EditError(f"{node.path} has been moved by the other edits. Make these one after the other.")
+                made += self._edit(action, [now], text_for)
+        return made
+
+    def _with_sequels(self, edit: Edit, node: Node, writes: Sequence[Write], pending: list[Edit]) -> Edit:
+        """What must follow an edit counts as a part of it, so repeating the edit works it out anew."""
+        effects, remarks = list(edit.effects), [*(write.remark for write in writes), edit.remark]
+        for path, value in [step for write in writes if write.sequel for step in write.sequel(self.root)]:
+            for sequel in self.set(path, value):
+                own = [Effect(sequel.path, sequel.old, sequel.new)] if sequel.old != sequel.new else []
+                effects += sequel.effects or own
+                remarks += [f"{path.rpartition('/')[2]} {sequel.describe()}, {sequel.remark}"] if sequel.remark else []
+            pending.clear()
+        remarks.append(node.owner.caution if writes else "")
+        return edit._replace(effects=tuple(effects), remark="; ".join(filter(None, remarks)))
+
     def _describe(self, action: Action, node: Node, text: str, writes: Sequence[Write]) -> Edit:
         """`node` and `writes` belong to the tree from before the edit."""
+        if any(write.is_sole for write in writes):
+            old, effects_of = "" if action == "insert" else node.text.strip(), counterpart(self.root, node.owner)
+            return Edit(action, node.path, old, text, tuple(effects_of.effects_since(node.owner)))
         if action != "set":
             return Edit(action, node.path, node.text if action == "remove" else "", text)
         now = follow(self.root, trail_to(node))

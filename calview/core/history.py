@@ -34,7 +34,9 @@ class Edit(NamedTuple):
     def describe(self, width: int = 60) -> str:
         """Such as `3 → 5`, with each value cut to `width`."""
         old, new = _brief(self.old, width), _brief(self.new, width)
-        if self.action == "insert":
+        if self.action == "set" and not self.old and self.effects and "\n" in self.new:
+            words = "assembled anew"
+        elif self.action == "insert":
             words = f"added {new}"
         elif self.action == "remove":
             words = f"removed (was {old})" if old else "removed"
@@ -82,7 +84,8 @@ class History:
         edits: list[Edit] = []
         for edit in taken_back + [edit for step in self._done[shared:] for edit in step.edits]:
             last = edits[-1] if edits else None
-            if last and last.action == edit.action == "set" and last.path == edit.path and not edit.effects:
+            is_repeat = last and last.action == edit.action == "set" and last.path == edit.path
+            if last and is_repeat and not (edit.effects or last.effects):
                 edit = edit._replace(old=edits.pop().old)
                 if edit.old == edit.new and edit.old:
                     continue

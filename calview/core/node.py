@@ -10,6 +10,7 @@ from calview.core.codecs import Choice, Value
 from calview.core.content import Content, Splice
 from calview.core.context import Context
 from calview.core.errors import NO_MEMORY, CalviewError, DecodeError, EditError, LimitError
+from calview.core.history import Action, Effect
 from calview.core.paths import quote
 from calview.core.text import counted, decode_text, printable
 
@@ -38,6 +39,12 @@ class Write(NamedTuple):
     splices: Sequence[Splice]
     causes: Sequence["Write"] = ()
     """The writes in its children that these splices follow from."""
+    remark: str = ""
+    """What the user should know of how it was done."""
+    is_sole: bool = False
+    """It lays something out anew, so no other write that was worked out for the same bytes may go with it."""
+    sequel: "Callable[[Node], Iterable[tuple[str, str]]] | None" = None
+    """Given the new root, the (path, value) edits that must follow."""
 
     @property
     def growth(self) -> int:
@@ -300,6 +307,10 @@ class Node:
         """What to write so that this node's value becomes `text`."""
         raise EditError(_NO_VALUE)
 
+    def draft(self, text: str, action: Action = "set") -> Sequence[Write]:
+        """For a preview while `text` is typed. It may leave out what is slow to work out."""
+        return self.insert(text) if action == "insert" else self.encode(text)
+
     def spell(self, value: Value) -> str:
         """The text that `encode` takes for a value that comes from Python, or from a file."""
         if isinstance(value, str):
@@ -338,16 +349,29 @@ class Node:
         """For a view of a fact that the file has more than once: the copies."""
         return ()
 
+    @property
+    def caution(self) -> str:
+        """What to say of every edit to this node or to anything within it."""
+        return self.parent.caution if self.parent else ""
+
     def consequence(self, before: "Node") -> str:
         """What an edit has led to beyond the value itself, given this node as it was."""
         return ""
 
+    def effects_since(self, before: "Node") -> Iterable[Effect]:
+        """The changes within this node that an edit's own text does not tell."""
+        return ()
+
+    def found_again(self, root: "Node") -> "Node | None":
+        """In the tree after an edit, this node if it has moved to where its path does not lead."""
+        return None
+
     def insert(self, text: str) -> Sequence[Write]:
         """What to write to add the entry `KEY=VALUE`: after this node if it is an entry, or last in it if a list."""
-        raise EditError("Nothing can be inserted here; choose a pair or a metadata entry.")
+        raise EditError("Nothing can be inserted here; choose a pair, a metadata entry or an instruction.")
 
     def remove(self) -> Sequence[Write]:
-        raise EditError("It cannot be removed; only pairs and metadata entries can.")
+        raise EditError("It cannot be removed; only pairs, metadata entries and instructions can.")
 
     def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
         """Given what is written in children, all that must be written for this node to stay consistent."""

@@ -113,3 +113,8 @@ def follow(root: Node, trail: Sequence[Waypoint]) -> Node:
             break
         node = child
     return node
+
+
+def counterpart(root: Node, node: Node) -> Node:
+    """What stands for a node in the tree after an edit."""
+    return node.found_again(root) or follow(root, trail_to(node))

@@ -12,6 +12,7 @@ from calview.core.node import Node
 from calview.core.selectors import resolve
 from calview.core.text import encode_text, printable
 from calview.formats.model.image import Image
+from calview.formats.model.listing import Code
 from calview.formats.model.settings import Settings, settings_of
 
 # Linux allows an argument 128 KiB, and all of them together 2 MiB.
@@ -52,14 +53,13 @@ def _edit_line(edit: Edit, saved: Node | None) -> str:
     if _is_plain_argument(edit.new):
         return _line(f"{_selector(edit)}={edit.new}")
     node = resolve(saved, edit.path) if saved else None
-    is_raw = (
-        isinstance(node.value, bytes) or isinstance(node.owner, Image)
-        if node
-        else re.fullmatch("(?:[0-9a-f]{2})+", edit.new)
-    )
+    is_raw = bool(re.fullmatch("(?:[0-9a-f]{2})+", edit.new))
+    is_source = not is_raw and (bool(node.owner.nearest(Code)) if node else not edit.old)
+    is_raw &= node is None or isinstance(node.value, bytes) or isinstance(node.owner, Image)
     data = parse_hex_bytes(edit.new) if is_raw else encode_text(edit.new)
+    flag = "--asm" if is_source else "--replace"
     # printf is built into the shell, so the limit on arguments does not apply to it.
-    return f"{_line('--replace', _selector(edit))} <(printf %s {base64.b64encode(data).decode()} | base64 -d)"
+    return f"{_line(flag, _selector(edit))} <(printf %s {base64.b64encode(data).decode()} | base64 -d)"
 
 
 def _is_plain_argument(text: str) -> bool:

@@ -86,7 +86,7 @@ def _lines_of(file: str, checksum: bytes | None, beside: Path | None) -> list[st
         try:
             if not path.is_file() or path.resolve().suffix.lower() not in _SUFFIXES:
                 continue
-            data = read_input(path, _LARGEST_SOURCE, "show as source")
+            data = read_input(path, _LARGEST_SOURCE, "shown as source")
         except (CalviewError, OSError, ValueError):
             continue
         if checksum in (None, hashlib.md5(data, usedforsecurity=False).digest()):

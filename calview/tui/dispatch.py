@@ -22,6 +22,8 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "insert": ("edit_entries:insert",),
     "duplicate": ("edit_entries:duplicate",),
     "remove": ("edit_entries:remove",),
+    "delete": ("edit_entries:delete",),
+    "edit_source": ("edit_source:SourceEditor.edit",),
     "move_up": ("edit_entries:move", -1),
     "move_down": ("edit_entries:move", 1),
     "mend": ("findings:mend",),

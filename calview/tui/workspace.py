@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Protocol,
 from calview.core.document import Document
 from calview.core.errors import CalviewError, EditError
 from calview.core.history import Edit
-from calview.core.node import Node
+from calview.core.node import Listing, Node
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.core.text import counted
@@ -76,6 +76,8 @@ class Shell(Protocol):
         """Once typing has stopped for a moment. A later call takes the place of this one."""
 
     def copy_text(self, text: str, what: str) -> None: ...
+    def run_in_terminal(self, command: Sequence[str]) -> int:
+        """Hand the terminal to another program until it ends. Returns its exit status."""
 
 
 class Announcement(Generic[_Details]):
@@ -229,7 +231,8 @@ class Workspace:
         self.overlays_changed()
         if edits:
             warning = " ".join(edited.warnings)
-            self.shell.say(" · ".join(filter(None, (*_told(edits, verb), warning))), "changed" if warning else "good")
+            told = _told(edits, verb, is_code=self.node.owner.nearest(Listing) is not None)
+            self.shell.say(" · ".join(filter(None, (*told, warning))), "changed" if warning else "good")
 
     def reload(self) -> None:
         """Move to the tree that an edit, a save or new names have made. The cursor keeps its node."""
@@ -238,15 +241,19 @@ class Workspace:
         self.folding.move_to(root)
         self.place = self.folding.retrace(waypoints) or ((0,) if root.children else ())
         self.folding.unfold(self.place[:-1], passing=True)
+        if not self.node.is_view and (moved := self.node.found_again(root)):
+            self.place = self.folding.place_of(moved, self.place) or self.place
+            self.folding.reveal(self.place)
         self.node = self.folding.nodes_along(self.place)[-1]
         self.reloaded()
         self.put_cursor(self.place, Movement(is_from_bytes=self.shell.is_in_bytes))
 
 
-def _told(edits: Sequence[Edit], verb: str) -> tuple[str, ...]:
+def _told(edits: Sequence[Edit], verb: str, *, is_code: bool) -> tuple[str, ...]:
     edit = edits[0]
     more = f"and {counted(len(edits) - 1, 'more edit')}" if len(edits) > 1 else ""
-    copies = f"{counted(len(edit.effects), 'copy', 'copies')} written" if edit.effects else ""
+
+    copies = f"{counted(len(edit.effects), 'copy', 'copies')} written" if edit.effects and not is_code else ""
     return f"{verb} {edit.path.rpartition('/')[2]}: {edit.describe(32)}".strip(), more, copies, edit.remark
 
 

@@ -19,6 +19,7 @@ class Addressed(NamedTuple):
     place: Place | None
     target: int | None = None
     """From the start of the code, for a jump or a call within it."""
+    is_relocated: bool = False
 
 
 def addressed_in(code: Node, isa: InstructionSet, data: bytes) -> dict[int, Addressed]:
@@ -29,7 +30,7 @@ def addressed_in(code: Node, isa: InstructionSet, data: bytes) -> dict[int, Addr
             start, elf = code.offset - section.offset, section.elf
             for relocation in elf.references.relocations_in(section.section, start, start + code.size):
                 assert relocation.patched is not None
-                found[relocation.patched.within - start] = Addressed(target_of(elf, relocation))
+                found[relocation.patched.within - start] = Addressed(target_of(elf, relocation), is_relocated=True)
         for getpc in GETPC.finditer(data):
             if not getpc.start() % 4:
                 found.update(_following(code, isa, getpc.start()))
@@ -48,7 +49,8 @@ def _following(code: Node, isa: InstructionSet, start: int) -> Iterator[tuple[in
         if not reference.getpc:
             places[reference.target] = place = linked.place_at(reference.target, relocation)
             rows = [index] if reference.high is None else [index, reference.high]
-            yield from ((start + routine.starts[row], Addressed(place)) for row in rows if place)
+            addressed = Addressed(place, is_relocated=relocation is not None)
+            yield from ((start + routine.starts[row], addressed) for row in rows if place)
     for index, (offset, is_loaded) in routine.destinations.items():
         if offset in places and routine.effects[index].distance is None:
             place, is_within = places[offset], not is_loaded and 0 <= start + offset < code.size

@@ -4,14 +4,17 @@ Every kernel that is looked at has one, and most are never unfolded. So the deco
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from calview.core.node import Fact, Node
+from calview.core.node import Fact, Listing, Node, Write
+from calview.core.walking import follow, trail_to
+from calview.formats.code.places import section_of
 from calview.formats.model.code_object import kernel_of
 from calview.formats.model.kernel import Kernel
-from calview.formats.model.listing import Code, Line, made_up_label
+from calview.formats.model.listing import Code, Line, SourceLine, made_up_label
+from calview.isa.gcn.statements import raw_words
 from calview.isa.model import Decoded
 
 if TYPE_CHECKING:
@@ -121,21 +124,59 @@ class GcnCode(Code):
             rest = self.children[-1]
             yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
 
-    def may_hold(self, word: str) -> bool:
+    def may_spell(self, word: str) -> bool:
         from calview.formats.code.gcn_instructions import may_name_a_field
         from calview.isa.gcn.spelling import may_occur
 
+        return not self.instruction_set or may_name_a_field(word) or may_occur(self.instruction_set.dialect.table, word)
+
+    def may_hold(self, word: str) -> bool:
+        from calview.formats.code.gcn_instructions import may_name_a_field
+
         if may_name_a_field(word) or self.size % 4 or any(word in name.lower() for name in self.labels.values()):
             return True
-        if self.instruction_set and not may_occur(self.instruction_set.dialect.table, word):
-            return False
-        return any(word in f"{line.path} {line.text} {line.mark}".lower() for line in self.lines())
+        rows = (f"{line.path} {line.text} {line.mark}" for line in self.lines())
+        return self.may_spell(word) and any(word in row.lower() for row in rows)
 
     def function(self, kernel: Kernel | None = None) -> "Function | None":
         """For the analyses, if the instructions are known. A library's would fill the memory, so none is kept."""
         from calview.formats.code.function import Function
 
         return Function(self, self.instruction_set, kernel or kernel_of(self)) if self.instruction_set else None
+
+    def source_lines(self) -> Iterator[SourceLine]:
+        from calview.formats.code.rewriting import editing
+
+        function = self.function()
+        return editing.source_lines(function) if function else super().source_lines()
+
+    def assemble(self, text: str) -> Sequence[Write]:
+        from calview.formats.code.rewriting import editing
+
+        function = self.function()
+        return editing.assemble(function, text) if function else super().assemble(text)
+
+    def encode(self, text: str) -> Sequence[Write]:
+        """In a section, bytes of another length need room as source text does."""
+        writes = super().encode(text)
+        if self.instruction_set and section_of(self) and writes and writes[0].node is self and not writes[0].is_sole:
+            data = writes[0].splices[0].data
+            if len(data) != self.size:
+                listed = (self.instruction_set.decode(data, at) for at in self.instruction_set.boundaries(data).starts)
+                return self.assemble("\n".join(raw_words(instruction.data) for instruction in listed))
+        return writes
+
+    def found_again(self, root: Node) -> Node | None:
+        """A function that outgrew its place may be in another section."""
+        section = section_of(self)
+        if section is None or section is not self.parent or self.is_minor:
+            return None
+        elf = follow(root, trail_to(section.elf))
+        own = elf.child(section.name, section.ordinal)
+        if own and own.child(self.name, self.ordinal):
+            return None
+        listings = (part.child(self.name) for part in reversed(elf.children) if isinstance(part, Listing))
+        return next(filter(None, listings), None)
 
     def instructions(self) -> Iterator[Decoded]:
         from calview.isa.gcn.effects import effects_reader

@@ -1,23 +1,30 @@
 """A GCN, CDNA or RDNA instruction as a node that unfolds into editable fields."""
 
-import struct
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from calview.core.bitfields import BitField
-from calview.core.codecs import Value
+from calview.core.codecs import Choice, Value
 from calview.core.content import Splice
 from calview.core.errors import EditError
+from calview.core.history import Action
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Bits
-from calview.core.text import printable
+from calview.core.text import counted, printable
 from calview.formats.code.addresses import Addressed
 from calview.formats.code.places import Place
+from calview.formats.model.code_object import kernel_of
 from calview.formats.model.listing import Code, InstructionNode
 from calview.isa.gcn import assembler, decoder
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
+from calview.isa.gcn.source import NOP_BYTES, without_names
+from calview.isa.gcn.statements import raw_words, spelt, statements_in
 from calview.isa.gcn.usage import scalar_source_warning
+
+if TYPE_CHECKING:
+    from calview.formats.code.function import Function
 
 
 class GcnInstructionNode(InstructionNode):
@@ -95,23 +102,80 @@ class GcnInstructionNode(InstructionNode):
 
     @property
     def allowed(self) -> str:
-        return f"an instruction of at most {self.size} bytes in LLVM's syntax, or its dwords in hexadecimal"
+        return "an instruction in LLVM's syntax, or its dwords in hexadecimal"
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        return _mnemonics(self.decoded.isa)
+
+    def _function(self) -> "Function":
+        from calview.formats.code.function import Function
+
+        return Function(self.listing, self.decoded.isa, kernel_of(self.listing))
+
+    @property
+    def statement(self) -> str:
+        from calview.formats.code.rewriting import editing
+
+        if self._addressed is None:
+            label = self.listing.marks.get(self.target, "") if self.target is not None else ""
+            return f"{self.decoded.text.rpartition(' ')[0]} {spelt(label)}" if label else self.decoded.text
+        return editing.statement_at(self._function(), self.index)
 
     def distance_to(self, label: str) -> int | None:
         return next((at - self._start for at, name in self.listing.marks.items() if printable(name) == label), None)
 
     def encode(self, text: str) -> Sequence[Write]:
-        return self.overwrite(self, assembler.retype(self.decoded, text, self.distance_to))
+        """A shorter instruction is padded with s_nop, so that no other moves."""
+        from calview.formats.code.rewriting import editing
+
+        data = self._alone(text, self.decoded)
+        if data is None or len(data) > self.size:
+            return self.rewrite(text if data is None else raw_words(data))
+        keeps_literal = self.decoded.isa.decode(data).size == self.size > 4
+        data += NOP_BYTES * ((self.size - len(data)) // 4)
+        if self._addressed and self._addressed.is_relocated and data != self.data and not keeps_literal:
+            return self.rewrite(raw_words(data))
+        sequel = editing.sequel_in_place(self.listing, self.decoded.isa, data)
+        return [write._replace(sequel=sequel) for write in self.overwrite(self, data)]
+
+    def _alone(self, text: str, like: decoder.GcnInstruction | None) -> bytes | None:
+        """None for text that needs more than the instruction itself: several lines, or the place of a symbol."""
+        try:
+            return assembler.encode(self.decoded.isa, text, like, self.distance_to)
+        except EditError:
+            statements = statements_in(text)
+            if len(statements) > 1 or (statements and (";" not in text or "@" in text or statements[0].data)):
+                return None
+            raise
+
+    def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
+        from calview.formats.code.rewriting import editing
+
+        data = self._alone(text, None) if is_kept else None
+        if data and self.decoded.isa.decode(data).branch_distance is None:
+            text = raw_words(data)
+        return editing.replace(self._function(), self.index, text, is_after=is_kept)
+
+    def draft(self, text: str, action: Action = "set") -> Sequence[Write]:
+        data = self._alone(text, self.decoded if action == "set" else None)
+        if data is None:
+            data = without_names(self.decoded.isa, text)
+        if action == "insert":
+            return [Write(self, [Splice(self.end, 0, data)])]
+        if len(data) > self.size:
+            return [Write(self, [Splice(self.offset, self.size, data)])]
+        return self.overwrite(self, data + NOP_BYTES * ((self.size - len(data)) // 4))
 
     def spell(self, value: Value) -> str:
-        """Bytes, or a number, are the dwords of an instruction, which may be a shorter one."""
+        """Bytes, or a number, are the dwords of an instruction."""
         if type(value) is int and value >= 0:
             value = value.to_bytes(max(-(-value.bit_length() // 32), 1) * 4, "little")
         if not isinstance(value, bytes):
             return super().spell(value)
-        if not 0 < len(value) <= self.size or len(value) % 4:
-            raise EditError(f"It takes whole dwords, of at most {self.size} bytes, and this is {len(value)}.")
-        return ".long " + ", ".join(f"0x{dword:08X}" for (dword,) in struct.iter_unpack("<I", value))
+        if not value or len(value) % 4:
+            raise EditError(f"It takes whole dwords, and this is {counted(len(value), 'byte')}.")
+        return raw_words(value)
 
     def overwrite(self, cause: Node, data: bytes) -> Sequence[Write]:
         """Write only the bits that differ."""
@@ -158,6 +222,12 @@ class GcnField(Bits):
         if not isinstance(before, GcnField):
             return ""
         return "; ".join(filter(None, (self.instruction.text, self.instruction.consequence(before.instruction))))
+
+
+@cache
+def _mnemonics(isa: decoder.InstructionSet) -> list[Choice]:
+    names = {row.name for rows in isa.opcodes.by_mnemonic.values() for row in rows}
+    return [Choice(-1, name) for name in sorted(names)]
 
 
 def may_name_a_field(word: str) -> bool:

@@ -10,11 +10,13 @@ from calview.formats.elf.base import ElfImage
 from calview.formats.elf.references import Referent, Relocation, Spot
 from calview.formats.elf.sections import SectionNode
 
-_LOW_HALVES = (constants.R_AMDGPU_REL32_LO, constants.R_AMDGPU_GOTPCREL32_LO)
-_HIGH_HALVES = (constants.R_AMDGPU_REL32_HI, constants.R_AMDGPU_GOTPCREL32_HI)
+LOW_HALVES = (constants.R_AMDGPU_REL32_LO, constants.R_AMDGPU_GOTPCREL32_LO)
+HIGH_HALVES = (constants.R_AMDGPU_REL32_HI, constants.R_AMDGPU_GOTPCREL32_HI)
 _THROUGH_THE_GOT = (constants.R_AMDGPU_GOTPCREL32_LO, constants.R_AMDGPU_GOTPCREL32_HI)
+FAR = 1 << 29
+"""No real distance within a code object is as long."""
 # Symbols of other sections are given places out here, far from any code and from each other.
-_FAR, _APART = 1 << 30, 1 << 14
+_FIRST_PLACE, _APART = 2 * FAR, 1 << 14
 
 
 class Place(NamedTuple):
@@ -88,21 +90,21 @@ class Linked:
                 assert relocation.patched is not None
                 yield relocation.patched.within - start, relocation
 
-    def _place_of_symbol(self, relocation: Relocation) -> int:
+    def place_of_symbol(self, relocation: Relocation) -> int:
         """From the start of the code."""
         assert self._section is not None
         symbol, is_slot = relocation.symbol, relocation.type in _THROUGH_THE_GOT
         spot = self._section.elf.references.spot_of(symbol) if symbol and not is_slot else None
         if spot and spot.section is self._section.section:
             return spot.section.offset + spot.within - self._code.offset
-        return self._symbol_places.setdefault((symbol, is_slot), _FAR + _APART * len(self._symbol_places))
+        return self._symbol_places.setdefault((symbol, is_slot), _FIRST_PLACE + _APART * len(self._symbol_places))
 
     def _patch(self, at: int, relocation: Relocation) -> bytes:
-        distance = self._place_of_symbol(relocation) + relocation.addend - at
+        distance = self.place_of_symbol(relocation) + relocation.addend - at
         if relocation.type == constants.R_AMDGPU_REL16:
             return (min(max(distance // 4 - 1, -0x8000), 0x7FFF) & 0xFFFF).to_bytes(2, "little")
-        if relocation.type in _LOW_HALVES + _HIGH_HALVES:
-            return (distance >> 32 * (relocation.type in _HIGH_HALVES) & 0xFFFFFFFF).to_bytes(4, "little")
+        if relocation.type in LOW_HALVES + HIGH_HALVES:
+            return (distance >> 32 * (relocation.type in HIGH_HALVES) & 0xFFFFFFFF).to_bytes(4, "little")
         return b""
 
     def target_of(self, relocation: Relocation) -> Place:
@@ -114,7 +116,7 @@ class Linked:
         if relocation is None or self._section is None:
             return lying_at(self._code, self._code.offset + offset)
         elf = self._section.elf
-        place = target_of(elf, relocation, relocation.addend - (offset - self._place_of_symbol(relocation)))
+        place = target_of(elf, relocation, relocation.addend - (offset - self.place_of_symbol(relocation)))
         if relocation.type in _THROUGH_THE_GOT:
             return Place(Referent(f"the address of {place.referent}"), elf, None, place)
         return place

@@ -1,11 +1,12 @@
 """An executable section, divided into a listing for each function."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from calview.core.content import Splice
 from calview.core.leaves import Blob
 from calview.core.node import Listing, Node
 from calview.core.text import counted, may_be_spelt
@@ -55,8 +56,6 @@ def function_extents(
 
 
 class CodeSection(SectionNode, Listing):
-    """Its size is fixed: branches and references to data count bytes."""
-
     about = "Machine code, with a listing for each function."
     is_bulk = True
 
@@ -66,19 +65,9 @@ class CodeSection(SectionNode, Listing):
 
     def may_hold(self, word: str) -> bool:
         """Spares a search the listings of a library, which has a hundred thousand."""
-        from calview.formats.code.gcn import GcnCode
-        from calview.formats.code.gcn_instructions import may_name_a_field
-        from calview.isa.gcn.spelling import may_occur
-
-        sample = code_node(self, "", self.offset, 0)
-        if not (self.is_bulk and isinstance(sample, GcnCode) and sample.instruction_set):
+        if not self.is_bulk or code_node(self, "", self.offset, 0).may_spell(word):
             return True
-        return (
-            may_be_spelt(word, _OWN_WORDS)
-            or may_name_a_field(word)
-            or may_occur(sample.instruction_set.dialect.table, word)
-            or self.elf.tables.may_name(word)
-        )
+        return may_be_spelt(word, _OWN_WORDS) or self.elf.tables.may_name(word)
 
     def rows_marked(self, mark: int | str) -> Iterable[Node]:
         if isinstance(mark, int) and not 0 <= mark - self.section.header.sh_addr < self.size:
@@ -96,6 +85,10 @@ class CodeSection(SectionNode, Listing):
 
     def data_nodes(self) -> Iterable[Node]:
         """What lies among the code without being code."""
+        return ()
+
+    def mended_entries(self, moved: Callable[[int], int]) -> Iterable[Splice]:
+        """For what tells the loader where a kernel starts, given where each address of this section has moved to."""
         return ()
 
     def listing(self, name: str, start: int, end: int, kernel: str | None = None, wave32: bool | None = None) -> Code:

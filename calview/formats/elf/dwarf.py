@@ -18,7 +18,7 @@ from calview.formats.elf.base import ElfImage
 from calview.formats.elf.rows import Section
 
 _LARGEST = 256 << 20
-_SHF_COMPRESSED, _COMPRESSION_HEADER_SIZE, _ZLIB = 0x800, 24, 1
+_COMPRESSION_HEADER_SIZE, _ZLIB = 24, 1
 _RELOCATION_SIZES = {constants.R_AMDGPU_ABS64: 8, constants.R_AMDGPU_ABS32: 4}
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
 _MOST_ORIGINS = 8
@@ -42,16 +42,16 @@ def address_in(elf: ElfImage, section: Section, within: int) -> int:
 
 def debug_info_of(elf: ElfImage) -> "DebugInfo | None":
     sections = [one for one in elf.tables.sections if one.name.startswith(".debug_") and one.size]
-    if {".debug_info", ".debug_abbrev"} - {one.name for one in sections}:
+    if {".debug_info", ".debug_abbrev", ".debug_line"} - {one.name for one in sections}:
         return None
     if sum(one.size for one in sections) > _LARGEST:
         raise DecodeError(f"The debug information is larger than the limit of {_LARGEST:,} bytes.")
-    return _debug_info(tuple((one.name, _contents(elf, one)) for one in sections))
+    return _debug_info(tuple((one.name, relocated_contents(elf, one)) for one in sections))
 
 
-def _contents(elf: ElfImage, section: Section) -> bytes:
+def relocated_contents(elf: ElfImage, section: Section) -> bytes:
     data = elf.tables.read(section.offset, section.size)
-    if section.header.sh_flags & _SHF_COMPRESSED:
+    if section.header.sh_flags & constants.SHF_COMPRESSED:
         if data[0] != _ZLIB:
             raise DecodeError(f"{section.name} is compressed with something other than zlib.")
         with _reading():

@@ -151,7 +151,11 @@ class References:
             patched = Spot(section, row.r_offset) if (section := tables.section(table.header.sh_info)) else None
         else:
             patched = self.spot_at(row.r_offset)
-        return Relocation(table, number, kind, patched, next(iter(symbols), None), row.r_addend)
+        addend = row.r_addend
+        # For graphics, LLVM up to 18 keeps the addend in the literal that is patched.
+        if table.header.sh_type == constants.SHT_REL and patched and kind != constants.R_AMDGPU_REL16:
+            addend = int.from_bytes(tables.read(patched.section.offset + patched.within, 4), "little", signed=True)
+        return Relocation(table, number, kind, patched, next(iter(symbols), None), addend)
 
     def patch(self, relocation: Relocation, type_name: str) -> Patch:
         spot = relocation.patched
@@ -174,11 +178,12 @@ class References:
 
     @cached_property
     def _by_spot(self) -> dict[tuple[int, int], Relocation]:
-        """AMD GPUs have only relocations with addends."""
+        layout = self._tables.layout
         relocations = (
             self.relocation(table, number, row)
-            for table in self._tables.sections_of_type(constants.SHT_RELA)
-            for number, row in enumerate(self._tables.rows_of(table, self._tables.layout.rela))
+            for kind, record in ((constants.SHT_RELA, layout.rela), (constants.SHT_REL, layout.rel))
+            for table in self._tables.sections_of_type(kind)
+            for number, row in enumerate(self._tables.rows_of(table, record))
         )
         return {(one.patched.section.number, one.patched.within): one for one in relocations if one.patched}
 

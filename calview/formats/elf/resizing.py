@@ -75,12 +75,15 @@ def _realign(elf: ElfImage, shifts: Shifts) -> list[Splice]:
     tables = elf.tables
     alignments = {section.offset: section.header.sh_addralign for section in tables.listed_sections if section.size}
     alignments[tables.section_table.offset] = 8 if elf.layout.is_64 else 4
+    alignments = {at: size for at, size in alignments.items() if size > 1 and not (at - elf.offset) % size}
+    # A segment's offset and its address must stay equal modulo its alignment.
+    for segment in tables.segments:
+        if segment.size:
+            alignments[segment.offset] = max(alignments.get(segment.offset, 0), segment.header.p_align)
     spare = {child.end: child.size for child in elf.children if child.is_filler and not any(child.data)}
     paddings, added = [], 0
     for offset, alignment in sorted(alignments.items()):
-        if not 1 < alignment <= _LARGEST_ALIGNMENT or (offset - elf.offset) % alignment:
-            continue
-        if excess := (shifts.moved(offset) + added - elf.offset) % alignment:
+        if 1 < alignment <= _LARGEST_ALIGNMENT and (excess := (shifts.at(offset) + added) % alignment):
             is_short = excess > spare.get(offset, 0)
             padding = Splice(offset, 0, bytes(alignment - excess)) if is_short else Splice(offset - excess, excess, b"")
             paddings.append(padding)

@@ -1,10 +1,11 @@
 """A kernel of an HSA code object: its descriptor, its metadata and its code, seen together."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from calview.core.errors import EditError
 from calview.core.node import Node
+from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.formats.elf.rows import Placed
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf
@@ -35,6 +36,7 @@ USAGE_WORDS = DESCRIPTOR.picking(
 )
 _MOST_ARCHITECTURAL_VGPRS = 256
 _USER_SGPR_BITS = 0x7F
+_PREFETCH_UNIT = 128
 _SIZE_FIELDS = {"lds": "group_segment_fixed_size", "scratch": "private_segment_fixed_size"}
 
 
@@ -154,6 +156,24 @@ class HsaKernel(Kernel):
         yield Copy(stated(".vgpr_count"), amount)
         if "unified-vgpr" in gpu.features and (row := self.descriptor_row):
             yield Copy(stored("COMPUTE_PGM_RSRC3/ACCUM_OFFSET"), self._accum_offset(amount, row.COMPUTE_PGM_RSRC3))
+
+    def vector_counts(self, vgprs: int, agprs: int) -> Iterator[tuple[Node | None, int]]:
+        """Where the AGPRs lie after the VGPRs in one file, the count covers both."""
+        row, descriptor = self.descriptor_row, self._node_of(self._placed)
+        if not (agprs and row and descriptor and "unified-vgpr" in self.require_gpu().features):
+            yield from super().vector_counts(vgprs, agprs)
+            return
+        first = max(granules.round_up(vgprs, 4), first_agpr(row.COMPUTE_PGM_RSRC3))
+        yield next(super().vector_counts(vgprs, agprs))
+        yield self.child("vgprs"), first + max(agprs, self.usage.agprs or 0)
+        yield resolve(descriptor, "COMPUTE_PGM_RSRC3/ACCUM_OFFSET"), first // 4 - 1
+
+    def code_copies(self) -> Iterable[Copy]:
+        descriptor = self._node_of(self._placed)
+        field = descriptor and resolve(descriptor, "COMPUTE_PGM_RSRC3/INST_PREF_SIZE")
+        if isinstance(field, Number):
+            lines = granules.divide_up(self.usage.code_size or 0, _PREFETCH_UNIT)
+            yield Copy(field, min(lines, (1 << field.width) - 1))
 
     def _accum_offset(self, total: int, rsrc3: int) -> int:
         """Where VGPRs and AGPRs share a file, the count covers both, and the AGPRs must keep their room."""

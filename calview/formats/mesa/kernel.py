@@ -90,6 +90,11 @@ class MesaKernel(EarlyKernel):
             yield from self._register_copies(node, resource, amount)
         yield from super().copies(resource, amount)
 
+    def code_copies(self) -> Iterable[Copy]:
+        entry, placed = self.parts().get("metadata"), self.entry.placed
+        if self.code_object.envelope and entry and placed:
+            yield Copy(entry.child("offset"), placed.symbol.entry.st_value)
+
     def _register_copies(self, node: ConfigRun, resource: Resource, amount: int) -> Iterable[Copy]:
         if registers := _stage_registers(self.gpu, node.run, self.usage.wave_size):
             if resource == "lds":

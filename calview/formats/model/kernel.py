@@ -1,6 +1,6 @@
 """A kernel as a view: what it uses, and links to its parts, wherever the format keeps them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -70,6 +70,16 @@ class Kernel(KernelPart):
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
         """Every place that stores `resource`, and what it must hold for `amount`."""
         raise NotImplementedError
+
+    def vector_counts(self, vgprs: int, agprs: int) -> Iterator[tuple[Node | None, int]]:
+        """What must be at least so much, and be raised in this order, for code that names so many registers."""
+        metadata = self.parts().get("metadata")
+        yield metadata and metadata.child(".agpr_count"), agprs
+        yield self.child("vgprs"), max(vgprs, agprs)
+
+    def code_copies(self) -> Iterable[Copy]:
+        """The fields that tell where its code lies or how long it is, and what each should hold."""
+        return ()
 
     def add_entry(self, resource: Resource, amount: int) -> Sequence[Write]:
         """Where a format leaves an amount of 0 out, what to write to state another."""

@@ -9,12 +9,13 @@ from calview.core.codecs import HEX, Value, parse_integer
 from calview.core.content import Splice
 from calview.core.errors import EditError, SourceError
 from calview.core.groups import Table
+from calview.core.history import Effect
 from calview.core.leaves import parse_hex_bytes
 from calview.core.node import Listing, Node, Write
 from calview.core.numbers import Number
 from calview.core.selectors import MADE_UP_LABEL
 from calview.core.text import counted, printable
-from calview.core.walking import walk
+from calview.core.walking import follow, trail_to, walk
 from calview.formats.model.image import KernelPart, gpu_of
 from calview.gpu.processors import Gpu
 from calview.isa.model import Decoded
@@ -125,6 +126,13 @@ class InstructionNode(Number):
         """What to retype the instruction as, so that it does nothing and keeps its length."""
         raise EditError("calview cannot turn this into a no-op.")
 
+    def effects_since(self, before: Node) -> Iterable[Effect]:
+        return self.listing.growth_since(before.listing) if isinstance(before, InstructionNode) else ()
+
+    def found_again(self, root: Node) -> Node | None:
+        code = self.listing.found_again(root)
+        return code and follow(code, trail_to(self)[len(self.listing.lineage()) - 1 :])
+
     def _place_in_source(self) -> tuple[list[SourceLine], int]:
         lines, start = list(self.listing.source_lines()), self.offset - self.listing.offset
         index = next((index for index, line in enumerate(lines) if line.start == start), None)
@@ -144,7 +152,7 @@ class InstructionNode(Number):
         first, typed = index + is_kept, [SourceLine(f"\t{line}") for line in text.splitlines()]
         lines[first : index + 1] = typed
         try:
-            return self.listing.assemble(joined(lines))
+            return self.listing.encode_source(joined(lines))
         except SourceError as error:
             # The line numbers are those of a text that the user has not seen.
             is_typed = first < error.line <= first + len(typed)
@@ -211,11 +219,24 @@ class Code(KernelPart, Table, Listing):
     def encode(self, text: str) -> Sequence[Write]:
         """Replace all the code. Whether its length may change is for the container to say."""
         if not _HEXADECIMAL_BYTES.fullmatch(text):
-            return self.assemble(text)
+            return self.encode_source(text)
         data = parse_hex_bytes(text)
         if len(data) % 4:
             raise EditError(f"Code is whole words of 4 bytes, and this is {counted(len(data), 'byte')}.")
         return [Write(self, [Splice(self.offset, self.size, data)])]
+
+    def encode_source(self, text: str) -> Sequence[Write]:
+        return [write._replace(is_sole=True) for write in self.assemble(text)]
+
+    def effects_since(self, before: Node) -> Iterable[Effect]:
+        from calview.formats.model.code_changes import changed_lines
+
+        assert isinstance(before, Code)
+        return [*changed_lines(self.path, list(before.lines()), list(self.lines())), *self.growth_since(before)]
+
+    def growth_since(self, before: "Code") -> list[Effect]:
+        sizes = (counted(code.size, "byte") for code in (before, self))
+        return [Effect(self.path, *sizes)] if self.size != before.size else []
 
     def source_lines(self) -> Iterator[SourceLine]:
         """Text that `assemble` turns into these very bytes."""
@@ -260,6 +281,10 @@ class Code(KernelPart, Table, Listing):
 
     def may_contain(self, kind: type[Node]) -> bool:
         return issubclass(kind, InstructionNode)
+
+    def may_spell(self, word: str) -> bool:
+        """False only if no instruction of its set, and no field of one, can contain the lower-case `word`."""
+        return True
 
     def lines(self) -> Iterator[Line]:
         """Every instruction, and every error. A subclass may do this faster without nodes."""

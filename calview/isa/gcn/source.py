@@ -153,9 +153,19 @@ class PieceReader:
 _HALVES: dict[str, Literal["lo", "hi", "whole"]] = {"32@lo": "lo", "32": "lo", "32@hi": "hi", "64": "whole"}
 
 
-def without_names(isa: InstructionSet, statement: Statement) -> bytes:
-    """The statement's bytes, with zeros for the distances to whatever it names."""
-    return PieceReader(isa, [statement], lambda *_: Piece()).piece_for(statement).data
+def without_names(isa: InstructionSet, text: str) -> bytes:
+    """The text's bytes, with zeros for the distances to whatever it names."""
+    statements = statements_in(text)
+    reader = PieceReader(isa, statements, lambda *_: Piece())
+    try:
+        return b"".join(reader.piece_for(statement).data for statement in statements)
+    except SourceError as error:
+        raise as_typed(error, text) from None
+
+
+def as_typed(error: SourceError, text: str) -> SourceError:
+    """A text of one line needs no number for it."""
+    return SourceError(error.reason, error.line if "\n" in text.strip() else 0, error.column)
 
 
 def lay_out(isa: InstructionSet, pieces: list[Piece]) -> list[Piece]:

@@ -4,12 +4,13 @@ It takes what people paste: a compiler's output with its directives, and the lis
 """
 
 import re
+import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from calview.core.codecs import parse_integer
 from calview.core.errors import SourceError
-from calview.core.text import quoted
+from calview.core.text import printable, quoted
 
 LARGEST_CODE = 64 << 20
 UNLISTED_BITS = "unlisted bits"
@@ -50,6 +51,15 @@ class Statement(NamedTuple):
     """An alignment in bytes, or the address that a pasted listing shows."""
     unlisted_bits: int = 0
     """Those that differ from the usual encoding of the text."""
+
+
+def raw_words(data: bytes) -> str:
+    return ".long " + ", ".join(f"0x{dword:08X}" for (dword,) in struct.iter_unpack("<I", data))
+
+
+def spelt(name: str) -> str:
+    """A symbol as source text must have it."""
+    return name if re.fullmatch(NAME, name, re.ASCII) else f'"{printable(name)}"'
 
 
 def label_on(line: str) -> str | None:

@@ -11,7 +11,7 @@ from calview.formats.code.gcn import GcnCode
 from calview.formats.code.terascale import TeraScaleCode
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.kernel import Kernel
-from calview.formats.model.listing import Code
+from calview.formats.model.listing import Code, InstructionNode
 from calview.reports.check.coverage import CodeBudget
 from calview.reports.check.findings import Finding
 from calview.reports.check.terascale import check_terascale
@@ -80,7 +80,8 @@ class CodeCheck:
             alike = [fault for fault in faults if fault.rule == rule]
             for fault in alike[:_MOST_OF_A_RULE]:
                 path = f"{code.path}/0x{routine.starts[fault.instruction]:04x}"
-                yield Finding(path, fault.severity, fault.message, (), rule)
+                mend = ((path, _after(fault.remedy, code.children[fault.instruction])),) if fault.remedy else ()
+                yield Finding(path, fault.severity, fault.message, mend, rule)
             if more := alike[_MOST_OF_A_RULE:]:
                 message = f"It has {len(more):,} more of these. 'calview disasm --annotate' shows them all."
                 yield Finding(code.path, more[0].severity, message, (), rule)
@@ -90,3 +91,9 @@ class CodeCheck:
         function = code.function()
         assert function is not None
         return code.children[function.routine.first_naming(registers)]
+
+
+def _after(remedy: str, instruction: Node) -> str:
+    """The remedy takes the instruction's place, so that a branch to it runs the remedy too."""
+    assert isinstance(instruction, InstructionNode)
+    return f"{remedy}\n{instruction.statement}"

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 
 from calview.core.node import Node
 from calview.core.text import counted
+from calview.formats.code.rewriting.counts import special_sgprs
 from calview.formats.hsa.kernel import HsaKernel, first_agpr
-from calview.formats.model.code_object import CodeObject
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.usage import Resource
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
-from calview.gpu.wave_start import has_architected_flat_scratch
-from calview.isa.gcn.register_sets import VCC, RegisterSet, highest_in, set_of, whole_file
+from calview.isa.gcn.register_sets import RegisterSet, highest_in, set_of
 from calview.isa.model import Registers
 from calview.reports.check.findings import Finding, Mend, Severity
 
@@ -40,20 +39,6 @@ def check_registers(kernel: Kernel, named: RegisterSet, find: Finder, is_edited:
             yield Finding(instruction.path, "error", message, _mend(kernel, gpu, file, number + 1), "code")
         elif most is not None and file == "s" and number >= 0:
             yield from _check_special_sgprs(kernel, gpu, named, most, find)
-
-
-def special_sgprs(kernel: Kernel, named: RegisterSet, *, with_xnack: bool = True) -> tuple[int, str]:
-    """Up to gfx9, some registers with names take the last of a wave's SGPRs: how many, and what they are."""
-    gpu, code_object = kernel.gpu, kernel.code_object
-    if gpu is None or not granules.has_sgpr_field(gpu) or not kernel.counts_special_sgprs:
-        return 0, ""
-    target = code_object.target if isinstance(code_object, CodeObject) else None
-
-    if has_architected_flat_scratch(gpu) or named & whole_file("flat_scratch"):
-        return 4 if gpu.generation < 8 else 6, "VCC and flat scratch"
-    if with_xnack and target and target.xnack in ("on", "any") and "xnack" in gpu.features:
-        return 4, "VCC and the xnack mask"
-    return (2, "VCC") if named & VCC else (0, "")
 
 
 def _check_special_sgprs(kernel: Kernel, gpu: Gpu, named: RegisterSet, most: int, find: Finder) -> Iterator[Finding]:

@@ -1,15 +1,14 @@
 """Editing the value under the cursor, and taking edits back."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from calview.core.codecs import Choice
 from calview.core.errors import CalviewError, EditError
 from calview.core.history import Edit
-from calview.core.node import Node
-from calview.formats.model.listing import InstructionNode
-from calview.tui.state.edit_preview import Preview, outcome_of, preview_of, previewed_instruction
+from calview.core.selectors import resolve
+from calview.formats.model.listing import Code, InstructionNode
+from calview.tui.dialogs.value_prompt import ValuePrompt, offer
 from calview.tui.state.question import Question
 from calview.tui.workspace import Shell, Workspace
 
@@ -26,50 +25,17 @@ def edit(workspace: Workspace, shell: Shell) -> None:
         shell.enter_bytes()
         shell.say("These are plain bytes: type hexadecimal digits over them. Tab leaves the pane.")
     else:
-        shell.ask(_ValuePrompt(workspace, shell, node).question)
 
+        def commit(text: str) -> None:
+            workspace.apply(lambda: workspace.document.set(node, text))
 
-class _ValuePrompt:
-    def __init__(self, workspace: Workspace, shell: Shell, node: Node) -> None:
-        self._workspace, self._shell, self._node = workspace, shell, node
-        self._initial = node.text.strip() if isinstance(node, InstructionNode) else node.text
-        closed = partial(workspace.preview, None)
-        self.question = Question(f"{node.name} =", self._commit, self._initial, "", self._changed, self._step, closed)
-
-    def _changed(self, text: str) -> None:
-        self._show(preview_of(self._node, text, all_choices=text == self._initial))
-
-    def _show(self, preview: Preview) -> None:
-        self._workspace.preview(preview)
-        self._shell.prompt.tell(*outcome_of(preview))
-        if preview.node.nearest(InstructionNode) and preview.splices:
-            self._shell.after_a_pause(partial(self._show_instruction, preview))
-
-    def _show_instruction(self, preview: Preview) -> None:
-        if self._workspace.overlays.preview is preview:
-            preview.holder_text = previewed_instruction(self._workspace.document, preview)
-            self._workspace.overlays_changed()
-
-    def _step(self, direction: int) -> None:
-        preview = self._workspace.overlays.preview
-        if preview and preview.choices:
-            index = 0 if preview.chosen is None else max(min(preview.chosen + direction, len(preview.choices) - 1), 0)
-            self._shell.prompt.fill(preview.choices[index].name)
-            stepped = preview_of(preview.node, preview.choices[index].name, all_choices=True)
-            stepped.choices, stepped.chosen = preview.choices, index
-            self._show(stepped)
-
-    def _commit(self, text: str) -> None:
-        preview = preview_of(self._node, text, all_choices=False)
-        if preview.word is None and not preview.error and preview.choices:
-            # Part of a name takes the entry that the list has marked.
-            text = preview.choices[0].name
-        self._workspace.apply(lambda: self._workspace.document.set(self._node, text))
+        shell.ask(ValuePrompt(workspace, shell, node, commit).question)
 
 
 def choose(workspace: Workspace, shell: Shell, choice: Choice) -> None:
-    shell.prompt.fill(choice.name)
-    shell.prompt.submit()
+    offer(shell, node := workspace.node.owner, choice.name)
+    if not isinstance(node, InstructionNode):
+        shell.prompt.submit()
 
 
 def replace_from_file(workspace: Workspace, shell: Shell) -> None:
@@ -99,5 +65,13 @@ def _travel(workspace: Workspace, edits: Sequence[Edit], verb: str, otherwise: s
     if not edits:
         raise CalviewError(otherwise)
     workspace.announce(edits, verb)
-    if edits[0].path != workspace.node.owner.path:
+    if edits[0].path != workspace.node.owner.path and not _is_in_view(workspace, edits[0]):
         workspace.go_to_path(edits[0].path)
+
+
+def _is_in_view(workspace: Workspace, edit: Edit) -> bool:
+    """The cursor is in code that was assembled anew, or that has moved to where the edit's path does not lead."""
+    code = workspace.node.owner.nearest(Code)
+    if code is None or code.path not in (edit.path, *(effect.path for effect in edit.effects)):
+        return False
+    return edit.path == code.path or resolve(workspace.document.root, edit.path) is None

@@ -1,36 +1,45 @@
-"""Inserting, duplicating, moving and removing pairs and metadata entries."""
+"""Inserting, duplicating, moving and removing pairs, metadata entries and instructions."""
 
 from functools import partial
 
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.core.selectors import ByteRange
-from calview.core.walking import follow, locate, trail_to
+from calview.core.walking import counterpart, follow, locate, trail_to
 from calview.formats.model.listing import InstructionNode
 from calview.formats.model.pairs import Pair
 from calview.reports.pasted import decimal_warning
+from calview.tui.dialogs.value_prompt import ValuePrompt
 from calview.tui.state.question import Question
 from calview.tui.workspace import Shell, Workspace
 
 
 def _entry(workspace: Workspace) -> Node:
-    """A field stands for the pair that it is part of."""
+    """A field stands for the pair or the instruction that it is part of."""
     workspace.require_writable()
     node = workspace.node.owner
-    return node.nearest(Pair) or (node.parent if node.is_minor and node.parent else node)
+    return (
+        node.nearest(Pair) or node.nearest(InstructionNode) or (node.parent if node.is_minor and node.parent else node)
+    )
 
 
 def _pair(workspace: Workspace, done: str) -> Pair:
     pair = _entry(workspace)
     if not isinstance(pair, Pair):
-        raise EditError(f"Only a pair can be {done}.")
+        raise EditError(f"Only a pair or an instruction can be {done}.")
     return pair
 
 
 def insert(workspace: Workspace, shell: Shell) -> None:
     node = _entry(workspace)
+    if isinstance(node, InstructionNode):
+        workspace.show(node)
+        shell.ask(ValuePrompt(workspace, shell, node, partial(_insert_code, workspace, node), "insert").question)
+        return
     if type(node).insert is Node.insert:
-        raise EditError("Nothing can be inserted here. Move to a pair, a metadata entry, or a note or map of them.")
+        raise EditError(
+            "Nothing can be inserted here. Move to an instruction, a pair, a metadata entry, or a note or map of them."
+        )
 
     def changed(text: str) -> None:
         try:
@@ -56,13 +65,32 @@ def _insert(workspace: Workspace, node: Node, text: str) -> None:
         workspace.show(added.nearest(Pair) or siblings[min(now.index + 1, len(siblings) - 1)])
 
 
+def _insert_code(workspace: Workspace, node: InstructionNode, text: str) -> None:
+    workspace.apply(lambda: workspace.document.insert(node, text))
+    _show_neighbour(workspace, node, 1)
+
+
+def _show_neighbour(workspace: Workspace, old: Node, direction: int) -> None:
+    """Of the place that an instruction had among its siblings."""
+    assert old.parent is not None
+    siblings = counterpart(workspace.document.root, old.parent).children
+    workspace.show(siblings[max(min(old.index + direction, len(siblings) - 1), 0)])
+
+
 def duplicate(workspace: Workspace, shell: Shell) -> None:
+    if isinstance(node := _entry(workspace), InstructionNode):
+        _insert_code(workspace, node, node.statement)
+        return
     pair = _pair(workspace, "duplicated")
     _insert(workspace, pair, f"0x{pair.key:X}=0x{pair.code:X}")
 
 
 def move(workspace: Workspace, shell: Shell, direction: int) -> None:
-    """Swap a pair with its neighbour, which needs no size mended."""
+    """Swap an instruction or a pair with its neighbour."""
+    if isinstance(node := _entry(workspace), InstructionNode):
+        workspace.apply(lambda: workspace.document.set(node.listing, node.source_after_move(direction)), "Moved in")
+        _show_neighbour(workspace, node, direction)
+        return
     pair, whole = _pair(workspace, "moved"), workspace.byte_cursor.whole
     offset = pair.offset + direction * pair.size
     other = locate(whole, offset).nearest(Pair)
@@ -78,8 +106,12 @@ def move(workspace: Workspace, shell: Shell, direction: int) -> None:
 
 def remove(workspace: Workspace, shell: Shell) -> None:
     """An instruction is made to do nothing, so that no other moves."""
-    node = _entry(workspace)
-    if instruction := node.nearest(InstructionNode):
-        workspace.apply(lambda: workspace.document.set(instruction, instruction.nop_text()))
+    if isinstance(node := _entry(workspace), InstructionNode):
+        workspace.apply(lambda: workspace.document.set(node, node.nop_text()))
     else:
-        workspace.apply(lambda: workspace.document.remove(node))
+        delete(workspace, shell)
+
+
+def delete(workspace: Workspace, shell: Shell) -> None:
+    node = _entry(workspace)
+    workspace.apply(lambda: workspace.document.remove(node))

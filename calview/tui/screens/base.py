@@ -1,7 +1,8 @@
 """What every screen over a workspace has: the bars, the prompt, and the way from a key to its action."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, cast
 
@@ -11,7 +12,7 @@ from textual.timer import Timer
 
 from calview.core.errors import CalviewError, NoRoomError
 from calview.core.node import Node, explain_failure
-from calview.core.storage import LARGE_FILE
+from calview.core.storage import LARGE_FILE, reason
 from calview.core.text import printable, shorten
 from calview.tui import dispatch
 from calview.tui.drawing.canvas import Covered, CursorPane
@@ -93,7 +94,7 @@ class WorkspaceScreen(Screen[None], Covered):
     def on_paste(self, event: events.Paste) -> None:
         """Pasted text is never taken for commands."""
         if self.prompt.question:
-            self.guarded(partial(self.prompt.type_text, " ".join(event.text.strip().splitlines())))
+            self.guarded(partial(self.prompt.paste, event.text))
         elif self.is_in_bytes:
             self.perform("paste_bytes", event.text)
 
@@ -186,6 +187,20 @@ class WorkspaceScreen(Screen[None], Covered):
         self.say(f"Sent {what} to the terminal's clipboard (OSC 52): {shorten(safe, 60)}", "good")
 
     # The prompt and the footer
+
+    def run_in_terminal(self, command: Sequence[str]) -> int:
+        import subprocess
+
+        try:
+            with nullcontext() if self.app.is_headless else self.app.suspend():
+                try:
+                    return subprocess.run(command, check=False).returncode
+                except OSError as error:
+                    # Textual would not take the terminal back if this left the block.
+                    failure = reason(error)
+        finally:
+            self.app.refresh(layout=True)
+        raise CalviewError(f"Cannot start {command[0]}: {failure}. Set EDITOR to the editor that you use.")
 
     def _prompt_closed(self) -> None:
         self.status.display = True

@@ -99,6 +99,8 @@ class CodeScreen(WorkspaceScreen):
             ("peak", "peak", reading.live),
             ("search", "search", True),
             ("insert", "insert", is_writable),
+            ("delete", "delete", is_writable),
+            ("edit_source", "editor", is_writable),
             ("fold", "fields", True),
             ("arguments", "arguments", reading.kernel),
             ("view", "source", reading.frames),
@@ -214,7 +216,10 @@ class CodeScreen(WorkspaceScreen):
         self._go_to_row(row)
         usage = view.reading.kernel.usage if view.reading.kernel else None
         given = getattr(usage, f"{view.live_file}gprs_allocated", None)
-        self.say(f"{count} {FILE_NAMES[view.live_file]} are live here{f', of {given} allocated' if given else ''}.")
+        live = (
+            f"{counted(count, FILE_NAMES[view.live_file].removesuffix('s'))} {'is' if count == 1 else 'are'} live here"
+        )
+        self.say(f"{live}, of {given} allocated." if given else f"{live}.")
 
     def _count_next_file(self) -> None:
         files = self._live_counts()

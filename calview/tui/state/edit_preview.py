@@ -6,6 +6,7 @@ from calview.core.codecs import Choice, parse_integer
 from calview.core.content import Splice
 from calview.core.document import Document
 from calview.core.errors import CalviewError
+from calview.core.history import Action
 from calview.core.node import Node, Source, Write, splices_of
 from calview.core.numbers import Number
 from calview.core.packed import Packed
@@ -16,7 +17,7 @@ from calview.formats.model.listing import InstructionNode
 from calview.reports.pasted import decimal_warning
 from calview.tui.drawing.text_layout import Piece
 
-_MOST_BYTES_SHOWN = 8
+_MOST_BYTES_SHOWN, _MOST_COMPLETIONS = 8, 100
 
 
 class Preview:
@@ -28,6 +29,8 @@ class Preview:
         self.typed = typed
         self.splices = splices
         """Those that keep their size. Others are told of in `notes`."""
+        self.growth = 0
+        """Of code."""
         self.word: int | None = None
         """The new value of the register, or other word, that the node is part of."""
         self.holder_text = ""
@@ -58,23 +61,45 @@ class Preview:
         return node.layout.extract(self.word) if same_word and is_sure else None
 
 
-def preview_of(node: Node, text: str, *, all_choices: bool) -> Preview:
-    preview = Preview(node, typed=text)
-    preview.choices = _matching(node.choices, "" if all_choices else text)
+def preview_of(node: Node, text: str, *, all_choices: bool, action: Action = "set") -> Preview:
+    preview, is_code = Preview(node, typed=text), isinstance(node, InstructionNode)
+    preview.choices = (
+        _completions(node.choices, text) if is_code else _matching(node.choices, "" if all_choices else text)
+    )
     try:
-        writes = node.encode(text)
+        writes = node.draft(text, action)
     except CalviewError as error:
         # Part of a name is no mistake while the list below still offers something for it.
         preview.error = "" if preview.choices and text.strip() and parse_integer(text) is None else str(error)
-        preview.chosen = 0 if not preview.error else None
+        preview.chosen = 0 if not (preview.error or is_code) else None
         return preview
     preview.splices = [splice for splice in splices_of(writes) if not splice.growth]
     preview.notes = [*filter(None, [decimal_warning(text, node)]), *_notes(node, writes)]
-    if isinstance(node, Number):
+    if is_code and (growth := sum(write.growth for write in writes)):
+        # A longer instruction is shown over the bytes that it will push away.
+        own = [splice for splice in splices_of(writes) if node.offset <= splice.offset <= node.end][:1]
+        preview.splices = [_overlaid(node, splice) for splice in own if splice.size <= node.size]
+        preview.growth = growth
+    if isinstance(node, Number) and action == "set":
         preview.word = _new_word(node, text, preview)
-        code = preview.code_of(node)
+        code = None if is_code else preview.code_of(node)
         preview.chosen = next((index for index, choice in enumerate(preview.choices) if choice.code == code), None)
     return preview
+
+
+def _overlaid(node: Node, splice: Splice) -> Splice:
+    data = splice.data[: node.source.content.size - splice.offset]
+    return Splice(splice.offset, len(data), data)
+
+
+def _completions(mnemonics: Sequence[Choice], text: str) -> Sequence[Choice]:
+    """While the first word is typed."""
+    start = text.lstrip().lower()
+    return (
+        [one for one in mnemonics if one.name.lower().startswith(start)][:_MOST_COMPLETIONS]
+        if start and " " not in start
+        else ()
+    )
 
 
 def _matching(choices: Sequence[Choice], text: str) -> Sequence[Choice]:
@@ -116,6 +141,10 @@ def outcome_of(preview: Preview) -> list[Piece]:
     if decimal_warning(preview.typed, node):
         word = preview.typed.strip()
         return [(f"! decimal, so 0x{int(word):08X}. For hexadecimal, type 0x{word}", "changed")]
+    if preview.growth:
+        data = b"".join(splice.data for splice in preview.splices)
+        shown = data[: 2 * _MOST_BYTES_SHOWN].hex(" ") + ("…" if len(data) > 2 * _MOST_BYTES_SHOWN else "")
+        return [(f"{preview.growth:+} bytes  ", "good"), (shown, "changed")]
     pieces: list[Piece] = []
     if isinstance(node, Number) and preview.word is not None:
         holder, code = node.holder, node.layout.extract(preview.word)

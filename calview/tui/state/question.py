@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+LINE_BREAK = "⏎"
+
 
 class Question(NamedTuple):
     label: str
@@ -14,3 +16,5 @@ class Question(NamedTuple):
     step: Callable[[int], object] | None = None
     """Up and down."""
     closed: Callable[[], object] | None = None
+    takes_lines: bool = False
+    """Pasted lines are joined with `LINE_BREAK`, and not with spaces."""

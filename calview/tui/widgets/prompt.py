@@ -7,7 +7,7 @@ from textual import events
 from calview.core.errors import CalviewError
 from calview.tui.drawing.canvas import Canvas
 from calview.tui.drawing.text_layout import Line, Piece, cut, fit, line_width, width_of
-from calview.tui.state.question import Question
+from calview.tui.state.question import LINE_BREAK, Question
 from calview.tui.widgets.typed_line import TypedLine
 
 _NARROWEST_FIELD = 12
@@ -61,6 +61,10 @@ class Prompt(Canvas):
     def type_text(self, text: str) -> None:
         self._typed.insert(text)
         self._answer_change()
+
+    def paste(self, text: str) -> None:
+        joint = LINE_BREAK if self.question and self.question.takes_lines else " "
+        self.type_text(joint.join(line.replace("\t", " ") for line in text.strip().splitlines()))
 
     def submit(self) -> None:
         question = self.question
