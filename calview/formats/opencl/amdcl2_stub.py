@@ -16,6 +16,7 @@ from calview.formats.hsa.kernel_code import KERNEL_CODE, KernelCode
 from calview.formats.hsa.stages import field_of
 from calview.formats.model.image import KernelPart, gpu_of
 from calview.formats.model.kernel import Copy, Kernel
+from calview.formats.model.listing import Code
 from calview.formats.model.usage import Resource, Usage
 from calview.formats.opencl.amdcl2_metadata import CLRX, unknown
 from calview.gpu import granules
@@ -85,6 +86,7 @@ class Stub(KernelRecord[_StubRow]):
 
 class KernelBinary(KernelPart):
     about = "One kernel: a stub, its amd_kernel_code_t and its code."
+    is_elastic = True
 
     def __init__(self, parent: Node, name: str, offset: int, size: int) -> None:
         super().__init__(parent, f"{name}.binary", offset, size)
@@ -122,6 +124,10 @@ class StubbedKernel(Kernel):
         if not isinstance(self._header, KernelCode) or self.gpu is None:
             return None
         return hsa_presets(self.gpu, self._header.row.COMPUTE_PGM_RSRC2, self._header.row.kernel_code_properties)
+
+    def code_copies(self) -> Iterable[Copy]:
+        if isinstance(self._stub, Stub) and isinstance(self._code, Code):
+            yield Copy(self._stub.child("instrsNum"), self._code.row_count)
 
     def copies(self, resource: Resource, amount: int) -> Iterable[Copy]:
         for record in (self._header, self._stub):

@@ -22,7 +22,7 @@ from calview.formats.elf.sections import SymbolSection
 from calview.formats.model.code_object import CodeObject, Kernels
 from calview.formats.model.kernel import Copy, Kernel
 from calview.formats.model.usage import Resource, Usage
-from calview.formats.opencl.parts import KERNEL_HEADER, MetadataText
+from calview.formats.opencl.parts import KERNEL_HEADER, IlText, MetadataText
 from calview.formats.registry import open_image
 from calview.gpu import granules
 from calview.gpu.cal_machines import container_gpu, container_machines
@@ -140,7 +140,7 @@ class OpenClContainer(CodeObject, ElfFile):
             elif role.endswith("metadata"):
                 yield MetadataText(*place)
             elif role == "amdil":
-                yield Prose(*place, "The kernel as IL text.")
+                yield IlText(*place)
             else:
                 yield Blob(*place, "Data of the program.")
 

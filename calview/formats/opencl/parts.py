@@ -11,6 +11,7 @@ from calview.core.leaves import Prose, Text
 from calview.core.node import Node, Write
 from calview.core.records import Field, Record
 from calview.core.text import decode_text
+from calview.formats.code import IL_CAUTION
 from calview.formats.model.arguments import Argument, ArgumentList
 
 _FLAGS = (
@@ -79,6 +80,15 @@ def _argument(index: int, tag: str, fields: Sequence[str], type_name: str | None
         kind, size = "by_value", (number(2) or 0) * _ELEMENT_SIZES.get("".join(fields[1:2]), 0) or None
     at = _BUFFER_FIELDS[tag]
     return Argument(index, fields[0] or None, type_name, kind, number(at + 1), size, f"cb{number(at)}")
+
+
+class IlText(Prose):
+    about = "The kernel as IL text."
+    resizable = True
+
+    @property
+    def caution(self) -> str:
+        return IL_CAUTION
 
 
 class MetadataText(Prose, ArgumentList):
