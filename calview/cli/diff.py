@@ -15,6 +15,7 @@ from calview.core.paths import unquote
 from calview.core.text import counted
 from calview.formats.model.demangling import demangle, short_name
 from calview.reports.diff import Change, compare, compare_parts, compare_resources, selected_pairs
+from calview.reports.diff.changes import same_bytes
 
 EXAMPLES = """
 calview diff demo:cal demo:unknown
@@ -78,6 +79,8 @@ def run(arguments: Namespace) -> int:
         _print_changes(changes, None if arguments.all_lines else _LINES_SHOWN)
         if not count:
             same = "The files are identical." if arguments.selector is None else "The selected parts are the same."
+            if arguments.selector is None and not same_bytes(old, new):
+                same = "The pairs are the same."
             remark("The kernels use the same resources." if only_resources else same)
     if arguments.fail_on_growth and grown:
         remark(f"Resources grew in {counted(len(grown), 'kernel')}.")

@@ -1,6 +1,6 @@
 """Decode one key, or a listing of pairs on standard input. Keys and values are hexadecimal.
 
-Also looks up a word of AMD IL, or an instruction's mnemonic."""
+Also looks up a type of note, a field, a named value, a word of AMD IL, or an instruction's mnemonic."""
 
 import re
 import sys
@@ -17,7 +17,7 @@ from calview.core.text import did_you_mean, shorten
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu
 from calview.gpu.registers import FIRST_PAL_KEY
-from calview.reports.pasted import parse_hexadecimal, parse_listing
+from calview.reports.pasted import parse_hexadecimal, read_listing
 
 if TYPE_CHECKING:
     from calview.isa.vocabulary import Term
@@ -26,6 +26,8 @@ EXAMPLES = """
 calview explain --gpu rv770 A214 72000003
 calview explain --gpu tahiti COMPUTE_PGM_RSRC2
 calview explain 0x80001041
+calview explain PROGINFO
+calview explain IMM_UAV
 calview explain dcl_input
 calview explain --gpu gfx1030 v_fma_f32
 printf 'A214 72000003\\nA215 2\\n' | calview explain --gpu rv770
@@ -34,7 +36,7 @@ _HAS_DIGITS_OF_A_KEY = re.compile(r"(?=.*[0-9])(0x)?[0-9a-f]+", re.IGNORECASE)
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("key", metavar="KEY", nargs="?", help="a key in hexadecimal, a name, an IL word or a mnemonic")
+    parser.add_argument("key", metavar="KEY", nargs="?", help="a key in hexadecimal, or any name that calview shows")
     parser.add_argument("value", metavar="VALUE", nargs="?", help="its value in hexadecimal")
     options.add_json(parser)
 
@@ -47,7 +49,7 @@ def run(arguments: Namespace) -> int:
     if is_word and not names.find(gpu, arguments.key):
         from calview.reports.reference import look_up
 
-        if terms := look_up(arguments.key.strip(), gpu):
+        if terms := look_up(arguments.key.strip(), gpu, names):
             _print_terms(terms, as_json=arguments.json)
             return 0
     pairs = _read_listing(gpu, names) if is_listing else [_one_pair(arguments.key, arguments.value, gpu, names)]
@@ -67,15 +69,8 @@ def _read_listing(gpu: Gpu | None, names: Names) -> list[tuple[int, int | None]]
     if sys.stdin.isatty():
         remark("Paste the listing, then press Ctrl-D.")
 
-    def key_named(word: str) -> int | None:
-        register = names.find(gpu, word)
-        return register.key if register else None
-
-    listing = parse_listing(read_piped_text(), key_named)
-    if listing.skipped:
-        remark(
-            f"Skipped as text: line{'s' if len(listing.skipped) > 1 else ''} {shorten(str(listing.skipped)[1:-1], 80)}."
-        )
+    listing = read_listing(read_piped_text(), gpu, names)
+    remark(listing.notice)
     return list(listing.pairs)
 
 
@@ -88,7 +83,7 @@ def _one_pair(key_text: str, value_text: str | None, gpu: Gpu | None, names: Nam
         from calview.reports.reference import known_words
 
         whose = f"a name that {gpu.family_label} has" if gpu else "a name that calview knows (a register's needs --gpu)"
-        hint = did_you_mean(key_text, [*names.all_names(gpu), *known_words(gpu)])
+        hint = did_you_mean(key_text, [*names.all_names(gpu), *known_words(gpu, names)])
         raise CalviewError(f"'{shorten(key_text, 60)}' is neither hexadecimal nor {whose}.{hint}")
     value = None if value_text is None else parse_hexadecimal(value_text)
     if value_text is not None and value is None:

@@ -1,14 +1,20 @@
 """Arguments that several commands share."""
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 
 from calview import api
 from calview.cli.output import remark
+from calview.core.content import Content
 from calview.core.document import Document
+from calview.core.errors import CalviewError
+from calview.formats.model.settings import Settings
 from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
 from calview.gpu.user_config import load_names
+
+_MOST_PIPED = 64 << 20
 
 
 def add_file(parser: ArgumentParser) -> None:
@@ -43,4 +49,18 @@ def chosen_names(arguments: Namespace) -> Names:
 def open_document(arguments: Namespace, path: str | None = None, *, read_only: bool = True) -> Document:
     """The command's FILE, or `path`, with the naming options applied."""
     name = arguments.file if path is None else path
+    if name == "-" and not os.path.lexists(name):
+        settings = Settings(chosen_gpu(arguments), chosen_names(arguments))
+        return api.open_content("standard input", Content(_piped_bytes()), settings, read_only=read_only)
     return api.open(name, gpu=chosen_gpu(arguments), names=chosen_names(arguments), read_only=read_only)
+
+
+def _piped_bytes() -> bytes:
+    if sys.stdin is None:
+        raise CalviewError("There is no standard input to read.")
+    if sys.stdin.isatty():
+        remark("Paste the listing, then press Ctrl-D.")
+    data = sys.stdin.buffer.read(_MOST_PIPED + 1)
+    if len(data) > _MOST_PIPED:
+        raise CalviewError(f"Standard input has more than {_MOST_PIPED >> 20} MiB. Give the name of a file instead.")
+    return data

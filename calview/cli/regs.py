@@ -11,6 +11,7 @@ from calview.cli.output import paint, print_rows
 from calview.cli.streams import has_reader
 from calview.cli.terminal import terminal_width
 from calview.formats.model.image import gpu_of, kernel_name_of
+from calview.formats.model.pairs import PairGroup
 from calview.formats.model.registers import RegisterValue
 from calview.reports.registers import register_row, register_values
 
@@ -20,6 +21,8 @@ calview regs demo:cal --gpu evergreen
 calview regs demo:hsa --json
 """
 _INDENT = " " * 10
+_NAME_WIDTH = 45
+"""The longest built-in name of a loader key."""
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,6 +42,8 @@ def run(arguments: Namespace) -> int:
         for node in values:
             if heading != (heading := _heading(node)):
                 print(paint(heading, "bold"))
+            if isinstance(group := node.parent, PairGroup) and node.index == 0:
+                print(f"{_INDENT}{paint(group.name.ljust(_NAME_WIDTH))} {paint(group.summary, 'cyan')}")
             _print_value(node, width)
         if_nothing = f"No register values were found in {document.name}." if heading is None else ""
     tell_how_it_was_read(document, if_nothing)
@@ -57,7 +62,7 @@ def _print_value(node: RegisterValue, width: int) -> None:
     # The value is always in hexadecimal, which is how `explain` reads it.
     word = f"0x{node.code:08X}"
     meaning = "  ".join(filter(None, ("" if node.text == word else node.text, "" if node.fields else node.summary)))
-    print(f"{key:>8}  {paint(name + own):<44} {paint(word, 'cyan')}  {paint(meaning, 'dim')}".rstrip())
+    print(f"{key:>8}  {paint(name + own):<{_NAME_WIDTH}} {paint(word, 'cyan')}  {paint(meaning, 'dim')}".rstrip())
     fields = (field for field in node.children if node.fields and not field.is_minor)
     # No-break spaces keep a field and its meaning on one line.
     words = (

@@ -28,6 +28,7 @@ class Names:
         """Of two that apply to one key, the later wins."""
         self.files = files
         """The names files that the user gave, besides the one in the config folder."""
+        self._keys_by_name: dict[Gpu | None, dict[str, int]] = {}
 
     @cached_property
     def _user_by_key(self) -> "dict[int, list[UserName]]":
@@ -70,9 +71,10 @@ class Names:
 
     def find(self, gpu: Gpu | None, name: str) -> Register | None:
         """By name, in any case. A loader key's prefix may be left out, and a renamed key keeps its old name too."""
-        named = (*reversed(self._builtin_names(gpu).items()), *self._user_names(gpu).items())
-        keys = {known.upper(): key for key, known in named}
-        wanted = name.strip().upper()
+        if gpu not in self._keys_by_name:
+            named = (*reversed(self._builtin_names(gpu).items()), *self._user_names(gpu).items())
+            self._keys_by_name[gpu] = {known.upper(): key for key, known in named}
+        keys, wanted = self._keys_by_name[gpu], name.strip().upper()
         key = keys.get(wanted, keys.get(LOADER_PREFIX + wanted))
         return None if key is None else self.lookup(gpu, key)
 
@@ -90,6 +92,10 @@ class Names:
     def all_names(self, gpu: Gpu | None) -> list[str]:
         """In the order of their keys."""
         return [name for _, name in sorted(self._names(gpu).items())]
+
+    def all_registers(self, gpu: Gpu | None) -> list[Register]:
+        """Every key that has a name, in the order of the keys."""
+        return [register for key in sorted(self._names(gpu)) if (register := self.lookup(gpu, key))]
 
     def nearest(self, gpu: Gpu | None, key: int, most: int = 4) -> list[Register]:
         """The named keys of the same kind that lie closest to `key`, in the order of their keys."""

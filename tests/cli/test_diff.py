@@ -45,3 +45,17 @@ def test_a_long_listing_is_cut_short(capsys, changed):
     assert "more, which --all-lines lists" in capsys.readouterr().out
     main(["diff", "demo:hsa", path, "--all-lines"])
     assert capsys.readouterr().out.count("s_nop 0") == 29
+
+
+def test_a_selector_compares_that_part_alone(cli, image, tmp_path):
+    cli("set", image, "NUM_GPRS=5", "header/e_version=2", "-o", other := tmp_path / "other")
+    status, out, _ = cli("diff", image, other, "PROGINFO")
+    assert (status, out) == (1, "encoding0/notes/PROGINFO/SQ_PGM_RESOURCES_PS/NUM_GPRS  3 → 5\n")
+    assert cli("diff", image, other, "code") == (0, "", "The selected parts are the same.\n")
+    assert "NUM_GPRS" in cli("diff", image, other, "kernels/kernel").out
+    assert cli("diff", image, other, "nowhere").status == cli("diff", image, other, "code", "--resources").status == 2
+
+
+def test_each_file_may_have_its_own_selector(cli):
+    out = cli("diff", "demo:hsa", "demo:hsa", "saxpy/descriptor=block_sum/descriptor").out
+    assert ".rodata/block_sum.kd/group_segment_fixed_size  0 → 1024" in out

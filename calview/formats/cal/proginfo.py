@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from calview.core.content import Splice
 from calview.core.node import Node, Write
 from calview.formats.elf.pairs_note import PairsNote
-from calview.formats.model.pairs import PAIR, Pair, entry_bytes, read_pairs, require_whole_pairs
+from calview.formats.model.pairs import PAIR, Pair, PairGroup, entry_bytes, read_pairs, require_whole_pairs
 from calview.formats.model.settings import settings_of
 
 USER_ELEMENT_COUNT = 0x80001000
@@ -21,24 +21,29 @@ def user_data_end(values: Mapping[int, int]) -> int | None:
     return values.get(in_use[-1] + 2, 0) + values.get(in_use[-1] + 3, 0) if in_use else 0
 
 
+def proginfo_nodes(parent: Node, start: int, size: int) -> Iterable[Node]:
+    """The four pairs of each element of user data are a group."""
+    pairs = read_pairs(parent.source.content.read(start, size))
+    keys = [key for key, _ in pairs]
+    in_use = dict(pairs).get(USER_ELEMENT_COUNT, len(USER_ELEMENT_KEYS))
+    grouped = settings_of(parent).names.builtin
+    index = 0
+    while index < len(keys):
+        key, offset = keys[index], start + index * PAIR.size
+        if grouped and key in USER_ELEMENT_KEYS and keys[index : index + 4] == list(range(key, key + 4)):
+            yield UserElement(parent, offset, USER_ELEMENT_KEYS.index(key), in_use)
+            index += 4
+        else:
+            yield Pair(parent, offset, key)
+            index += 1
+    require_whole_pairs(start, size)
+
+
 class ProgramInfo(PairsNote):
     aliases = ("programinfo",)
 
     def decode_payload(self) -> Iterable[Node]:
-        pairs = read_pairs(self.payload)
-        keys = [key for key, _ in pairs]
-        in_use = dict(pairs).get(USER_ELEMENT_COUNT, len(USER_ELEMENT_KEYS))
-        grouped = settings_of(self).names.builtin
-        index = 0
-        while index < len(keys):
-            key, offset = keys[index], self.payload_offset + index * PAIR.size
-            if grouped and key in USER_ELEMENT_KEYS and keys[index : index + 4] == list(range(key, key + 4)):
-                yield UserElement(self, offset, USER_ELEMENT_KEYS.index(key), in_use)
-                index += 4
-            else:
-                yield Pair(self, offset, key)
-                index += 1
-        require_whole_pairs(self.payload_offset, self.payload_size)
+        return proginfo_nodes(self, self.payload_offset, self.payload_size)
 
     def pair(self, key: int) -> Pair | None:
         return next(iter(self.pairs(key)), None)
@@ -48,7 +53,7 @@ class ProgramInfo(PairsNote):
         return [child for child in self.children if isinstance(child, Pair) and child.key == key]
 
 
-class UserElement(Node):
+class UserElement(PairGroup):
     about = "Four pairs that together tell the loader to put one thing in SGPRs before the kernel starts."
     is_elastic = True
 

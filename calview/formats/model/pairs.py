@@ -113,6 +113,15 @@ class Pair(KeyedValue):
         return [Write(self, [Splice(self.offset, self.size, b"")])]
 
 
+class PairGroup(Node):
+    """Neighbouring pairs that say one thing together, which is its summary."""
+
+
+def ungrouped(node: Node) -> list[Node]:
+    """The children, with the pairs of each group in its place."""
+    return [one for child in node.children for one in (child.children if isinstance(child, PairGroup) else [child])]
+
+
 def read_pairs(data: bytes) -> list[tuple[int, int]]:
     return [*PAIR.unpack_all(data)]
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from calview.core.node import Node
 from calview.core.text import counted, shorten
+from calview.formats.model.image import Image
 
 Kind = Literal["changed", "added", "removed"]
 Subject = Literal["resource", "kernel", "field", "code", "text", "bytes", "layout"]
@@ -83,7 +84,13 @@ def _chunk_pairs(old: Node, new: Node) -> Iterator[tuple[bytes, bytes]]:
 
 
 def same_bytes(old: Node, new: Node) -> bool:
-    return old.size == new.size and all(was == now for was, now in _chunk_pairs(old, new))
+    if old.size != new.size or not all(was == now for was, now in _chunk_pairs(old, new)):
+        return False
+    # A section of bundles also stands for those that have moved out of it.
+    if isinstance(old, Image) and len(old.spans) + len(new.spans) > 2:
+        was, now = ([node.source.content.read(*span) for span in node.spans[1:]] for node in (old, new))
+        return was == now
+    return True
 
 
 def byte_changes(old: Node, new: Node, subject: Subject = "bytes") -> Iterator[Change]:

@@ -6,11 +6,14 @@ from calview.core.leaves import Gap
 from calview.core.node import Node
 from calview.core.numbers import Number
 from calview.formats.code.sections import Padding
+from calview.formats.elf.headers import SectionHeader, SegmentTable
 from calview.formats.elf.references import PRIVATE_PREFIX
 from calview.formats.elf.sections import DynamicTable, StringTable, SymbolEntry
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import Image
 from calview.formats.model.listing import Code
+from calview.formats.offload.fat_binary import SECTION_NAME, FatBinary, MovedBundles
+from calview.formats.offload.host import HostFile
 from calview.reports.diff.addresses import patch_of
 
 # Fields that say where something is or how large, and tables that are worked out from others.
@@ -36,7 +39,9 @@ def is_layout(node: Node) -> bool:
     parent = node.parent
     if isinstance(node, Gap):
         return not any(chunk.strip(b"\0") for chunk in node.source.content.chunks(node.offset, node.size))
-    if isinstance(node, Padding):
+    if isinstance(node, Padding | MovedBundles) or (isinstance(parent, FatBinary) and node.is_minor):
+        return True
+    if isinstance(node.nearest(Image), HostFile) and _follows_bundles(node):
         return True
     if isinstance(node, Code):
         return node.is_minor and _PADDING.fullmatch(node.data) is not None
@@ -46,6 +51,13 @@ def is_layout(node: Node) -> bool:
         return isinstance(node, Number) or node.name == "hash"
     is_dynamic = node.name == "d_val" and node.nearest(DynamicTable) is not None
     return node.name in _LAYOUT or is_dynamic or isinstance(parent, StringTable)
+
+
+def _follows_bundles(node: Node) -> bool:
+    """What a host file changes when a bundle moves to a segment of its own."""
+    if isinstance(node, SectionHeader):
+        return node.name == SECTION_NAME and node.ordinal > 1
+    return isinstance(node, SegmentTable) or (node.name == "binary" and isinstance(node, Number))
 
 
 def is_incidental(node: Node) -> bool:

@@ -12,12 +12,16 @@ from calview.core.walking import find_all
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import Image
 from calview.formats.model.listing import Code
+from calview.formats.model.pairs import ungrouped
+from calview.formats.offload.fat_binary import MovedBundles
+from calview.formats.pasted.listing import ListedPairs, PastedListing
 from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, may_lead_elsewhere, patch_changes, patch_of
 from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
 from calview.reports.diff.layout import is_incidental, is_layout
 from calview.reports.diff.listings import code_changes, text_changes
 from calview.reports.diff.matching import Match, match
 from calview.reports.diff.resources import resource_changes
+from calview.reports.diff.selection import pairs_against_listing
 
 # Clang names a copy of an OpenCL kernel's body for the kernel.
 _KERNEL_BODY = "__clang_ocl_kern_imp_"
@@ -29,7 +33,9 @@ def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterato
     Offsets and sizes that merely follow from other changes come only with `offsets`. None comes now and then, so that
     a caller can show progress or stop.
     """
-    if is_repackaged(old_root, new_root):
+    if isinstance(old_root, PastedListing) or isinstance(new_root, PastedListing):
+        yield from compare_parts([pairs_against_listing(old_root, new_root)], offsets=offsets)
+    elif is_repackaged(old_root, new_root):
         yield Change("/", old_root.summary, new_root.summary)
         for pair in _draining(code_object_pairs(old_root, new_root)):
             yield from _Walk(offsets).pair(*pair)
@@ -131,7 +137,10 @@ class _Walk:
         for change in self._by_meaning(old, new):
             is_shown |= change is not None
             yield change
-        if not is_shown:
+        if not is_shown and isinstance(old, ListedPairs) != isinstance(new, ListedPairs):
+            orders = ([pair.key for pair in ungrouped(side) if pair.key is not None] for side in (old, new))
+            yield Change(new.path, "the pairs", "in another order") if next(orders) != next(orders) else None
+        elif not is_shown:
             is_framing = (is_layout(old) and is_layout(new)) or not (new.is_leaf or old.is_leaf)
             yield from byte_changes(old, new, "layout" if is_framing else "bytes")
 
@@ -150,7 +159,7 @@ class _Walk:
                 yield changed(old, new, "layout" if is_layout(old) and is_layout(new) else "field")
         elif not (isinstance(old, Code) and isinstance(new, Code)):
             with old.visit() as before, new.visit() as after:
-                for pair in match(owners_among(before), owners_among(after)):
+                for pair in match(*_compared(old, before, new, after)):
                     yield from self.pair(*pair) if not isinstance(new, Number) else self._field(*pair)
             yield None
 
@@ -176,7 +185,15 @@ class _Walk:
 
 
 def owners_among(children: Sequence[Node]) -> list[Node]:
-    return [child for child in children if child.error or not child.is_view]
+    return [child for child in children if child.error or not (child.is_view or isinstance(child, MovedBundles))]
+
+
+def _compared(old: Node, before: Sequence[Node], new: Node, after: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+    """A listing has no note around its pairs."""
+    was, now = owners_among(before), owners_among(after)
+    if isinstance(old, ListedPairs) or isinstance(new, ListedPairs):
+        return [node for node in was if not node.is_minor], [node for node in now if not node.is_minor]
+    return was, now
 
 
 def _is_one_value(old: Node, new: Node) -> bool:

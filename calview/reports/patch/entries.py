@@ -18,19 +18,19 @@ from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import load, parse_value, split_entry
 from calview.formats.metadata.scalars import Item
 from calview.formats.metadata.yaml_nodes import YamlCollection, YamlItem
-from calview.formats.model.pairs import KeyCodec, parse_entry
+from calview.formats.model.pairs import KeyCodec, parse_entry, ungrouped
 from calview.formats.model.registers import KeyedValue
 from calview.formats.pal.registers import Registers
+from calview.formats.pasted.listing import ListedPairs
 from calview.reports.patch.hunks import Cutter, Finder, patched, rows_of
 from calview.reports.patch.model import Hunk, MisfitError, Row, Verb
-from calview.reports.patch.places import ungrouped
 from calview.reports.patch.site import Site
 
 _METADATA = (Collection, YamlCollection)
 
 
 def is_list(node: Node) -> bool:
-    return isinstance(node, (PairsNote, ConfigRun, *_METADATA))
+    return isinstance(node, (PairsNote, ListedPairs, ConfigRun, *_METADATA))
 
 
 def is_entry(node: Node) -> bool:

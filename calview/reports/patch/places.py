@@ -10,11 +10,11 @@ from calview.core.node import Node
 from calview.core.paths import quote, split_ordinal, unquote
 from calview.core.text import did_you_mean, shorten
 from calview.core.walking import find_all
-from calview.formats.cal.proginfo import UserElement
 from calview.formats.code.sections import CodeSection
 from calview.formats.model.code_object import CodeObject, kernels_in
 from calview.formats.model.image import CHOOSE_A_GPU
 from calview.formats.model.listing import Code
+from calview.formats.model.pairs import PairGroup, ungrouped
 from calview.reports.patch.model import MisfitError, Scope
 
 _UNKNOWN = "unknown"
@@ -138,15 +138,11 @@ class Anchors:
         parts: list[str] = []
         while not self.has(node) and node.parent and node.path != self._top.path:
             # Pairs are grouped only while all four of a group are there.
-            if not isinstance(node, UserElement):
+            if not isinstance(node, PairGroup):
                 parts.insert(0, node.part)
             node = node.parent
         scope, start = self._by_path.get(node.path, (Scope(), "/"))
         return scope, "/".join([start, *parts]).lstrip("/") or "/"
-
-
-def ungrouped(node: Node) -> list[Node]:
-    return [one for child in node.children for one in (child.children if isinstance(child, UserElement) else [child])]
 
 
 def node_at(holder: Node, selector: str) -> Node:

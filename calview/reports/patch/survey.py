@@ -12,6 +12,7 @@ from calview.formats.elf.headers import SectionHeader, SectionTable, SegmentTabl
 from calview.formats.elf.sections import RelocationTable
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.listing import Code
+from calview.formats.model.pairs import ungrouped
 from calview.reports.diff import compare
 from calview.reports.diff.addresses import ENTRY_POINT
 from calview.reports.diff.changes import same_bytes
@@ -21,7 +22,7 @@ from calview.reports.diff.selection import Selection
 from calview.reports.diff.trees import owners_among
 from calview.reports.patch.entries import Entries, is_entry, is_list, keyed_hunks, ordered_hunks
 from calview.reports.patch.model import Hunk, Part, Verb
-from calview.reports.patch.places import Anchors, ungrouped
+from calview.reports.patch.places import Anchors
 from calview.reports.patch.values import LARGEST_SEARCHED, byte_hunks, changed_runs, text_hunks, value_hunks
 
 # What a compiler or a linker works out from the code.

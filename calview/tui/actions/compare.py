@@ -1,16 +1,19 @@
 """Marking what differs from a second file, and stepping through it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
+from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.core.text import counted
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import kernel_name_of
-from calview.reports.diff import Change, compare
+from calview.formats.model.pairs import PairGroup
+from calview.reports.diff import Change, compare, compare_parts, selected_pairs
+from calview.reports.diff.selection import selector_for
 from calview.tui.jobs import Job
 from calview.tui.workspace import Edited, Tool, Workspace
 
@@ -29,17 +32,32 @@ class Comparison(Tool):
         self._marked = 0
         self._index = -1
         self._is_quiet = False
+        self._selector = ""
+        """Of the part that is compared, unless all is."""
 
-    def ask(self) -> None:
+    def ask(self, part: Node | None = None) -> None:
         from calview.tui.dialogs.file_picker import FilePicker
 
-        self.shell.show_dialog(
-            FilePicker("Compare with", lambda name: partial(self.start, self.workspace.open_file(name)))
-        )
+        def load(name: str) -> Callable[[], None]:
+            other = self.workspace.open_file(name)
+            return partial(self.start, other, selector_for(part, other.root) if part else "")
 
-    def start(self, other: Document) -> None:
-        self._other, self._index = other, -1
-        self.workspace.overlays.compared_with = other.root.name
+        self.shell.show_dialog(FilePicker(f"Compare {part.label} with" if part else "Compare with", load))
+
+    def narrow(self) -> None:
+        """To the part at the cursor. Within the part that is compared already, back to the whole file."""
+        part = _part_at(self.workspace.node)
+        if self._other is None:
+            self.ask(part)
+            return
+        own = self._selector.rpartition("=")[2]
+        is_same = bool(own) and resolve(self.document.root, own) is not None and own == part.path
+        self.start(self._other, "" if is_same else selector_for(part, self._other.root))
+
+    def start(self, other: Document, selector: str = "") -> None:
+        self._other, self._index, self._selector = other, -1, selector
+        part = self.document.node(selector.rpartition("=")[2]).name if selector else ""
+        self.workspace.overlays.compared_with = f"{other.root.name} ({part})" if part else other.root.name
         self._compare(quietly=False)
 
     def _renew(self, edited: Edited) -> None:
@@ -57,8 +75,10 @@ class Comparison(Tool):
     def changes(self, root: Node) -> Iterator[Change | None]:
         """None stands for a pause in which nothing was found."""
 
-        count = 0
-        for change in compare(self._require_other().decode_afresh(), root):
+        count, other = 0, self._require_other().decode_afresh()
+        for change in (
+            compare_parts(selected_pairs(other, root, self._selector)) if self._selector else compare(other, root)
+        ):
             yield change
             if (count := count + (change is not None)) >= _MOST_DIFFERENCES:
                 raise CalviewError(f"Only the first {count:,} differences are shown: calview diff lists them all.")
@@ -72,8 +92,13 @@ class Comparison(Tool):
     def show_list(self) -> None:
         from calview.tui.dialogs.differences import DifferenceList
 
-        name = self._require_other().root.name
-        self.shell.show_dialog(DifferenceList(self.document, self.workspace.visit, name, self.changes, self.stop_at))
+        export = partial(
+            self.shell.perform, "export_patch", self._require_other(), self._selector.rpartition("=")[2] or "/"
+        )
+        name = self.workspace.overlays.compared_with
+        self.shell.show_dialog(
+            DifferenceList(self.document, self.workspace.visit, name, self.changes, self.stop_at, export)
+        )
 
     def stop(self) -> None:
         if self._job:
@@ -110,13 +135,14 @@ class Comparison(Tool):
         if self._is_quiet:
             return
         key_of = self.workspace.key_of
+        within = f" in {self._selector.rpartition('=')[2].rpartition('/')[2]}" if self._selector else ""
         state = " or more" if job.was_stopped else ""
         if job.is_running:
             state = " so far; Esc stops"
         steps = (
             f" {key_of('next_difference')} steps through them, {key_of('differences')} lists them." if job.found else ""
         )
-        found = f"{counted(len(job.found), 'difference')} from {self._other.name}{state}.{steps}"
+        found = f"{counted(len(job.found), 'difference')} from {self._other.name}{within}{state}.{steps}"
         self.shell.say(job.failure or found, "error" if job.failure else "")
 
     def stop_at(self, change: Change) -> str:
@@ -135,6 +161,13 @@ class Comparison(Tool):
         path, changes = places[self._index]
         self.workspace.go_to_path(path)
         self.shell.say(f"≠ place {self._index + 1} of {len(places):,} · {'; '.join(changes[:8])}")
+
+
+def _part_at(node: Node) -> Node:
+    """A value alone is little to compare, so it stands for the list that it is in."""
+    while node.parent and node.parent.parent and (node.is_leaf or isinstance(node, Number | PairGroup)):
+        node = node.parent
+    return node.owner
 
 
 def _describe(change: Change) -> str:

@@ -1,6 +1,8 @@
 """Taking things out: to the clipboard, or to a new file."""
 
 import os
+import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +14,8 @@ from calview.core.history import Edit
 from calview.core.node import Node
 from calview.core.saving import write_chunks
 from calview.core.text import counted
+from calview.formats.model.image import GpuScope, gpu_of, kernel_name_of
+from calview.formats.model.kernel import Kernel
 from calview.formats.model.settings import settings_of
 from calview.reports.extraction import FileNames
 from calview.reports.script import naming_options, set_command
@@ -24,6 +28,7 @@ from calview.tui.workspace import Shell, Workspace
 
 # Terminals drop longer clipboard sequences.
 _MOST_BYTES_COPIED = 32 << 10
+_MOST_TEXT_COPIED = 3 * _MOST_BYTES_COPIED
 _PATCH_ROLES = {"+": "good", "-": "error", " ": "", ".": "dim", "(": "dim"}
 
 
@@ -112,6 +117,50 @@ def export_patch(workspace: Workspace, shell: Shell, other: Document | None = No
     shell.patiently("Making the patch…", show)
 
 
+def export_spec(workspace: Workspace, shell: Shell) -> None:
+    """Of the program at the cursor, with the edits so far."""
+    from calview.reports.specs import spec_text
+
+    text, verdict = spec_text([_program_near(workspace.node)])
+    choices = _ways_out(shell, text, "the spec", f"{_stem(workspace.document)}.toml")
+    remarks = "".join(f"# {line}\n" for line in textwrap.wrap(verdict, 70))
+    shell.show_dialog(Viewer("The spec, for calview build", f"{text}\n{remarks}", choices, _comments_dimmed))
+
+
+def _program_near(node: Node) -> Node:
+    """Outside any kernel, a file's only one will do."""
+    holder = node.owner.nearest(Kernel) or node.owner.nearest(GpuScope)
+    name, container = kernel_name_of(node.owner), node.lineage()[0].child("kernels")
+    return (container and name and container.child(name)) or holder or node.lineage()[0]
+
+
+def show_names(workspace: Workspace, shell: Shell) -> None:
+    from calview.reports.names.catalogue import Named, all_named, description
+    from calview.reports.names.headers import SUFFIXES, Language, header_text
+    from calview.tui.dialogs.known_names import NameList
+
+    gpu = gpu_of(workspace.node.owner)
+
+    def read(named: Named) -> None:
+        shell.show_dialog(Viewer(named.name, description(named)))
+
+    def export(chosen: Sequence[Named], language: Language) -> None:
+        if not chosen:
+            shell.say("No name matches the filter, so there is nothing to export.", "error")
+            return
+        text = header_text(chosen, gpu, language)
+        file_name = re.sub(r"\W", "_", f"{gpu.name}_names" if gpu else "names") + SUFFIXES[language]
+        choices = _ways_out(shell, text, "the names", file_name)
+        shell.show_dialog(Viewer(f"{counted(len(chosen), 'name')} as {file_name}", text, choices, _comments_dimmed))
+
+    heading = f"Names for {gpu.label}" if gpu else "Names (registers need a GPU)"
+    shell.show_dialog(NameList(heading, all_named(gpu, settings_of(workspace.node).names), read, export))
+
+
+def _comments_dimmed(line: str) -> str:
+    return "dim" if line.startswith(("# ", "/*")) else ""
+
+
 def _stem(document: Document) -> str:
     return Path(document.root.name.removeprefix(DEMO_PREFIX)).stem or "edits"
 
@@ -121,7 +170,10 @@ def _ways_out(shell: Shell, text: str, what: str, file_name: str) -> list[Action
         write_chunks(path := _new_file(name), [text.rstrip("\n").encode() + b"\n"])
         shell.say(f"Wrote {what} to {path}.", "good")
 
+    copying = (
+        [Action("y enter", "copy", partial(shell.copy_text, text, what))] if len(text) <= _MOST_TEXT_COPIED else []
+    )
     return [
-        Action("y enter", "copy", partial(shell.copy_text, text, what)),
+        *copying,
         Action("w", "write to a file", partial(shell.ask, Question(f"Write {what} to", write, file_name))),
     ]

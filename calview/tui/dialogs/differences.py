@@ -1,10 +1,12 @@
 """What differs from the second file, as a list that leads to each place."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from calview.core.document import Document
 from calview.core.node import Node
 from calview.reports.diff import Change
+from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
 from calview.tui.drawing.text_layout import Piece, short_path
 
@@ -21,8 +23,9 @@ class DifferenceList(StreamingList[Change]):
         other_name: str,
         changes: Callable[[Node], Iterator[Change | None]],
         path_of: Callable[[Change], str],
+        export: Callable[[], object],
     ) -> None:
-        self._changes, self._path_of = changes, path_of
+        self._changes, self._path_of, self._export = changes, path_of, export
         super().__init__(f"Differences from {other_name}", document, on_choose)
 
     def survey(self, root: Node) -> Iterator[Change | None]:
@@ -40,6 +43,9 @@ class DifferenceList(StreamingList[Change]):
 
     def footnote(self, item: Change) -> str:
         return f"{item.describe()}\n{_place(item)}"
+
+    def extra_actions(self) -> Sequence[Action]:
+        return [Action("X", "as a patch", partial(self.close, self._export))]
 
     def choose(self, item: Change) -> None:
         self.go_to(self._path_of(item))

@@ -1,10 +1,14 @@
 """Which nodes are unfolded, and which row each then has. Only unfolded nodes cost anything."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from calview.core.groups import Table
 from calview.core.node import Node
 from calview.core.walking import Waypoint, retrace
+from calview.formats.model.pairs import PairGroup
+from calview.tui.state import sieve
 
 Place = tuple[int, ...]
 """The index of the child at each level. A link shows its owner's children, so a node can have several places."""
@@ -27,15 +31,47 @@ class _Branch:
         self.open: dict[int, _Branch] = {}
         self.passing = passing
         """Unfolded only to show a node, and folded again when the next one is shown."""
+        self.pattern = ""
+        self.sifted: list[int] | None = None
+        """The indices of the children that have a row, unless all do."""
+
+    @property
+    def shown(self) -> Sequence[int]:
+        return range(len(self.node.children)) if self.sifted is None else self.sifted
+
+    def position(self, index: int) -> int:
+        """How many of the children before this one have a row."""
+        return index if self.sifted is None else bisect_left(self.sifted, index)
+
+    def shows(self, index: int) -> bool:
+        return self.sifted is None or self.sifted[(at := self.position(index)) : at + 1] == [index]
+
+    @property
+    def open_shown(self) -> "dict[int, _Branch]":
+        return self.open if self.sifted is None else {at: one for at, one in self.open.items() if self.shows(at)}
 
     @property
     def rows(self) -> int:
-        return len(self.node.children) + sum(branch.rows for branch in self.open.values())
+        return len(self.shown) + sum(branch.rows for branch in self.open_shown.values())
+
+    def sift(self, outer_pattern: str, hides_zeros: bool) -> None:
+        """A pattern reaches into a group of pairs. The rows of a table are made on demand, so its zeros stay."""
+        pattern = self.pattern
+        if isinstance(self.node, PairGroup) and any(sieve.matches(pair, outer_pattern) for pair in self.node.children):
+            pattern = pattern or outer_pattern
+        skips_zeros = hides_zeros and not isinstance(self.node.owner, Table)
+        self.sifted = None
+        if pattern or skips_zeros:
+            kept = (child for child in self.node.children if not (skips_zeros and sieve.is_zero(child)))
+            self.sifted = [child.index for child in kept if not pattern or sieve.matches(child, pattern)]
+        for branch in self.open.values():
+            branch.sift(pattern, hides_zeros)
 
 
 class Folding:
     def __init__(self, root: Node) -> None:
         self._root = _Branch(root)
+        self.hides_zeros = False
 
     def __len__(self) -> int:
         return self._root.rows
@@ -65,6 +101,7 @@ class Folding:
         for index in place:
             if index not in branch.open:
                 branch.open[index] = _Branch(branch.node.children[index], passing=passing)
+                branch.open[index].sift(branch.pattern, self.hides_zeros)
             branch = branch.open[index]
             branch.passing &= passing
 
@@ -86,10 +123,61 @@ class Folding:
             else:
                 self._fold_passing(child, ())
 
+    def branches(self, place: Place = ()) -> Iterator[tuple[Place, Node]]:
+        """The nodes that are unfolded, from this one down."""
+        if branch := self._branch(place):
+            yield place, branch.node
+            for index in branch.open_shown:
+                yield from self.branches((*place, index))
+
+    # Hiding rows
+
+    def pattern_of(self, place: Place) -> str:
+        branch = self._branch(place)
+        return branch.pattern if branch else ""
+
+    def filter(self, place: Place, pattern: str) -> Sequence[int]:
+        """Of the children of one node, show only those that match. Returns their indices."""
+        self.unfold(place)
+        branch = self._branch(place)
+        assert branch is not None
+        branch.pattern = pattern.strip()
+        self.sift()
+        return branch.shown
+
+    def sift(self) -> None:
+        self._root.sift("", self.hides_zeros)
+
+    def tally(self, place: Place) -> tuple[int, int]:
+        """How many of a node's children have a row, and how many there are."""
+        branch = self._branch(place)
+        return (len(branch.shown), len(branch.node.children)) if branch else (0, 0)
+
+    def nearest_shown(self, place: Place) -> Place:
+        """The place itself if it has a row, or else a neighbour, or the node above."""
+        branch = self._root
+        for depth, index in enumerate(place):
+            if not branch.shows(index):
+                shown = branch.shown
+                return (*place[:depth], shown[min(branch.position(index), len(shown) - 1)]) if shown else place[:depth]
+            branch = branch.open.get(index, branch)
+        return place
+
+    def keep_shown(self, place: Place) -> None:
+        """The cursor has a row wherever a search or an edit takes it, until the filter is changed."""
+        branch: _Branch | None = self._root
+        for index in place:
+            if branch and branch.sifted is not None and not branch.shows(index):
+                branch.sifted.insert(branch.position(index), index)
+            branch = branch and branch.open.get(index)
+
+    # Rows
+
     def row_of(self, place: Place) -> int:
         row, branch = -1, self._root
         for index in place:
-            row += 1 + index + sum(child.rows for other, child in branch.open.items() if other < index)
+            above = (child.rows for other, child in branch.open_shown.items() if other < index)
+            row += 1 + branch.position(index) + sum(above)
             branch = branch.open.get(index, branch)
         return row
 
@@ -97,15 +185,16 @@ class Folding:
         return self._rows(self._root, (), row)
 
     def _rows(self, branch: _Branch, place: Place, skip: int) -> Iterator[Row]:
-        children, first = branch.node.children, 0
-        for stop in [*sorted(branch.open), len(children)]:
-            for index in range(first + skip, min(stop + 1, len(children))):
-                yield Row((*place, index), children, index == stop)
+        children, shown, first = branch.node.children, branch.shown, 0
+        opened = {branch.position(index): child for index, child in branch.open_shown.items()}
+        for stop in [*sorted(opened), len(shown)]:
+            for position in range(first + skip, min(stop + 1, len(shown))):
+                yield Row((*place, shown[position]), children, position == stop)
             skip = max(skip - (stop + 1 - first), 0)
-            if child := branch.open.get(stop):
+            if child := opened.get(stop):
                 rows = child.rows if skip else 1
                 if skip < rows:
-                    yield from self._rows(child, (*place, stop), skip)
+                    yield from self._rows(child, (*place, shown[stop]), skip)
                 skip = max(skip - rows, 0)
             first = stop + 1
 
@@ -142,9 +231,11 @@ class Folding:
     def move_to(self, root: Node) -> None:
         """Unfold the same nodes in the tree that an edit has made."""
         self._root = self._carried_over(self._root, root)
+        self.sift()
 
     def _carried_over(self, old: _Branch, node: Node) -> _Branch:
         branch = _Branch(node, passing=old.passing)
+        branch.pattern = old.pattern
         for index, old_child in old.open.items():
             child = retrace(node, Waypoint(old_child.node.part, index))
             # A node that was renamed stays unfolded, but not the neighbour that took a removed one's place.

@@ -6,7 +6,7 @@ from itertools import islice
 from calview.tui.drawing.canvas import CursorPane
 from calview.tui.drawing.text_layout import Line, Piece
 from calview.tui.state.folding import Place, Row
-from calview.tui.widgets.tree_rows import draw_row, edits_on_enter, indent_of
+from calview.tui.widgets.tree_rows import draw_row, edits_on_enter, indent_of, value_column
 from calview.tui.workspace import Movement, Workspace
 
 _ROWS_KEPT = 1000
@@ -18,14 +18,23 @@ class TreePane(CursorPane):
         self._workspace, self._folding = workspace, workspace.folding
         self._drawn: dict[tuple[Place, bool, str], Line] = {}
         self._laid_out = (0, 0)
-        self._cursor_row = 0
+        self._cursor_row = self._column = 0
+        self._columns: dict[Place, int] = {}
+        """For each list that is unfolded, where its names would have the values start."""
         workspace.moved.subscribe(self._follow)
         workspace.reloaded.subscribe(self._reload)
         workspace.overlays_changed.subscribe(self._restyle)
         workspace.previewed.subscribe(self._show_preview)
 
     def title(self) -> Sequence[Piece]:
-        return (("Structure", "bold"),)
+        folding = self._folding
+        notes = [
+            "{}: {:,} of {:,} rows".format(pattern, *folding.tally(place))
+            for place, _ in folding.branches()
+            if (pattern := folding.pattern_of(place))
+        ]
+        notes += ["zeros hidden"] if folding.hides_zeros else []
+        return (("Structure", "bold"), *((f" · {note}", "changed") for note in notes))
 
     @property
     def row_count(self) -> int:
@@ -36,26 +45,38 @@ class TreePane(CursorPane):
             is_first = not self._laid_out[0]
             self._laid_out = (width, self.page)
             self._drawn.clear()
+            self._columns.clear()
             row = self._cursor_row
             self.top = max(row - self.page // 5, 0) if is_first and row >= self.page // 2 else self.top
             self.bring_into_view(row)
 
     def rows(self, first: int, count: int, width: int) -> Sequence[Line]:
-        if len(self._drawn) > _ROWS_KEPT:
+        if self._column != (column := self._value_column(width)) or len(self._drawn) > _ROWS_KEPT:
             self._drawn.clear()
+            self._column = column
         cursor, place = "cursor" if self.is_active else "resting", self._workspace.place
         rows = islice(self._folding.rows_from(first), count)
         return [self._line(row, width, cursor if row.place == place else "") for row in rows]
 
+    def _value_column(self, width: int) -> int:
+        """It moves only when something is folded or unfolded, and never while the user scrolls."""
+        known = self._columns
+        self._columns = {
+            place: known.get(place) or value_column(node, len(place), width) for place, node in self._folding.branches()
+        }
+        return max(self._columns.values())
+
     def _line(self, row: Row, width: int, background: str) -> Line:
         key = (row.place, row.is_open, background)
         if key not in self._drawn:
-            self._drawn[key] = draw_row(row, width, self._workspace.document, self._workspace.overlays, background)
+            document, overlays = self._workspace.document, self._workspace.overlays
+            self._drawn[key] = draw_row(row, width, document, overlays, background, self._column)
         return self._drawn[key]
 
     # Listening
 
     def _follow(self, movement: Movement) -> None:
+        self._folding.keep_shown(self._workspace.place)
         self._cursor_row = self._folding.row_of(self._workspace.place)
         self.bring_into_view(self._cursor_row, movement.below)
         self.redraw()
@@ -63,6 +84,7 @@ class TreePane(CursorPane):
     def _reload(self) -> None:
         """The cursor keeps its row on the screen."""
         self._drawn.clear()
+        self._columns.clear()
         self.top = max(self._folding.row_of(self._workspace.place) - (self._cursor_row - self.top), 0)
 
     def _restyle(self) -> None:

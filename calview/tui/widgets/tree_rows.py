@@ -10,11 +10,15 @@ from calview.core.numbers import Number
 from calview.formats.model.demangling import short_name
 from calview.formats.model.listing import InstructionNode
 from calview.formats.model.pairs import Pair
-from calview.tui.drawing.text_layout import Line, Piece, cut, line_width, spread, width_of
+from calview.gpu.registers import LOADER_PREFIX
+from calview.tui.drawing.text_layout import Line, Piece, cut, cut_start, line_width, spread, width_of
 from calview.tui.state.folding import Row
 from calview.tui.state.overlays import Overlays
 
 _VALUE_COLUMN = 48
+_ROOM_FOR_A_WORD = len("0x00000000 ≠ ●") + 2
+_MARGINS = len("▌▸ ") + 2
+_NAMES_MEASURED = 500
 _TEXT_WIDTHS = {"gcn": 44, "terascale": 76, "il": 50}
 _LABEL_MARGIN = len("label_0000: ")
 _ASSEMBLY = re.compile(
@@ -30,11 +34,32 @@ def edits_on_enter(node: Node) -> bool:
     return node.is_leaf or (isinstance(node, Pair) and not node.fields)
 
 
+def _indent(depth: int, width: int) -> int:
+    return min(depth * (2 if width >= 60 else 1), width // 4)
+
+
 def indent_of(row: Row, width: int) -> int:
-    return min((len(row.place) - 1) * (2 if width >= 60 else 1), width // 4)
+    return _indent(len(row.place) - 1, width)
 
 
-def draw_row(row: Row, width: int, document: Document, overlays: Overlays, background: str = "") -> Line:
+def _usual_column(width: int) -> int:
+    return min(_VALUE_COLUMN, width * 3 // 5)
+
+
+def value_column(holder: Node, depth: int, width: int) -> int:
+    """Where the values of one list would start. A number needs little room, so its name may take more."""
+    column, margin = _usual_column(width), _indent(depth, width) + _MARGINS
+    for child in () if holder.is_bulk and not isinstance(holder.children, list) else holder.children[:_NAMES_MEASURED]:
+        if isinstance(child, Number):
+            column = max(column, min(margin + len(child.label), width - _ROOM_FOR_A_WORD))
+        else:
+            column = max(column, min(margin + len(child.name), width * 3 // 5))
+    return column
+
+
+def draw_row(
+    row: Row, width: int, document: Document, overlays: Overlays, background: str = "", column: int = 0
+) -> Line:
     node = row.node
     fold = _fold_sign(row)
     start = [("▌" if background else " ", "accent"), (" " * indent_of(row, width) + fold, "dim")]
@@ -45,8 +70,8 @@ def draw_row(row: Row, width: int, document: Document, overlays: Overlays, backg
     if isinstance(node, InstructionNode):
         return spread(start + _instruction(node, room, changed, overlays), signs, width, background)
     value = _value(node, changed, document, overlays)
-    column = min(_VALUE_COLUMN, width * 3 // 5) - indent
-    label = _label(node, max(column, room - min(line_width(value), room * 2 // 5)) - 2)
+    column = (column or _usual_column(width)) - indent
+    label = _label(node, (column if line_width(value) else room) - 2)
     role = _label_role(node)
     padding = " " * max(column - width_of(label), 2)
     return spread([*start, (label, role), (padding, ""), *value], signs, width, background)
@@ -69,10 +94,15 @@ def _label_role(node: Node) -> str:
 
 
 def _label(node: Node, width: int) -> str:
-    """Long C++ names differ at their ends, so they are shortened rather than cut."""
+    """Long names differ at their ends, so they are shortened rather than cut."""
     if node.name.startswith("_Z") and node.ordinal == 1 and not node.name.endswith(".kd"):
         return short_name(node.name, width)
-    return cut(node.label + (" →" if node.owner is not node else ""), width)
+    label = node.label + (" →" if node.owner is not node else "")
+    if width_of(label) > width:
+        label = label.replace(LOADER_PREFIX, "…", 1)
+    if width_of(label) <= width:
+        return label
+    return cut(label, width - width // 3) + cut_start(label, width // 3 + 1)[1:]
 
 
 def _is_changed(node: Node, document: Document) -> bool:

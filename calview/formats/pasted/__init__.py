@@ -1,0 +1,1 @@
+"""A listing of pairs in a text file."""
