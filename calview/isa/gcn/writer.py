@@ -97,7 +97,7 @@ class _OperationWriter:
 
     def sort(self, tokens: list[str], start: int, end: int) -> tuple[dict[Syntax, _Step], list[int]]:
         """The modifiers that were given, and the indexes of the other tokens."""
-        given, rest = {}, []
+        given, rest = dict[Syntax, _Step](), list[int]()
         for index in range(start + 1, end):
             token = tokens[index]
             keyword = token.partition(":")[0].rstrip().lower()
