@@ -1,8 +1,9 @@
 """HSA code objects V3 to V6, linked or relocatable."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from calview.core.content import Splice
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.text import counted
@@ -40,6 +41,22 @@ class HsaCodeSection(CodeSection):
 
     def data_nodes(self) -> Iterable[Node]:
         return (Descriptor(self, placed.symbol.name, placed.offset) for placed in self._descriptors)
+
+    def mended_entries(self, moved: Callable[[int], int]) -> Iterator[Splice]:
+        for placed in filter(self._holds_its_entry, self.elf.descriptors.values()):
+            address = placed.section.header.sh_addr + placed.offset - placed.section.offset
+            old = DESCRIPTOR.read(self.elf, placed.offset).kernel_code_entry_byte_offset
+            new = moved(address + old) - (moved(address) if placed.section is self.section else address)
+            yield from DESCRIPTOR.patch(placed.offset, kernel_code_entry_byte_offset=new) if new != old else ()
+
+    def _holds_its_entry(self, descriptor: Placed) -> bool:
+        """In an unlinked file a relocation gives it, unless the assembler could work it out."""
+        if not self.elf.tables.symbols_are_offsets:
+            return True
+        within = descriptor.offset - descriptor.section.offset + DESCRIPTOR.offsets["kernel_code_entry_byte_offset"]
+        return descriptor.section is self.section and not self.elf.references.relocations_in(
+            self.section, within, within + 1
+        )
 
 
 class HsaCodeObject(AmdGpuElf):

@@ -1,5 +1,6 @@
 """What a rule reports."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,11 @@ class Finding(NamedTuple):
     mend: Mend = ()
     """The (path, value) edits that would settle it."""
     rule: str = ""
+
+    @property
+    def essence(self) -> str:
+        """The message without the addresses of instructions, which an edit may have shifted."""
+        return re.sub(r"' at [0-9a-f]{6,}", "'", self.message)
 
 
 def was_edited(node: Node, edited: Sequence[Node]) -> bool:

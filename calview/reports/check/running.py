@@ -1,5 +1,6 @@
 """Which rules run on which nodes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -124,10 +125,14 @@ def findings_near(nodes: Iterable[Node]) -> list[Finding]:
 
 
 def edited_nodes(root: Node, edits: Sequence[Edit]) -> list[Node]:
-    """Of the latest edits. What is not there stands for the nearest node above it."""
+    """Of the latest edits.
+
+    What is not there stands for the code that it has moved with, or for the nearest node above.
+    """
     nodes = []
     for edit in edits[-_MOST_EDITS_CHECKED:]:
-        path = edit.path
+        paths = (edit.path, *(effect.path for effect in edit.effects))
+        path = next((path for path in paths if resolve(root, path)), edit.path)
         while (node := resolve(root, path)) is None:
             path = path.rpartition("/")[0]
         nodes.append(node)
@@ -142,8 +147,8 @@ def findings_caused(before: Node, after: Node, edits: Sequence[Edit]) -> list[Fi
     if all(finding.rule == "moved-bundle" for finding in found):
         # That spares checking the code object a second time.
         earlier = [section for node in earlier if (section := node.nearest(FatBinary))]
-    known = {finding.message for finding in findings_near(earlier)}
-    return [finding for finding in found if finding.message not in known]
+    known, counts = (Counter(one.essence for one in some) for some in (findings_near(earlier), found))
+    return [finding for finding in found if counts[finding.essence] > known[finding.essence]]
 
 
 def findings_in(code_object: Node, budget: CodeBudget) -> list[Finding]:
