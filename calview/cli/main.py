@@ -23,6 +23,7 @@ COMMANDS = {
     "set": "Change values, and add or remove entries",
     "regs": "List every register value and loader key",
     "explain": "Decode a key or a pasted listing, or look up a word",
+    "names": "List the known names, or write them as a C or Python header",
     "keys": "Compare what each key holds across many files",
     "spec": "Describe a CAL image as a short TOML file",
     "build": "Make a CAL image from such a description",
@@ -38,6 +39,7 @@ COMMANDS = {
     "flow": "Print the blocks and loops of each function",
     "args": "List each kernel's arguments",
     "decode": "Decode instruction words into text and bit fields",
+    "encode": "Assemble text into instruction words",
     "completion": "Print a completion script for bash, zsh or fish",
 }
 _OPTIONS_WITH_VALUES = ("--gpu", "--names", "--at")

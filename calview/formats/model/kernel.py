@@ -163,6 +163,8 @@ class Amount(Node):
         super().__init__(kernel, resource, kernel.offset, 0, about)
         self.kernel = kernel
         self.resource = resource
+        if resource == "vgprs" and kernel.gpu and kernel.gpu.is_terascale:
+            self.aliases = ("gprs",)
         if copies := self.stored_in():
             self.offset, self.size = copies[0].offset, copies[0].size
 
