@@ -4,8 +4,12 @@ import pytest
 
 import calview
 from calview.cli.main import main
+from calview.core.errors import EditError
 from calview.core.walking import locate, walk
+from calview.isa.il import assemble
+from tests.formats.cal.images import GCN
 from tests.support import corpus_file, corpus_files
+from tests.trees import bytes_of, open_data
 
 VECTOR_ADD = "cal-extracted-cypress-vectoradd.elf"
 
@@ -74,3 +78,49 @@ def test_after_an_unknown_opcode_the_rest_is_raw_words(document):
 )
 def test_decode_takes_tokens_with_or_without_a_header(rows, words, texts):
     assert [row["text"] for row in rows("decode", "--il", *words.split())] == texts
+
+
+PROGRAM = "il_cs_2_0\nmov r0, r1\nif_logicalnz r0.x\niadd r0, r0, r0\nendif\nend\n"
+IL_CODE = "encoding0/.text"
+
+
+def image_with(text):
+    return calview.build(GCN | {"il": {"code": text}})
+
+
+@pytest.mark.parametrize(
+    ("action", "row", "typed", "old", "new"),
+    [
+        ("set", "mov", "mad r0.xy, r1, cb0[r2.x+1], r3_abs", "mov r0, r1", "mad r0.xy, r1, cb0[r2.x+1], r3_abs"),
+        ("set", "iadd", "nop", "iadd r0, r0, r0", "nop"),
+        ("set", "if_logicalnz", "ifc_relop(lt) r0, r1", "if_logicalnz r0.x", "ifc_relop(lt) r0, r1"),
+        ("insert", "iadd", "else", "endif", "else\nendif"),
+        ("insert", "mov", "whileloop\nbreak\nendloop", "r1\n", "r1\nwhileloop\nbreak\nendloop\n"),
+        ("insert", "mov", "; a note", "r1\n", "r1\n; a note\n"),
+        ("remove", "mov", None, "mov r0, r1\n", ""),
+        ("set", "", PROGRAM.replace("iadd", "ixor"), "iadd", "ixor"),
+    ],
+)
+def test_an_edit_in_place_gives_the_image_that_the_edited_text_builds(action, row, typed, old, new):
+    document = open_data(image_with(PROGRAM))
+    (edit,) = getattr(document, action)(f"{IL_CODE}/{row}".rstrip("/"), *([] if typed is None else [typed]))
+    assert bytes_of(document) == image_with(PROGRAM.replace(old, new))
+    assert "changing IL does not change the machine code beside it" in edit.remark
+
+
+def test_setting_a_field_says_too_that_the_machine_code_stays():
+    (edit,) = open_data(image_with(PROGRAM)).set(f"{IL_CODE}/mov/SRC0/NUMBER", 4)
+    assert edit.remark == "mov r0, r4; changing IL does not change the machine code beside it"
+
+
+@pytest.mark.parametrize(("row", "reason"), [("endif", "has no endif"), ("end", "must finish with end")])
+def test_an_edit_that_would_break_the_program_is_refused(row, reason):
+    with pytest.raises(EditError, match=reason):
+        open_data(image_with(PROGRAM)).remove(f"{IL_CODE}/{row}")
+
+
+def test_a_stream_that_is_at_fault_can_be_mended_step_by_step():
+    document = open_data(image_with(assemble(PROGRAM.replace("end\n", "endloop\nelse\nend\n"), is_checked=False)))
+    document.remove(f"{IL_CODE}/endloop")
+    document.remove(f"{IL_CODE}/else")
+    assert bytes_of(document) == image_with(PROGRAM)
