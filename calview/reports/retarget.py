@@ -6,14 +6,18 @@ from typing import NamedTuple
 from calview.core.document import Document
 from calview.core.errors import EditError
 from calview.core.history import Edit
+from calview.core.numbers import Number
 from calview.core.propagation import settle
 from calview.core.text import counted
 from calview.core.walking import find_all, follow, trail_to
 from calview.formats.cal.image import CalImage
 from calview.formats.mesa.gallium import GalliumContainer
 from calview.formats.model.code_object import CodeObject
+from calview.formats.opencl.parts import IlText
+from calview.gpu.cal_machines import doubt_about
 from calview.gpu.targets import Target, can_load, runs_code_of
 from calview.reports.check import Finding, findings_caused_in
+from calview.reports.device_lines import device_assignments, device_lines_in
 from calview.reports.target_names import Mention, as_stored, mentions_of
 
 NOT_TRANSLATED = "Only the names of the target change: the code itself is not translated."
@@ -57,13 +61,20 @@ def retarget(document: Document, target: Target, *, source: Target | None = None
         for assignment in mention.rewrite(as_stored(one.code_object, target))
     )
     assignments = [(node, text) for node, text in wanted if not node.holds(text)]
+    in_il = (pair for one in chosen for pair in device_assignments(one.code_object, old.gpu, target.gpu))
+    assignments += {node.path: (node, text) for node, text in in_il}.values()
     splices = settle(write for node, text in assignments for write in node.encode(text))
     with document.transaction() as edits:
         document.apply(splices, ())
         for node, _ in assignments:
             now = follow(document.root, trail_to(node))
             meaning = f"{node.summary} → {now.summary}" if node.summary and now.summary else ""
-            edits.append(Edit("set", now.path, node.text, now.text, remark=meaning))
+            if isinstance(now, Number) and now.name == "d_machine" and doubt_about(now.code):
+                meaning += ", an inferred number"
+            if isinstance(node, IlText):
+                edits.append(Edit("set", now.path, device_lines_in(node), device_lines_in(now)))
+            else:
+                edits.append(Edit("set", now.path, node.text, now.text, remark=meaning))
 
         def caused() -> list[Finding]:
             return findings_caused_in(

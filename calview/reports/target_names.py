@@ -12,6 +12,7 @@ from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.core.text import printable, shorten
 from calview.core.walking import find_all, locate
+from calview.formats.cal.encoding import Encoding
 from calview.formats.cal.image import CalImage
 from calview.formats.hsa import flags
 from calview.formats.hsa.amdgpu_elf import AmdGpuElf, MetadataNote
@@ -232,8 +233,19 @@ def _in_bundle(elf: AmdGpuElf) -> Iterator[Mention]:
 def _in_image(image: CalImage) -> Iterator[Mention]:
     for number, entry in enumerate(image.tables.dictionary):
         machine, node = cal_machines.cal_machine(entry.d_machine), resolve(image, f"dictionary/{number}/d_machine")
-        if machine and machine.gpu and machine.kind == "code" and node:
+        if not (machine and machine.gpu and node):
+            continue
+        if machine.is_presumed:
+            yield from _in_presumed_number(node, image.child(f"encoding{number}"))
+        elif machine.kind == "code":
             yield _cal_mention(node, "d_machine", machine.gpu, _d_machine)
+
+
+def _in_presumed_number(node: Node, encoding: Node | None) -> Iterator[Mention]:
+    """It cannot contradict the container, and it stays as long as the chip does."""
+    if isinstance(encoding, Encoding) and not encoding.is_il and (gpu := encoding.stated_gpu()):
+        number = encoding.entry.d_machine
+        yield _cal_mention(node, "d_machine", gpu, lambda new: number if _chip(new) == _chip(gpu) else _d_machine(new))
 
 
 def _in_container(container: OpenClContainer) -> Iterator[Mention]:
@@ -244,7 +256,7 @@ def _in_container(container: OpenClContainer) -> Iterator[Mention]:
         yield from _in_image(image)
     for line in find_all(container, MetadataLine):
         if line.name == "device" and (gpu := gpu_by_name(line.value)):
-            yield _cal_mention(line, "the ;device: line", gpu, _device)._replace(is_decisive=False)
+            yield _cal_mention(line, "the ;device: line", gpu, device_name)._replace(is_decisive=False)
 
 
 def _cal_mention(node: Node, what: str, gpu: Gpu, spell: Callable[[Gpu], Any]) -> Mention:
@@ -271,5 +283,6 @@ def _e_machine(gpu: Gpu) -> int:
     return numbers[_chip(gpu)]
 
 
-def _device(gpu: Gpu) -> str:
+def device_name(gpu: Gpu) -> str:
+    """As a ;device: line spells it."""
     return _chip(gpu).lower().replace(" ", "")

@@ -85,7 +85,8 @@ def test_cal_numbers():
     assert all(container_gpu(number) for number in container_machines())
     assert container_gpu(0x3FF).label == "Cape Verde (gfx601)"
     assert (cal_machine(9).label, cal_machine(10).kind) == ("Cypress", "il")
-    assert cal_machine(13) is container_gpu(2002) is d_machine_of(find_gpu("cayman")) is None
+    assert cal_machine(31) is container_gpu(2002) is d_machine_of(find_gpu("evergreen")) is None
+    assert (cal_machine(13).label, cal_machine(13).origin.confidence) == ("Juniper", "inferred")
     assert [d_machine_of(find_gpu(name)) for name in ("rv770", "pitcairn", "verde", "tonga")] == [4, 27, 28, 42]
     assert D_MACHINE.parse("rv770", 32) == 4
 

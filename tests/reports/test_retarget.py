@@ -1,9 +1,13 @@
+import re
+
 import pytest
 
 import calview
 from calview.core.errors import EditError
+from calview.core.walking import walk
 from calview.gpu.targets import parse_target
 from calview.reports.retarget import retarget
+from tests.formats.cal.images import programs_by_pyelftools
 from tests.recipes import assembled
 from tests.reports.planting import findings, opened
 from tests.support import corpus_file, run
@@ -70,6 +74,22 @@ def test_an_opencl_container_names_one_chip_everywhere():
     assert {node.value for node in document.select("device")} == {"capeverde"}
     document.set("header/e_machine", 0x3FD)
     assert [(one.rule, one.severity) for one in findings(document)] == [("target", "error")]
+
+
+@pytest.mark.parametrize(
+    ("name", "chip", "count"),
+    [
+        ("ocl12-tahiti-32-drv923-reduction.bin", "capeverde", 2),
+        ("ocl12-hainan-64-drv2527-ethash-pascal.bin", "pitcairn", 4),
+        ("cal-extracted-cypress-vectoradd.elf", "juniper", 1),
+    ],
+)
+def test_the_device_line_of_the_il_follows_too(name, chip, count):
+    document = calview.open(corpus_file(name))
+    retarget(document, parse_target(chip))
+    assert re.findall(rb"device:(\w+)", document.root.data) == [chip.encode()] * count
+    assert all(code for _, code in programs_by_pyelftools(document.root.data))
+    assert not any(node.error for node in walk(document.root, lambda node: not node.is_bulk))
 
 
 def test_a_bare_cal_image():

@@ -21,7 +21,7 @@ from calview.formats.elf.rows import Section, Sym, Symbol
 from calview.formats.elf.sections import SymbolTable
 from calview.formats.model.image import CHOOSE_A_GPU, GpuScope, gpu_of
 from calview.formats.model.listing import Code
-from calview.gpu.cal_machines import CalMachine, cal_machine
+from calview.gpu.cal_machines import CalMachine, cal_machine, doubt_about
 from calview.gpu.processors import Gpu
 
 
@@ -43,9 +43,9 @@ class Encoding(GpuScope):
 
     @property
     def is_il(self) -> bool:
-        if self.machine is not None:
+        if self.machine is not None and not self.machine.is_presumed:
             return self.machine.kind != "code"
-        # An unknown number: IL comes first, beside machine code, and has no programinfo.
+        # An unknown or presumed number: IL comes first, beside machine code, and has no programinfo.
         first = self._tables.dictionary[0] is self.entry and len(self._tables.dictionary) > 1
         pairs = (note for note in self.image.notes if note.type == NoteType.PROGINFO and self.covers(note.offset, 1))
         return first and not any(note.payload_size for note in pairs)
@@ -57,19 +57,21 @@ class Encoding(GpuScope):
 
     def stated_gpu(self) -> Gpu | None:
         if self.machine and self.machine.gpu and not self.is_il:
-            return self.machine.gpu
+            return (self.machine.is_presumed and container_gpu_of(self.image)) or self.machine.gpu
         # Beside code for a known GPU, an encoding with an unknown number may well be for another.
         return gpu_of(self.image) if self.is_il or not self._tables.known_gpus() else container_gpu_of(self.image)
 
     @property
     def summary(self) -> str:
         if self.is_il:
-            return f"{self.machine.label if self.machine else 'IL'}, {self.stage}"
+            return f"{self.machine.label if self.machine and self.machine.kind != 'code' else 'IL'}, {self.stage}"
         return f"{self.gpu.label if self.gpu else f'unknown GPU {self.entry.d_machine}'}, {self.stage}"
 
     def facts(self) -> Iterable[Fact]:
         if self.gpu is None:
             yield Fact("Note", f"No source says which GPU d_machine {self.entry.d_machine} is: {CHOOSE_A_GPU}.")
+        elif doubt := doubt_about(self.entry.d_machine):
+            yield Fact("Note", doubt)
 
     def covers(self, offset: int, size: int) -> bool:
         """By file offset, as AMD's own reader decides it. The end is the stated one, even in a truncated file."""

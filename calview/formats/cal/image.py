@@ -18,10 +18,11 @@ from calview.formats.elf.file import ElfFile
 from calview.formats.elf.notes import NoteKind
 from calview.formats.elf.rows import Section
 from calview.formats.model.code_object import CodeObject, Kernels
-from calview.formats.model.image import KernelPart
+from calview.formats.model.image import CHOOSE_A_GPU, KernelPart
 from calview.formats.model.kernel import Kernel
+from calview.formats.model.settings import settings_of
 from calview.formats.model.usage import Usage
-from calview.gpu.cal_machines import D_MACHINE
+from calview.gpu.cal_machines import D_MACHINE, doubt_about
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target
 
@@ -34,6 +35,8 @@ class Dictionary(Table):
         offset = self.row_offset(index)
         machine = DICTIONARY_ENTRY.read(self, offset).d_machine
         summary = D_MACHINE.meaning(machine) or f"unknown machine {machine}"
+        if doubt_about(machine):
+            summary += " (inferred)"
         return RecordNode(self, str(index), offset, DICTIONARY_ENTRY, f"Describes encoding{index}.", summary)
 
 
@@ -63,7 +66,15 @@ class CalImage(CodeObject, KernelPart, ElfFile):
 
     def stated_gpu(self) -> Gpu | None:
         known_gpus = self.tables.known_gpus
-        return next(filter(None, [*known_gpus(), container_gpu_of(self), *known_gpus(il=True)]), None)
+        weaker = [*known_gpus(presumed=True), *known_gpus(il=True), *known_gpus(il=True, presumed=True)]
+        return next(filter(None, [*known_gpus(), container_gpu_of(self), *weaker]), None)
+
+    @property
+    def notice(self) -> str:
+        is_named = settings_of(self).gpu or self.tables.known_gpus() or container_gpu_of(self)
+        doubts = () if is_named else (doubt_about(encoding.entry.d_machine) for encoding in self.programs)
+        doubt = next(filter(None, doubts), "")
+        return f"{doubt} If that is not the GPU, {CHOOSE_A_GPU}." if doubt else super().notice
 
     @property
     def targets(self) -> Sequence[Target]:

@@ -22,7 +22,8 @@ class CalTables(ElfTables):
         data = self.read(segment.offset, segment.size) if segment else b""
         return DICTIONARY_ENTRY.unpack_all(data[: MOST_ENCODINGS * DICTIONARY_ENTRY.size])
 
-    def known_gpus(self, *, il: bool = False) -> list[Gpu]:
-        """What the dictionary names. IL names at most a family."""
+    def known_gpus(self, *, il: bool = False, presumed: bool = False) -> list[Gpu]:
+        """What the dictionary names. IL names at most a family. Numbers that are only presumed count apart."""
         machines = filter(None, (cal_machine(entry.d_machine) for entry in self.dictionary))
-        return [machine.gpu for machine in machines if machine.gpu and (machine.kind != "code") == il]
+        fitting = (one for one in machines if (one.kind != "code", one.is_presumed) == (il, presumed))
+        return [machine.gpu for machine in fitting if machine.gpu]

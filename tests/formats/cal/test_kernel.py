@@ -66,4 +66,4 @@ def test_with_an_unknown_gpu_a_copy_is_never_left_behind():
     document.set("kernel/scratch", 8)
     assert bytes_of(document) == calview.build(GCN | {"machine": 40, "scratch": 8})
     with pytest.raises(EditError, match="GPU"):
-        built(EVERGREEN, machine=17).set("kernel/vgprs", 9)
+        built(EVERGREEN, machine=31).set("kernel/vgprs", 9)

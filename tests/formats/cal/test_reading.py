@@ -115,7 +115,7 @@ def test_each_encoding_has_its_own_sections_and_the_il_has_no_pairs():
 
 
 def test_an_unknown_d_machine_leaves_registers_unnamed_until_a_gpu_is_chosen():
-    data = calview.build(EVERGREEN | {"machine": 17})
+    data = calview.build(EVERGREEN | {"machine": 31})
     document = open_data(data)
     assert "does not settle the GPU" in notice_of(document)
     assert document.node("0xA235").is_unnamed and document.get("NUM_GPR_USED") == 5
