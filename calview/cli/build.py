@@ -17,7 +17,7 @@ from calview.reports.check import check_document
 from calview.reports.specs import build_image
 
 EXAMPLES = """
-calview spec demo:cal -o shader.toml
+calview spec demo:cal --asm -o shader.toml
 calview build shader.toml -o shader.elf
 calview spec demo:unknown | calview build - --gpu bonaire -o bonaire.elf
 """
@@ -34,10 +34,12 @@ def run(arguments: Namespace) -> int:
     is_piped = arguments.spec == "-" and sys.stdin is not None
     file = TomlFile("standard input", sys.stdin.buffer.read()) if is_piped else TomlFile.read(path)
     names = options.chosen_names(arguments)
-    image, pair_count, inputs = build_image(file, path.parent, names, arguments.gpu, force=arguments.force)
+    image, pair_count, inputs, remarks = build_image(file, path.parent, names, arguments.gpu, force=arguments.force)
     output = Output(arguments.output, arguments, [path, *inputs])
     output.write([image])
     built = api.open_content(output.name, Content(image), Settings(names=names))
     warn_of([finding for finding in check_document(built.root) if finding and finding.severity != "note"])
+    for sentence in remarks:
+        remark(sentence)
     remark(f"Wrote {output}: {counted(pair_count, 'pair')}, {counted(len(image), 'byte')}.")
     return 0

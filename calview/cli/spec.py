@@ -10,6 +10,7 @@ from calview.reports.specs import spec_text
 
 EXAMPLES = """
 calview spec demo:cal
+calview spec demo:unknown --asm
 calview spec demo:unknown kernel -o practice.toml
 """
 
@@ -18,12 +19,13 @@ def configure(parser: ArgumentParser) -> None:
     options.add_file(parser)
     parser.add_argument("selector", metavar="SELECTOR", nargs="?", default="/", help="a kernel, if there are several")
     parser.add_argument("-o", "--output", metavar="OUT", help="write the spec to OUT instead of printing it")
+    parser.add_argument("--asm", action="store_true", help="give the code as source text instead of words")
     options.add_json(parser)
 
 
 def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
-    text, verdict = spec_text(document.select(arguments.selector), as_json=arguments.json)
+    text, verdict = spec_text(document.select(arguments.selector), as_json=arguments.json, as_source=arguments.asm)
     if arguments.output is None:
         print(text, end="")
     else:

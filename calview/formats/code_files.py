@@ -23,17 +23,20 @@ def read_raw(path: Path) -> bytes:
 
 
 def read_code(path: Path, gpu: Gpu | None, *, is_il: bool = False) -> bytes:
-    data = read_raw(path)
+    return code_in(read_raw(path), path, gpu, is_il=is_il)
+
+
+def code_in(data: bytes, path: Path, gpu: Gpu | None, *, is_il: bool = False) -> bytes:
     if not data:
         raise EditError(f"{path} is empty, so it holds no code.")
-    if _is_text(data):
-        wanted = "IL as binary tokens" if is_il else "machine code: assemble it first, as with llvm-mc -filetype=obj"
-        raise EditError(f"{path} is text, and this takes {wanted}.")
+    if is_text(data):
+        wanted = "IL as binary tokens" if is_il else "machine code"
+        raise EditError(f"{path} is text, and this takes {wanted}. 'calview asm' takes source text.")
     image = open_root(source_of(Content(data), Settings()), path.name)
     return data if isinstance(image, RawBytes) else _text_of(image, path, gpu, is_il)
 
 
-def _is_text(data: bytes) -> bool:
+def is_text(data: bytes) -> bool:
     text = "".join(decode_user_text(data[:_TEXT_SAMPLE], "replace").split())
     is_mostly_ascii = 4 * sum(map(str.isascii, text)) >= 3 * len(text)
     return len(data) >= _LEAST_TEXT and text.isprintable() and is_mostly_ascii

@@ -5,6 +5,9 @@ These are the units of the fields. The hardware may hand out larger blocks: see 
 
 from calview.gpu.processors import Gpu
 
+INIT_BUG_SGPRS, WITH_INIT_BUG = 96, ("gfx802", "gfx805")
+"""LLVM's FeatureSGPRInitBug: on these processors, no other number of SGPRs is safe."""
+
 _SGPR_GRANULE = 8
 _FIXED_SGPRS = 128
 _LDS_GRANULES = {"gfx6": 256, "gfx950": 1280, "gfx12.5": 2048}

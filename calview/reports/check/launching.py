@@ -12,8 +12,7 @@ from calview.reports.check.findings import Finding, Severity
 
 _MOST_WORK_ITEMS = 1024
 _TERASCALE_GPRS_PER_SIMD = 256
-# LLVM's FeatureSGPRInitBug and FeatureUserSGPRInit16Bug.
-_FIXED_SGPRS, _WITH_FIXED_SGPRS = 96, ("gfx802", "gfx805")
+# LLVM's FeatureUserSGPRInit16Bug.
 _LEAST_INITIAL_SGPRS, _WITH_LEAST_INITIAL_SGPRS = 16, ("gfx1100", "gfx1102", "gfx11-generic")
 
 
@@ -80,14 +79,17 @@ def _check_initial_sgprs(kernel: Kernel, gpu: Gpu, initial: int) -> Iterator[Fin
 def _check_errata(kernel: Kernel, gpu: Gpu, initial: int | None) -> Iterator[Finding]:
     """These are warnings, since no public source says when the bugs strike."""
     usage = kernel.usage
-    if gpu.name in _WITH_FIXED_SGPRS and usage.sgprs_allocated not in (None, _FIXED_SGPRS):
+    if gpu.name in granules.WITH_INIT_BUG and usage.sgprs_allocated not in (None, granules.INIT_BUG_SGPRS):
         path = _path_of(kernel, "sgprs")
         message = (
             f"The kernel is given {usage.sgprs_allocated} SGPRs, but {gpu.name} has a bug that compilers avoid by "
-            f"giving every wave exactly {_FIXED_SGPRS}. Otherwise a wave may start with wrong values in them."
+            f"giving every wave exactly {granules.INIT_BUG_SGPRS}. Otherwise a wave may start with wrong values in "
+            "them."
         )
-        can_grow = (usage.sgprs_allocated or 0) < _FIXED_SGPRS and path != kernel.path
-        yield Finding(path, "warning", message, ((path, str(_FIXED_SGPRS - 2)),) if can_grow else (), "erratum")
+        can_grow = (usage.sgprs_allocated or 0) < granules.INIT_BUG_SGPRS and path != kernel.path
+        yield Finding(
+            path, "warning", message, ((path, str(granules.INIT_BUG_SGPRS - 2)),) if can_grow else (), "erratum"
+        )
     is_short = initial is not None and initial < _LEAST_INITIAL_SGPRS
     if gpu.name in _WITH_LEAST_INITIAL_SGPRS and usage.wave_size == 32 and is_short:
         message = (

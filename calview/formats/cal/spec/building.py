@@ -17,10 +17,11 @@ from calview.core.schema import (
 )
 from calview.formats.cal.layout import STAGES, NoteType
 from calview.formats.cal.spec import resources
-from calview.formats.cal.spec.keys import GPU, HEX_WORD, STAGE, VERSION, model_for, spec_schema
-from calview.formats.cal.spec.model import Model
+from calview.formats.cal.spec.code import Assembled
+from calview.formats.cal.spec.keys import GPU, HEX_WORD, STAGE, VERSION, WORDS_VERSION, model_for, spec_schema
+from calview.formats.cal.spec.model import COUNTS, Model
 from calview.formats.cal.writer import EncodingParts, write_image
-from calview.gpu.cal_machines import d_machine_of, il_machine_of
+from calview.gpu.cal_machines import d_machine_of, doubt_about, il_machine_of
 from calview.gpu.granules import divide_up
 from calview.gpu.names import Names
 
@@ -37,6 +38,42 @@ class Spec:
         self._gpu = read_key(table, "gpu", GPU)
         self._names = names or Names()
         self._values = spec_schema(self._gpu, self._model, folder, table).read(table, ())
+        self.worked_out: dict[str, int] = {}
+        """The counts that the spec leaves to its code."""
+        if self._model:
+            self._work_out_counts(self._model)
+
+    def _work_out_counts(self, model: Model) -> None:
+        spec = self._values
+        # In version 1, a stack that was left out had no entries.
+        is_as_first_released = spec["version"] == WORDS_VERSION and not isinstance(spec["code"], Assembled)
+        if spec.get("stack", 0) is None and (is_as_first_released or not spec["code"]):
+            spec["stack"] = 0
+        missing = [name for name in COUNTS if spec.get(name, 0) is None]
+        if missing and not spec["code"]:
+            raise SchemaError((missing[0],), "is missing.")
+        needs = self.needs() if missing else {}
+        for name in missing:
+            if needs[name] is None:
+                why = "code that indexes its registers, or has words that are no instructions"
+                raise SchemaError((name,), f"is missing, and cannot be worked out for {why}.")
+            self.worked_out[name] = spec[name] = model.keys(self._gpu)[name].kind.read(needs[name], (name,))
+
+    def needs(self) -> Mapping[str, int | None]:
+        """The counts that follow from the code, whatever the spec says."""
+        return self._model.needs(self._gpu, self._values) if self._model and self.code else {}
+
+    def doubts(self) -> list[str]:
+        """What the image has that no source gives."""
+        spec, gpu = self._values, self._gpu
+        numbers = [d_machine_of(gpu)] if gpu and spec["machine"] is None else []
+        numbers += [il_machine_of(gpu)] if gpu and spec["il"] and spec["il"]["machine"] is None else []
+        doubts = [doubt_about(number) for number in numbers if number is not None]
+        return list(filter(None, [*doubts, self._model.doubt if self._model else ""]))
+
+    @property
+    def has_source(self) -> bool:
+        return isinstance(self._values["code"], Assembled)
 
     @property
     def code(self) -> bytes:
@@ -115,7 +152,7 @@ def _model_of(table: Mapping[str, Any]) -> Model | None:
     raise SchemaError(
         ("stage",),
         f"is {STAGES.get(stage, stage)}, but calview has no pairs for that stage on {gpu.label}. It knows"
-        " R600 and R700 pixel shaders, and Evergreen to gfx8 compute. For others, give pairs = [[KEY, VALUE], …].",
+        " R600 to Cayman pixel shaders, and R700 to gfx8 compute. For others, give pairs = [[KEY, VALUE], …].",
     )
 
 

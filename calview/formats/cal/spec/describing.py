@@ -1,8 +1,8 @@
 """From an encoding in a real image to the shortest spec that builds it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from calview.core.errors import CalviewError, DecodeError, SelectorError
 from calview.core.node import Node
@@ -14,8 +14,9 @@ from calview.formats.cal.kernel import CalKernel
 from calview.formats.cal.layout import NoteType
 from calview.formats.cal.spec import resources
 from calview.formats.cal.spec.building import PairList, Spec
-from calview.formats.cal.spec.keys import VERSION, model_for, spec_schema
+from calview.formats.cal.spec.keys import WORDS_VERSION, model_for, spec_schema
 from calview.formats.cal.spec.model import Model, Pairs, keys_by_name
+from calview.formats.cal.spec.sources import with_source
 from calview.formats.cal.writer import unpack_words
 from calview.formats.model.image import kernel_name_of
 from calview.formats.model.pairs import read_pairs
@@ -23,16 +24,36 @@ from calview.gpu.cal_machines import d_machine_of, il_machine_of
 from calview.gpu.processors import Gpu
 
 _MOST_LISTED = 12
+_RENDER_TARGETS = 8
 
 
 class Description(NamedTuple):
     table: Values
     """The spec, as TOML would give it."""
-    is_exact: bool
-    """Whether it builds the whole image again, byte for byte."""
+    is_exact: bool | None
+    """Whether it builds the whole image again, byte for byte. None for a listing, which is no image."""
 
 
-def sole_program(nodes: list[Node]) -> Encoding:
+class _ListedPairs(Protocol):
+    @property
+    def pairs(self) -> Sequence[tuple[int, int]]: ...
+    @property
+    def mistake(self) -> str: ...
+
+
+@runtime_checkable
+class _Listing(Protocol):
+    """A pasted listing of pairs. That format builds on this one, and so cannot be imported here."""
+
+    @property
+    def listing(self) -> _ListedPairs: ...
+    @property
+    def gpu(self) -> Gpu | None: ...
+    @property
+    def stage(self) -> int: ...
+
+
+def _sole_program(nodes: list[Node]) -> Encoding:
     """The one encoding of machine code that the nodes are, hold or belong to."""
     found = list({program.path: program for node in nodes for program in _programs(node.owner)}.values())
     if not found:
@@ -58,21 +79,48 @@ def _programs(node: Node) -> Iterator[Encoding]:
         yield from beside or [encoding]
 
 
-def describe(encoding: Encoding) -> Description:
+def describe(nodes: list[Node], *, as_source: bool = False) -> Description:
+    """Of the one program that the nodes lead to, or of the listing of pairs that they are in."""
+    if nodes and isinstance(root := nodes[0].lineage()[0], _Listing):
+        return _describe_listing(root)
+    return _describe_program(_sole_program(nodes), as_source)
+
+
+def _describe_program(encoding: Encoding, as_source: bool) -> Description:
     il = next((other for other in find_all(encoding.image, Encoding) if other.is_il), None)
     gpu, stage, machine = encoding.gpu, encoding.entry.d_type, encoding.entry.d_machine
-    values = _contents(encoding) | {"version": VERSION, "gpu": gpu, "stage": stage}
+    values = _contents(encoding) | {"version": WORDS_VERSION, "gpu": gpu, "stage": stage}
     if not gpu or d_machine_of(gpu) != machine:
         values["machine"] = machine
     if il and il.path != encoding.path:
         values["il"] = _il_contents(il, values)
-    pairs = read_pairs(encoding.proginfo.payload) if encoding.proginfo else []
-    table = None
-    if gpu and (model := model_for(gpu, stage)):
+
+    table = _table(values, read_pairs(encoding.proginfo.payload) if encoding.proginfo else [])
+    spec = Spec(table)
+    is_exact = spec.image() == encoding.image.data
+    return Description(with_source(table, spec.needs(), encoding, il) if as_source else table, is_exact)
+
+
+def _describe_listing(listing: _Listing) -> Description:
+    """It has no notes, so what they would say is taken from the pairs, as far as that goes."""
+    if listing.listing.mistake:
+        raise CalviewError(listing.listing.mistake)
+    gpu, pairs = listing.gpu, list(listing.listing.pairs)
+    values = resources.resource_variables({}, b"") | {"code": b"", "scratch_buffers": [], "uav_mask": []}
+    if gpu and gpu.is_terascale:
+        mask = Pairs(gpu, pairs).get("CB_SHADER_MASK")
+        values["outputs"] = [output for output in range(_RENDER_TARGETS) if mask >> 4 * output & 0xF]
+    table = _table(values | {"version": WORDS_VERSION, "gpu": gpu, "stage": listing.stage}, pairs)
+    in_notes = ("scratch_buffers", "uav_mask")
+    return Description({name: value for name, value in table.items() if name not in in_notes}, None)
+
+
+def _table(values: Values, pairs: PairList) -> Values:
+    table, gpu = None, values["gpu"]
+    if gpu and (model := model_for(gpu, values["stage"])):
         with suppress(SchemaError):
             table = _by_variables(values, gpu, model, pairs)
-    table = table or _shortened(values | {"pairs": pairs}, None)
-    return Description(table, Spec(table).image() == encoding.image.data)
+    return table or _shortened(values | {"pairs": pairs}, None)
 
 
 def _contents(encoding: Encoding) -> Values:
@@ -124,6 +172,7 @@ def _overrides(gpu: Gpu, usual: dict[int, int], actual: dict[int, int]) -> Value
 def _shortened(values: Values, model: Model | None) -> Values:
     """Without what the builder works out by itself."""
     usual = {
+        "stack": 0,
         "used_uavs": resources.declared_uavs(values),
         "uav_mask": resources.used_uavs(values),
         "scratch_buffers": [values["scratch"] // model.scratch_unit if model else 0],

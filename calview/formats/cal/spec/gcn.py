@@ -1,7 +1,9 @@
 """The programinfo of a GCN compute kernel, as AMD's drivers 923.1 to 2527.8 and ROCclr's gpuscsi.cpp write it."""
 
 from collections.abc import Mapping
+from functools import reduce
 from math import prod
+from operator import or_
 
 from calview.core.schema import FLAG, WORD, Integer, Key, ListOf, OneOf, SchemaError, TableOf, Values
 from calview.formats.cal.layout import GCN_LDS_KEY_UNIT, GCN_SCRATCH_UNIT
@@ -10,16 +12,21 @@ from calview.formats.cal.spec.resources import MASK_WORDS, UAV_NUMBERS, mask_wor
 from calview.gpu import granules
 from calview.gpu.meanings import named_codec
 from calview.gpu.processors import Gpu
+from calview.gpu.wave_start import initial_sgprs
 
 _RSRC2 = "COMPUTE_PGM_RSRC2"
 _ELEMENTS, _USER_SGPRS, _MOST_THREADS = 16, 16, 1024
 _SGPRS_ON_OFFER, _VGPRS_ON_OFFER = 102, 256
+_VCC_SGPRS = 2
+# gfx800 is built as Iceland.
+_WITH_INIT_BUG = (*granules.WITH_INIT_BUG, "gfx800")
 _ANY_GROUP_SIZE = [256, 0, 0]
 _DOUBLE_DENORMALS = 0xC0
 _SHORT, _LONG = 0, 1
 _ELEMENT_FIELDS = ("kind", "slot", "first_sgpr", "sgprs")
 _GROUP_IDS = {mask: "".join(axis for bit, axis in enumerate("xyz") if mask >> bit & 1) or "none" for mask in range(8)}
 _GROUP_ID_FIELDS = ("TGID_X_EN", "TGID_Y_EN", "TGID_Z_EN")
+_INDEXING = {"indexed-source", "indexed-destination", "starts-indexing"}
 
 
 def _keys(gpu: Gpu) -> Mapping[str, Key]:
@@ -32,8 +39,8 @@ def _keys(gpu: Gpu) -> Mapping[str, Key]:
     }
     return {
         "layout": Key(OneOf({_SHORT: "short", _LONG: "long"}), _SHORT),
-        "vgprs": Key(Integer(0, granules.max_vgprs(gpu))),
-        "sgprs": Key(Integer(0, granules.max_sgprs(gpu))),
+        "vgprs": Key(Integer(0, granules.max_vgprs(gpu)), None),
+        "sgprs": Key(Integer(0, granules.max_sgprs(gpu)), None),
         "lds": Key(Integer(0, granules.max_lds(gpu)), 0),
         "scratch": Key(Integer(), 0),
         "group_size": GROUP_SIZE,
@@ -119,4 +126,26 @@ def _variables(gpu: Gpu, pairs: Pairs) -> Values:
     }
 
 
-GCN = Model("a GCN compute kernel", _keys, _pairs, _variables, GCN_SCRATCH_UNIT)
+def _needs(gpu: Gpu, spec: Values) -> Mapping[str, int | None]:
+    """The registers that the code names, or that the hardware fills in. As in AMD's files, VCC is not counted."""
+    from calview.isa.gcn import instruction_set
+    from calview.isa.gcn.effects import effects_reader
+    from calview.isa.gcn.register_sets import highest_in
+
+    preloaded = initial_sgprs(gpu, _pairs(gpu, spec | {"vgprs": 0, "sgprs": 0}).get(_RSRC2))
+    fixed = granules.INIT_BUG_SGPRS - _VCC_SGPRS if gpu.name in _WITH_INIT_BUG else 0
+    counts: dict[str, int | None] = {}
+    _, instructions = effects_reader(instruction_set(gpu.name)).read(spec["code"])
+    named = reduce(or_, (one.reads | one.writes for one in instructions), 0)
+    counts["vgprs"] = max(highest_in(named, "v"), spec["item_ids"]) + 1
+    counts["sgprs"] = max(highest_in(named, "s") + 1, preloaded, fixed)
+    for behaviour in {one.behaviour for one in instructions}:
+        if not behaviour.name:
+            return dict.fromkeys(counts)
+        if behaviour.traits & _INDEXING:
+            is_scalar = behaviour.name.startswith("s_movrel")
+            counts["sgprs" if is_scalar else "vgprs"] = None
+    return counts
+
+
+GCN = Model("a GCN compute kernel", _keys, _pairs, _variables, GCN_SCRATCH_UNIT, _needs)

@@ -1,8 +1,6 @@
 """Which keys a spec has. That depends on its GPU and its stage."""
 
-import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +14,18 @@ from calview.core.schema import (
     Kind,
     ListOf,
     OneOf,
-    SchemaError,
     TableOf,
     complaints_about,
-    refusal,
 )
 from calview.formats.cal.layout import STAGES
+from calview.formats.cal.spec.code import CodeKind
 from calview.formats.cal.spec.model import Model
 from calview.formats.cal.spec.resources import CONSTANT_KEYS, SHARED_KEYS, UAV_NUMBERS
-from calview.formats.cal.writer import pack_words, unpack_words
-from calview.formats.code_files import read_code, read_raw
 from calview.gpu.cal_machines import cal_machine
 from calview.gpu.processors import Gpu, find_gpu
 
-VERSION = 1
+VERSION, WORDS_VERSION = 2, 1
+"""Version 2 came with source text. A spec whose code is words is still written as version 1, for older readers."""
 HEX_WORD = Integer(is_hex=True)
 STAGE = Key(OneOf(STAGES, is_open=True))
 _LAST_GCN_GENERATION = 8
@@ -48,31 +44,6 @@ class _GpuName(Kind):
 GPU = Key(_GpuName(), None)
 
 
-@dataclass
-class _Code(Kind):
-    folder: Path
-    gpu: Gpu | None
-    kind: str
-    """That of the encoding's machine."""
-
-    def read(self, value: Any, path: KeyPath) -> bytes:
-        if isinstance(value, bytes | bytearray):
-            return bytes(value)
-        if isinstance(value, list | tuple):
-            return pack_words(ListOf(HEX_WORD).read(value, path))
-        if not isinstance(value, str | os.PathLike):
-            raise refusal(path, value, "a list of words, or the name of a file in quotes")
-        with complaints_about(path):
-            file = self.folder / value
-            code = read_raw(file) if self.kind == "il text" else read_code(file, self.gpu, is_il=self.kind == "il")
-        if len(code) % 4:
-            raise SchemaError(path, f"names a file of {len(code)} bytes, but code is whole 4-byte words.")
-        return code
-
-    def write(self, value: bytes) -> list[int]:
-        return unpack_words(value + bytes(-len(value) % 4))
-
-
 def model_for(gpu: Gpu | None, stage: int) -> Model | None:
     """Imports only the one that is needed, since `demo:cal` is built at start-up."""
     family, kind = gpu.family if gpu else "", STAGES.get(stage)
@@ -80,6 +51,14 @@ def model_for(gpu: Gpu | None, stage: int) -> Model | None:
         from calview.formats.cal.spec.pixel import PIXEL
 
         return PIXEL
+    if kind == "pixel" and family in ("evergreen", "cayman"):
+        from calview.formats.cal.spec.evergreen_pixel import EVERGREEN_PIXEL
+
+        return EVERGREEN_PIXEL
+    if kind == "compute" and family == "r700":
+        from calview.formats.cal.spec.r700 import R700
+
+        return R700
     if kind == "compute" and family in ("evergreen", "cayman"):
         from calview.formats.cal.spec.evergreen import EVERGREEN
 
@@ -99,8 +78,8 @@ def _kind_of_machine(table: Any, otherwise: str) -> str:
 
 def spec_schema(gpu: Gpu | None, model: Model | None, folder: Path = Path(), table: Any = None) -> TableOf:
     """Without a model, the spec lists its pairs itself. `table` is the spec that will be read, if any."""
-    code = Key(_Code(folder, gpu, _kind_of_machine(table, "code")))
-    il_code = Key(_Code(folder, gpu, _kind_of_machine(table and table.get("il"), "il")))
+    code = Key(CodeKind(folder, gpu, _kind_of_machine(table, "code")))
+    il_code = Key(CodeKind(folder, gpu, _kind_of_machine(table and table.get("il"), "il")))
     inherited = {name: key._replace(default=None) for name, key in SHARED_KEYS.items()}
     scratch_note = {"scratch_buffers": Key(ListOf(WORD), None)}
     il = {"machine": Key(WORD, None), **inherited, **scratch_note, **CONSTANT_KEYS, "code": il_code}

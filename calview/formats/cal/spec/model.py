@@ -9,6 +9,8 @@ from calview.core.schema import Integer, Key, ListOf, Values
 from calview.gpu import registers
 from calview.gpu.processors import Gpu
 
+COUNTS = ("vgprs", "sgprs", "gprs", "stack")
+"""The variables that are worked out from the code unless they are given."""
 WAVE_SIZE = 64
 LDS_ON_OFFER = 32 * 1024
 GROUP_SIZE = Key(ListOf(Integer(0, 1024), least=1, most=3), None)
@@ -62,6 +64,10 @@ class Model(NamedTuple):
     """The inverse of `pairs`, as far as it goes. Overrides make up for the rest."""
     scratch_unit: int
     """Bytes in one unit of the SCRATCH_BUFFERS note."""
+    needs: Callable[[Gpu, Values], Mapping[str, int | None]]
+    """The counts that follow from the code and the other variables. None for one that the code does not settle."""
+    doubt: str = ""
+    """A sentence for a model that is inferred."""
 
 
 def three_axes(group_size: list[int]) -> list[int]:

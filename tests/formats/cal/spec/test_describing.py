@@ -79,9 +79,9 @@ def test_inserted_pairs_become_overrides_that_keep_their_place():
 
 
 def test_an_unknown_gpu_gives_a_list_of_pairs():
-    document = built(EVERGREEN, machine=17)
+    document = built(EVERGREEN, machine=31)
     spec = through_text(calview.spec_of(document))
-    assert ("gpu" in spec, spec["machine"], len(spec["pairs"])) == (False, 17, 129)
+    assert ("gpu" in spec, spec["machine"], len(spec["pairs"])) == (False, 31, 129)
     assert calview.build(spec) == bytes_of(document)
 
 
