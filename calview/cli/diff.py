@@ -104,7 +104,10 @@ def _print_patch(old: Document, new: Document, selector: str) -> int:
     if not draft.parts:
         remark("There is nothing to change, so the patch is empty.")
     elif not draft.is_exact and selector == "/":
-        remark(f"The patch leaves out how {new.name} is laid out: its offsets, padding and debug data may differ.")
+        remark(
+            f"Applied to {old.name}, the patch gives {new.name} but for what only follows, such as offsets and debug "
+            "data."
+        )
     return int(bool(draft.parts))
 
 

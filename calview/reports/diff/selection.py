@@ -1,7 +1,7 @@
 """The part of two files that a selector picks, for a comparison of that part alone."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 
 from calview.core.errors import CalviewError, SelectorError
@@ -33,7 +33,14 @@ class Selection:
 
     def __init__(self, nodes: list[Node]) -> None:
         self._paths = {part.path for node in nodes for part in (node, *_owned(node))}
+        self._left_out: set[str] = set()
         self._above = {path[:at] for path in self._paths for at, sign in enumerate(path) if sign == "/"} | {"/"}
+
+    def leave_out(self, nodes: Iterable[Node]) -> None:
+        self._left_out.update(node.path for node in nodes)
+
+    def is_left_out(self, path: str) -> bool:
+        return path in self._left_out
 
     def covers(self, path: str) -> bool:
         """Whether the node of that path is selected, or lies in one that is."""

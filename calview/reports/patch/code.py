@@ -1,13 +1,13 @@
 """The part of a patch that changes instructions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 
 from calview.core.aligning import align
 from calview.core.errors import SourceError
 from calview.core.text import quoted
-from calview.formats.model.listing import Code
+from calview.formats.model.listing import Code, Isa
 from calview.reports.patch.borrowing import RegisterUse, with_borrowed
 from calview.reports.patch.hunks import AmbiguousError, Cutter, patched, rows_of
 from calview.reports.patch.model import Hunk, MisfitError, Row
@@ -15,6 +15,7 @@ from calview.reports.patch.site import Site
 from calview.reports.patch.statements import (
     CodeFinder,
     Statement,
+    hidden_bits,
     labels_in,
     registers_in,
     relabelled,
@@ -41,7 +42,12 @@ def _rows(old: Sequence[Statement], new: Sequence[Statement]) -> list[Row]:
     for i, j in pairs:
         if i is not None and j is not None and is_label(now[j]) and shape_of(was[i]) == shape_of(now[j]):
             names[now[j][:-1]] = was[i][:-1]
-    return rows_of(was, [relabelled(text, names) if ".L" in text else text for text in now], pairs)
+    rows = rows_of(was, [relabelled(text, names) if ".L" in text else text for text in now], pairs)
+    kept = (index for index, row in enumerate(rows) if row.sign != "-")
+    for index, statement in zip(kept, new, strict=True):
+        if rows[index].sign == "+":
+            rows[index] = Row("+", rows[index].text + hidden_bits(statement.line))
+    return rows
 
 
 def _relabelled(hunk: Hunk, names: dict[str, str]) -> Hunk:
@@ -112,16 +118,20 @@ def _locate(texts: Sequence[str], hunks: Sequence[Hunk], code: Code) -> tuple[Co
         raise
 
 
+def _tidied(hunk: Hunk, isa: Isa) -> Iterator[Row]:
+    """Someone may have edited the patch."""
+    for sign, line in hunk.rows:
+        if text := tidied(line, isa):
+            yield Row(sign, text + hidden_bits(line) if sign == "+" and isa == "gcn" else text)
+
+
 def change_code(site: Site) -> str:
     """Returns what the user should be told, if anything."""
     code = site.node()
     if not isinstance(code, Code):
         raise MisfitError("It is not code.")
     statements = statements_of(code)
-    hunks = [
-        hunk._replace(rows=tuple(Row(sign, tidied(text)) for sign, text in hunk.rows if tidied(text)))
-        for hunk in site.part.hunks
-    ]
+    hunks = [hunk._replace(rows=tuple(_tidied(hunk, code.isa))) for hunk in site.part.hunks]
     finder, starts = _locate([statement.text for statement in statements], hunks, code)
     if renaming := _renaming(finder.names):
         hunks = hunks if starts is None else _renamed(hunks, finder.names)
@@ -153,5 +163,5 @@ def _rewrite(
         site.document.set(code, "".join(f"{line}\n" for line in lines))
     except SourceError as error:
         # Its line number is of a text that the user has not seen.
-        place = f"{quoted(tidied(lines[error.line - 1]))}: " if 0 < error.line <= len(lines) else ""
+        place = f"{quoted(lines[error.line - 1].strip())}: " if 0 < error.line <= len(lines) else ""
         raise MisfitError(place + error.reason) from None

@@ -128,7 +128,7 @@ class _Maker:
 
     def _settle_code_object(self, old: CodeObject, new: CodeObject) -> None:
         has_new_code = self._try(self._code_parts(old, new))
-        self._try(self._amount_parts(self._current(), new))
+        self._try(self._amount_parts(old, self._current(), new))
         if not self.obstacles:
             self._settle(new, has_moved=has_new_code or old.size != new.size)
 
@@ -162,14 +162,19 @@ class _Maker:
                     if hunks := code_hunks(was, code):
                         yield Part(scope, "code", selector, hunks)
 
-    def _amount_parts(self, old: Node, new: Node) -> Iterator[Part]:
-        """One part for a resource whose copies have changed together."""
-        kernels = {kernel.part: kernel for kernel in kernels_in(old)}
+    def _amount_parts(self, origin: Node, old: Node, new: Node) -> Iterator[Part]:
+        """One part for a resource whose copies have changed together. `old` is `origin` with its new code."""
+        first, kernels = ({kernel.part: kernel for kernel in kernels_in(side)} for side in (origin, old))
         for kernel in kernels_in(new):
             earlier = kernels.get(kernel.part)
             for amount in kernel.children if earlier and earlier.usage != kernel.usage else ():
-                was = earlier.child(amount.name) if earlier and self._chosen[1].covers(amount.path) else None
-                if isinstance(was, Amount) and isinstance(amount, Amount) and _copies_follow(was, amount):
+                was = earlier.child(amount.name) if earlier else None
+                if not (isinstance(was, Amount) and isinstance(amount, Amount)):
+                    continue
+                if (getattr(first[kernel.part].usage, amount.resource) or 0) <= amount.value < was.value:
+                    # The new code has raised the count, and a patch must not take back registers that it needs.
+                    self._chosen[1].leave_out(amount.stored_in())
+                elif self._chosen[1].covers(amount.path) and _copies_follow(was, amount):
                     yield Part(Scope(kernel=kernel.part), "set", amount.name, value_hunks(was.text, amount.text))
 
 

@@ -5,12 +5,14 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from calview.formats.model.listing import Code
+from calview.formats.model.listing import Code, Isa
+from calview.isa.gcn.statements import UNLISTED_BITS
 from calview.reports.patch.hunks import Finder
 from calview.reports.patch.text import is_label
 
 PATCH_LABEL = re.compile(r"\.L[0-9]+")
 _COMMENT = re.compile(r";.*|//.*")
+_HIDDEN_BITS = re.compile(rf"; {UNLISTED_BITS} \w+")
 # The assembler takes a star for any number.
 _BUNDLE_NUMBER = re.compile(r"^\s+\d+ ")
 _WORD = re.compile(r"(?<![\w.$])(?:(?P<file>[vsa])(?:(?P<first>\d+)(?![\w$])|\[(?P<low>\d+):(?P<high>\d+)\])|[\w.$]+)")
@@ -24,20 +26,29 @@ class Statement(NamedTuple):
     start: int | None = None
 
 
-def tidied(line: str) -> str:
-    return " ".join(_COMMENT.sub("", line).split())
+def tidied(line: str, isa: Isa) -> str:
+    """In IL, a comment is stored among the instructions."""
+    return line.strip() if isa == "il" else " ".join(_COMMENT.sub("", line).split())
+
+
+def hidden_bits(line: str) -> str:
+    """The one comment that the assembler reads, to follow an instruction."""
+    comment = _HIDDEN_BITS.search(line)
+    return f" {comment[0]}" if comment else ""
 
 
 def statements_of(code: Code) -> list[Statement]:
     """Its made-up labels are spelt as in a patch: .L1, .L2 and so on."""
-    lines = [line for line in code.source_lines() if tidied(line.text)]
-    defined = (text[:-1] for line in lines if is_label(text := tidied(line.text)) and not line.text[0].isspace())
+    lines = [line for line in code.source_lines() if tidied(line.text, code.isa)]
+    defined = (
+        text[:-1] for line in lines if is_label(text := tidied(line.text, code.isa)) and not line.text[0].isspace()
+    )
     own = {code.name, code.kernel_name, *code.labels.values()}
     names = {label: f".L{number}" for number, label in enumerate(label for label in defined if label not in own)}
     renamed = (relabelled(line.text, names) for line in lines)
     if code.isa == "terascale":
         renamed = (_BUNDLE_NUMBER.sub("\t* ", text) for text in renamed)
-    return [Statement(tidied(text), text, line.start) for text, line in zip(renamed, lines, strict=True)]
+    return [Statement(tidied(text, code.isa), text, line.start) for text, line in zip(renamed, lines, strict=True)]
 
 
 def relabelled(text: str, names: Mapping[str, str]) -> str:
@@ -67,6 +78,7 @@ def shape_of(text: str, *, any_registers: bool = False) -> Hashable:
             return f"{word['file']}*{len(registers)}"
         return ".L*" if PATCH_LABEL.fullmatch(word[0]) else word[0]
 
+    text = _HIDDEN_BITS.sub("", text) if ";" in text else text
     return (_WORD.sub(blank, text) if any_registers or ".L" in text else text).replace(" ", "").lower()
 
 

@@ -25,9 +25,9 @@ from calview.reports.patch.model import Hunk, Part, Verb
 from calview.reports.patch.places import Anchors
 from calview.reports.patch.values import LARGEST_SEARCHED, byte_hunks, changed_runs, text_hunks, value_hunks
 
-# What a compiler or a linker works out from the code.
-_ABOUT_CODE = re.compile(
-    r"(?:\.rela?)?\.(?:debug_|eh_frame|AMDGPU\.(?:csdata|disasm)|note\.gnu\.build-id)|NT_GNU_BUILD_ID"
+# What a compiler or a linker works out from the code, and the flag that a note loses when it has to move.
+_FOLLOWING = re.compile(
+    r"(?:\.rela?)?\.(?:debug_|eh_frame|AMDGPU\.(?:csdata|disasm)|note\.gnu\.build-id)|NT_GNU_BUILD_ID|SHF_ALLOC"
 )
 _LONGEST_WHOLE_BYTES = 32
 _PADDING = b"\0\x80\x9f\xbf"
@@ -74,7 +74,7 @@ class Survey:
             return
         node = sides[-1][0]
         is_table = isinstance(node, SectionTable | SegmentTable)
-        if (self._has_moved and _ABOUT_CODE.match(node.name)) or (is_table and not self._with_tables):
+        if self._follows(node) or (is_table and not self._with_tables):
             return
         if old is None or new is None:
             self._lone(node, is_new=old is None)
@@ -84,6 +84,10 @@ class Survey:
                 self._differing(old, new)
             except CalviewError as error:
                 self._refuse(new, str(error))
+
+    def _follows(self, node: Node) -> bool:
+        """From the other changes."""
+        return (self._has_moved and bool(_FOLLOWING.match(node.name))) or self._chosen[1].is_left_out(node.path)
 
     def _lone(self, node: Node, *, is_new: bool) -> None:
         anchors = self._new_anchors if is_new else self._old_anchors
@@ -149,7 +153,7 @@ class Survey:
             self._add("set", old, value_hunks(old.text, new.text))
             return
         for was, now in zip(_fields_of(old), _fields_of(new), strict=True):
-            if self._chosen[1].touches(now.path):
+            if self._chosen[1].touches(now.path) and not self._follows(now):
                 self._number(was, now)
 
     def _entries(self, old: Node, new: Node) -> None:

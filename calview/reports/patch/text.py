@@ -21,7 +21,7 @@ _WORDS = (*_VERBS, "target", "file", "free", "spare", "end")
 
 
 def is_label(statement: str) -> bool:
-    return statement.endswith(":") and " " not in statement
+    return statement.endswith(":") and " " not in statement and not statement.startswith(";")
 
 
 def format_patch(parts: Iterable[Part]) -> str:

@@ -117,12 +117,14 @@ def export_patch(workspace: Workspace, shell: Shell, other: Document | None = No
     shell.patiently("Making the patch…", show)
 
 
-def export_spec(workspace: Workspace, shell: Shell) -> None:
+def export_spec(workspace: Workspace, shell: Shell, as_source: bool = True) -> None:
     """Of the program at the cursor, with the edits so far."""
     from calview.reports.specs import spec_text
 
-    text, verdict = spec_text([_program_near(workspace.node)])
+    text, verdict = spec_text([_program_near(workspace.node)], as_source=as_source)
     choices = _ways_out(shell, text, "the spec", f"{_stem(workspace.document)}.toml")
+    other_form = partial(shell.guarded, partial(export_spec, workspace, shell, not as_source))
+    choices.append(Action("a", "code as words" if as_source else "code as text", other_form))
     remarks = "".join(f"# {line}\n" for line in textwrap.wrap(verdict, 70))
     shell.show_dialog(Viewer("The spec, for calview build", f"{text}\n{remarks}", choices, _comments_dimmed))
 

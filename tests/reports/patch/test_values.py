@@ -8,33 +8,10 @@ from calview.reports.patch import PatchError, apply_patch, make_patch
 from calview.reports.patch.entries import is_entry
 from tests.containers import opencl_container
 from tests.recipes import recipe
+from tests.reports.patch.patching import edited, refusal, round_trip
 from tests.support import corpus_files, run
 
 SAXPY = "kernels/saxpy/metadata"
-
-
-def edited(file, change):
-    document = calview.open(file)
-    change(document)
-    return document
-
-
-def round_trip(file, change):
-    """The patch must give the very bytes of the edit, and know itself afterwards."""
-    document = edited(file, change)
-    patch, again = make_patch(document), calview.open(file)
-    assert all(outcome.edits for outcome in apply_patch(again, patch))
-    assert again.root.data == document.root.data
-    assert not any(outcome.edits for outcome in apply_patch(again, patch))
-    return patch
-
-
-def refusal(document, patch):
-    before = document.content
-    with pytest.raises(PatchError) as raised:
-        apply_patch(document, patch)
-    assert document.content is before
-    return str(raised.value)
 
 
 def test_a_resource_is_one_part_for_all_its_copies():
