@@ -98,3 +98,16 @@ def test_the_command_says_when_the_image_will_differ(tmp_path, capsys):
     document.save(tmp_path / "image.elf")
     assert main(["spec", str(tmp_path / "image.elf")]) == 0
     assert "will differ" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("spec", "variable"), [(PIXEL | {"outputs": [0, 2]}, "outputs"), (GCN | {"lds": 512}, "lds"), (EVERGREEN, "gprs")]
+)
+def test_a_pasted_listing_gives_the_variables_of_its_pairs(cli, tmp_path, spec, variable):
+    pairs = calview.programinfo(spec)
+    (tmp_path / "pairs.txt").write_text("".join(f"{key:08X} {value:08X}\n" for key, value in pairs))
+    outcome = cli("spec", tmp_path / "pairs.txt", "--gpu", spec["gpu"])
+    assert "0 overrides. A listing has no code" in outcome.err
+    described = tomllib.loads(outcome.out)
+    assert (described[variable], calview.programinfo(described)) == (spec[variable], pairs)
+    assert programs_by_pyelftools(calview.build(described)) == [(pairs, b"")]
