@@ -167,6 +167,14 @@ class InstructionNode(Number):
     def remove(self) -> Sequence[Write]:
         return self.rewrite("")
 
+    def start_after_insert(self, text: str) -> int | None:
+        """Where in the listing `text` would come to stand, if that need not be the next row."""
+        return None
+
+    def start_after_move(self, direction: int) -> int | None:
+        """Where in the listing this would come to stand, if that need not be its neighbour's row."""
+        return None
+
     def source_after_move(self, direction: int) -> str:
         """The listing's source, with this instruction and its neighbour swapped."""
         lines, index = self._place_in_source()
