@@ -17,6 +17,7 @@ import zlib
 from functools import cache
 from pathlib import Path
 
+from tests.packages import kpack, offload_binary
 from tests.support import run
 
 _SHADERS = """
@@ -83,6 +84,7 @@ __attribute__((global)) void NAME(int *counts) { counts[__builtin_amdgcn_workite
 
 _CL = "-x cl -cl-std=CL2.0 -w -O2 -nogpulib --target=amdgcn-amd-amdhsa -c"
 _HIP = "clang-22 -x hip -O2 -fPIC -nogpulib -nogpuinc --offload-arch=gfx906 --offload-arch=gfx1100 -c a.hip"
+_WINDOWS_HIP = _HIP.replace("-fPIC", "--target=x86_64-pc-windows-msvc")
 _BUNDLE = (
     "clang-offload-bundler-22 --type=o --bundle-align=4096 --input=/dev/null --input=v4.hsaco --input=v5.hsaco "
     "--targets=host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-,hipv4-amdgcn-amd-amdhsa--gfx1100"
@@ -138,6 +140,12 @@ COMMANDS = {
     "hip-rdc-new.o": f"{_HIP} -DNAME=first --offload-new-driver -fgpu-rdc -o OUT",
     "hip-host-only.o": f"{_HIP} -DNAME=first --cuda-host-only -o OUT",
     "libhip.so": "ld.lld-22 -shared hip-a.o hip-c.o hip-b.o -o OUT",
+    "hip-a.obj": f"{_WINDOWS_HIP} -DNAME=first -o OUT",
+    "hip-c.obj": f"{_WINDOWS_HIP} -DNAME=third --offload-compress -o OUT",
+    "hip-rdc-old.obj": f"{_WINDOWS_HIP} -DNAME=first --no-offload-new-driver -fgpu-rdc -o OUT",
+    "hip-rdc-new.obj": f"{_WINDOWS_HIP} -DNAME=first --offload-new-driver -fgpu-rdc -o OUT",
+    "hip.lib": "llvm-lib-22 /out:OUT hip-a.obj hip-c.obj",
+    "hip.dll": "lld-link-22 /dll /noentry /nodefaultlib /force:unresolved /brepro /out:OUT hip-a.obj hip-c.obj",
     "host.o": "clang-22 -c host.c -o OUT",
     "libhip.a": "llvm-ar-22 rc --format=gnu OUT host.o hip-a.o v5.o hip-c.o",
     "libhip-bsd.a": "llvm-ar-22 rc --format=bsd OUT host.o hip-a.o v5.o hip-c.o",
@@ -153,7 +161,21 @@ def _first_compressed_version():
     return b"CCOB" + struct.pack("<HHI", 1, 0, len(plain)) + hashlib.md5(plain).digest()[:8] + zlib.compress(plain)
 
 
-_MADE_HERE = {"ccob1-zlib.hipfb": _first_compressed_version}
+def _kpack(scheme):
+    code_objects = {"gfx90a:xnack-": recipe("v4.hsaco").read_bytes(), "gfx1100": recipe("v5.hsaco").read_bytes()}
+    return kpack({"lib/libhip.so#0": code_objects, "lib/libhip.so#1": {"gfx1100": code_objects["gfx1100"]}}, scheme)
+
+
+def _second_offload_version():
+    return offload_binary({"gfx1100": recipe("v5.o").read_bytes(), "gfx1201": recipe("v6.o").read_bytes()})
+
+
+_MADE_HERE = {
+    "ccob1-zlib.hipfb": _first_compressed_version,
+    "plain.kpack": lambda: _kpack("none"),
+    "zstd.kpack": lambda: _kpack("zstd-per-kernel"),
+    "version2.offload": _second_offload_version,
+}
 NAMES = (*COMMANDS, *_MADE_HERE)
 
 

@@ -6,7 +6,7 @@ from calview import api
 from calview.cli.output import remark
 from calview.cli.streams import has_reader
 from calview.core.document import Document
-from calview.reports.targets import damage_in
+from calview.reports.targets import damage_in, why_no_kernels
 
 _MOST_TOLD = 5
 
@@ -26,4 +26,4 @@ def tell_how_it_was_read(document: Document, if_nothing: str = "") -> None:
     sys.stdout.flush()
     if has_reader():
         remark("" if tell_of_damage(document) else if_nothing)
-        remark(api.notice_of(document))
+        remark(api.notice_of(document) or (if_nothing and why_no_kernels(document.root)))

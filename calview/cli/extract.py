@@ -19,7 +19,7 @@ from calview.core.storage import reason
 from calview.core.text import counted
 from calview.formats.model.kernel import Kernel
 from calview.gpu.targets import parse_target
-from calview.reports.extraction import FileNames, device_code, for_target
+from calview.reports.extraction import FileNames, device_code, for_target, whole_file
 from calview.reports.targets import Inventory, surroundings
 
 EXAMPLES = """
@@ -66,7 +66,9 @@ def _chosen(document: Document, selector: str | None, target: str | None) -> Ite
     places = [document.root] if selector is None else document.select(selector)
     if target is not None:
         return for_target(device_code(places), target)
-    return device_code(places) if selector is None else (_bytes_of(node) for node in places if node.owner.size)
+    if selector is None:
+        return device_code(places)
+    return (_bytes_of(node) for node in map(whole_file, places) if node.owner.size)
 
 
 def _bytes_of(node: Node) -> Node:

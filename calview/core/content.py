@@ -102,6 +102,10 @@ class Content:
         end = self.size if size is None else min(offset + size, self.size)
         return (self.read(at, min(chunk, end - at)) for at in range(offset, end, chunk))
 
+    def window(self, offset: int, size: int) -> "Content":
+        """A range of this content as a content of its own. Nothing is copied."""
+        return Content(self.base, self._cut(offset, offset + size))
+
     def placed_pieces(self) -> Iterator[tuple[int, Piece]]:
         pieces = self.pieces
         return zip(_offsets_of(pieces), pieces, strict=False)

@@ -2,12 +2,13 @@
 
 import gc
 from collections import OrderedDict
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from calview.core.content import Content
 
 if TYPE_CHECKING:
-    pass
+    from calview.core.spool import Spool
 
 _UNPACKED_BYTES_KEPT = 64 << 20
 
@@ -43,3 +44,9 @@ class Context:
 
     def __init__(self) -> None:
         self.unpacked = UnpackedCache()
+
+    @cached_property
+    def spool(self) -> "Spool":
+        from calview.core.spool import Spool
+
+        return Spool()

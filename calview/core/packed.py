@@ -1,6 +1,7 @@
 """Compressed data: a node whose one child lives in bytes of its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 from calview.core.content import Content, Splice
@@ -30,6 +31,13 @@ class Packed(Node):
 
     def decode(self) -> Iterable[Node]:
         yield self.open(self.inner)
+
+    @contextmanager
+    def visit(self) -> Iterator[Sequence[Node]]:
+        with super().visit() as children:
+            yield children
+        if self._children is None:
+            vars(self).pop("inner", None)
 
     def arrange(self, nodes: list[Node]) -> list[Node]:
         return nodes

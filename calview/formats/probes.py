@@ -92,7 +92,7 @@ def _try_layout(read: Read, side_size: int) -> GalliumLayout | None:
 
 BUNDLE_MAGIC, COMPRESSED_MAGIC, OFFLOAD_BINARY_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", b"\x10\xff\x10\xad"
 ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC = b"!<arch>\n", b"!<thin>\n"
-ELF_MAGIC = b"\x7fELF"
+ELF_MAGIC, KPACK_MAGIC, ZIP_MAGIC = b"\x7fELF", b"KPAK", b"PK\3\4"
 
 
 class Probe(NamedTuple):

@@ -1,19 +1,24 @@
 """The one table that picks a format, by content and never by file name."""
 
 from collections.abc import Callable
+from typing import cast
 
 from calview.core.errors import DecodeError
 from calview.core.lazy import load
 from calview.core.node import Node, Source
+from calview.core.packed import Packed
 from calview.formats.model.image import Image, RawBytes
 from calview.formats.probes import (
     ARCHIVE_MAGIC,
     BUNDLE_MAGIC,
     COMPRESSED_MAGIC,
     ELF_MAGIC,
+    KPACK_MAGIC,
     OFFLOAD_BINARY_MAGIC,
     THIN_ARCHIVE_MAGIC,
+    ZIP_MAGIC,
     Probe,
+    Read,
     gallium_layout,
     has_config,
     is_coff,
@@ -55,7 +60,9 @@ _FORMATS: tuple[tuple[str, Callable[[Probe], bool]], ...] = (
     ("offload.archive:Archive", lambda probe: probe.head.startswith((ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC))),
     ("offload.intermediate:Bitcode", lambda probe: probe.head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))),
     ("offload.intermediate:SpirV", lambda probe: probe.head.startswith(b"\x03\x02\x23\x07")),
-    ("offload.series:open_windows_program", lambda probe: probe.head.startswith(b"MZ") or is_coff(probe.head)),
+    ("offload.kpack:KpackArchive", lambda probe: probe.head.startswith(KPACK_MAGIC)),
+    ("offload.zip_archive:ZipArchive", lambda probe: probe.head.startswith(ZIP_MAGIC)),
+    ("offload.windows:open_windows_file", lambda probe: probe.head.startswith(b"MZ") or is_coff(probe.head)),
     ("mesa.gallium:GalliumContainer", lambda probe: gallium_layout(probe.read) is not None),
 )
 
@@ -69,17 +76,31 @@ def open_image(parent: Node | Source, name: str, offset: int, size: int) -> Imag
     def read(at: int, count: int) -> bytes:
         return source.content.read(offset + at, min(count, size - at))
 
-    head = read(0, _HEAD_SIZE).ljust(_HEAD_SIZE, b"\0")
-    machine = int.from_bytes(head[18:20], "little") if head.startswith(ELF_MAGIC) and head[5] != 2 else -1
-    probe = Probe(head, size, read, machine)
-    kind = next((load(f"formats.{reference}") for reference, claims in _FORMATS if claims(probe)), RawBytes)
-    image: Image = kind(parent, name, offset, size)
+    reference = _format_of(read, size)
+    image: Image = (load(f"formats.{reference}") if reference else RawBytes)(parent, name, offset, size)
     return image
 
 
+def _format_of(read: Read, size: int) -> str | None:
+    head = read(0, _HEAD_SIZE).ljust(_HEAD_SIZE, b"\0")
+    machine = int.from_bytes(head[18:20], "little") if head.startswith(ELF_MAGIC) and head[5] != 2 else -1
+    probe = Probe(head, size, read, machine)
+    return next((reference for reference, claims in _FORMATS if claims(probe)), None)
+
+
+def is_known_format(start: bytes) -> bool:
+    """Whether a file that starts with these bytes is worth unpacking."""
+    return _format_of(lambda at, count: start[at : at + count], len(start)) is not None
+
+
 def _depth(holder: Node) -> int:
-    return sum(isinstance(node, Image) + _DEPTH_OF_AN_OVERLAP * node.is_view for node in holder.lineage())
+    """A node that only unpacks a file is no level of its own."""
+    files = (isinstance(node, Image) and not isinstance(node, Packed) for node in holder.lineage())
+    return sum(files) + _DEPTH_OF_AN_OVERLAP * sum(node.is_view for node in holder.lineage())
 
 
 def open_root(source: Source, name: str) -> Image:
-    return open_image(source, name, 0, source.content.size)
+    image = open_image(source, name, 0, source.content.size)
+    if type(image) is RawBytes:
+        image = cast(Image, load("formats.pasted.listing:open_unclaimed")(source, name))
+    return image

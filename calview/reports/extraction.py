@@ -11,6 +11,7 @@ from calview.formats.elf.file import ElfFile
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import Image
 from calview.formats.offload.intermediate import Bitcode, SpirV
+from calview.formats.offload.members import MemberFile
 from calview.gpu.targets import parse_target
 from calview.reports.targets import TargetRow, bundle_of, is_device_code, surroundings, target_row
 
@@ -24,6 +25,15 @@ def device_code(places: Iterable[Node]) -> Iterator[Image]:
     """The code objects and the bitcode in `places`."""
     nodes = (node for place in places for node in surroundings(place.owner))
     return (node for node in nodes if isinstance(node, Image) and is_device_code(node))
+
+
+def whole_file(node: Node) -> Node:
+    """For a member of a zip or a thin archive, the file itself and not the form in which the archive has it."""
+    if not isinstance(node, MemberFile):
+        return node
+    if error := node.children[0].error:
+        raise CalviewError(f"{node.path}: {error}")
+    return node.children[0]
 
 
 def for_target(images: Iterable[Image], text: str) -> Iterator[Image]:
@@ -51,14 +61,15 @@ class FileNames:
         self._taken: set[str] = set()
 
     def name_for(self, node: Node) -> str:
-        root, *lineage = node.lineage()
+        is_member = isinstance(node.parent, MemberFile)
+        root, *lineage = node.lineage()[: -1 if is_member else None]
         kept = [part for part in lineage[:-1] if isinstance(part, Image) and not _is_only_a_wrapper(part)]
         words = [
             part.aliases[0] if part.aliases and isinstance(part, Image) else part.name
             for part in (*kept, *lineage[-1:])
         ]
         words = [_UNSAFE.sub("_", word).strip(".")[:_LONGEST_STEM] for word in (root.name, *words)]
-        suffix = _suffix(node)
+        suffix = "" if is_member else _suffix(node)
         stem = ".".join(filter(None, words)).removesuffix(suffix)[-_LONGEST_STEM:].lstrip(".-") or "part"
         names = (f"{stem}{f'.{number}' if number > 1 else ''}{suffix}" for number in count(1))
         name = next(name for name in names if name.lower() not in self._taken)

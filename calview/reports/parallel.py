@@ -25,12 +25,14 @@ _job: tuple[Callable[[Node], Any], Sequence[Node]]
 
 
 def shares_of(root: Node) -> list[Node]:
-    """The parts of a file that can be read on their own: code objects and compressed bundles, or errors instead."""
+    """The parts of a file that can be read on their own: code objects and what unpacks to them, or errors instead."""
     if isinstance(root, CodeObject):
         return [root]
     from calview.formats.offload.compressed import CompressedBundle
+    from calview.formats.offload.kpack import CompressedEntry
+    from calview.formats.offload.split import SplitBundle
 
-    kinds = (CodeObject, CompressedBundle, Problem)
+    kinds = (CodeObject, CompressedBundle, CompressedEntry, SplitBundle, Problem)
     nodes = walk(root, lambda node: not isinstance(node, kinds) and may_hold_code_objects(node))
     return [node for node in nodes if isinstance(node, kinds)]
 
@@ -52,7 +54,8 @@ def _work_and_forget(work: Callable[[Node], Result], share: Node) -> Result:
     """A node keeps what it has decoded, so the work is done on a double that is then emptied."""
     if share.parent is None or not isinstance(share, Image):
         return work(share)
-    double = type(share)(share.parent, share.name, share.offset, share.size)
+    holder = share.parent if share.source is share.parent.source else share.source
+    double = type(share)(holder, share.name, share.offset, share.size)
     double.index, double.ordinal, double.error = share.index, share.ordinal, share.error
     result = work(double)
     vars(double).clear()

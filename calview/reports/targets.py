@@ -13,10 +13,11 @@ from calview.core.walking import walk
 from calview.formats.elf.file import ElfFile
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import Image
+from calview.formats.neighbours import Missing
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compressed import CompressedBundle
-from calview.formats.offload.entries import EntryName, entry_name_of
-from calview.formats.offload.host import HostFile
+from calview.formats.offload.entries import Container, EntryName, entry_name_of
+from calview.formats.offload.hosts import Host
 from calview.formats.offload.intermediate import Intermediate
 from calview.gpu.targets import Target, can_load, same_instruction_set
 
@@ -110,9 +111,23 @@ def damage_in(root: Node) -> list[tuple[str, str]]:
     return [(node.path, error) for node in surroundings(root) if (error := damage_at(node))]
 
 
+def why_no_kernels(root: Node) -> str:
+    """Nothing, unless all the device code that there is has yet to be compiled."""
+    kinds: dict[str, Intermediate] = {}
+    for node in surroundings(root):
+        if isinstance(node, CodeObject):
+            return ""
+        if isinstance(node, Intermediate) and node.is_gpu_file:
+            kinds[node.format] = node
+    outcomes = " ".join(image.outcome for image in kinds.values())
+    return f"It holds only {' and '.join(kinds)}, and so no machine code or kernels yet. {outcomes}" if kinds else ""
+
+
 def bundle_of(node: Node) -> Node:
-    outer = node.nearest(CompressedBundle) or node.nearest(Bundle) or node.nearest(HostFile)
-    return outer or node.lineage()[0]
+    """What a runtime chooses this from."""
+    outer = node.nearest(CompressedBundle) or node.nearest(Bundle)
+    former = (holder.former_bundle for holder in node.lineage() if isinstance(holder, Container))
+    return outer or next(filter(None, former), None) or node.nearest(Host) or node.lineage()[0]
 
 
 def target_row(image: Image, *, is_whole: bool = True) -> TargetRow:
@@ -148,7 +163,7 @@ class Inventory:
         """The path and the message of each part that may hide more code."""
         self._devices = devices
         self._damaged_bundles: set[str] = set()
-        self._unread_bundles: set[str] = set()
+        self._unread_bundles: dict[str, str] = {}
         for node in nodes:
             self.add(node)
 
@@ -157,9 +172,14 @@ class Inventory:
             self.bundles.setdefault(bundle_of(node).path, [])
         if error := damage_at(node):
             self.damage.append((node.path, error))
-            (self._unread_bundles if isinstance(node, LimitReached) else self._damaged_bundles).add(
-                bundle_of(node).path
-            )
+            if isinstance(node, Missing):
+                holder = node.nearest(Host) or node.parent or node
+                self.bundles.setdefault(holder.path, [])
+                self._unread_bundles[holder.path] = "has code that is out of calview's reach"
+            elif isinstance(node, LimitReached):
+                self._unread_bundles[bundle_of(node).path] = "goes beyond one of calview's limits"
+            else:
+                self._damaged_bundles.add(bundle_of(node).path)
         if isinstance(node, Image) and is_device_code(node):
             row = target_row(node, is_whole=not error)
             if any(map(row.runs_on, self._devices)):
@@ -199,7 +219,7 @@ class Inventory:
 
     def _gap(self, path: str, rows: list[TargetRow], device: Target) -> Gap:
         if path in self._unread_bundles:
-            return Gap(path, "goes beyond one of calview's limits", is_certain=False)
+            return Gap(path, self._unread_bundles[path], is_certain=False)
         if any(row.is_whole and not row.target_ids for row in rows):
             return Gap(path, "has code that names no GPU that calview knows", is_certain=False)
         faulty = next((row for row in rows if row.fault and row._replace(fault="").runs_on(device)), None)

@@ -1,7 +1,6 @@
 """What all formats have in common."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from calview.core.codecs import Value
@@ -10,12 +9,11 @@ from calview.core.errors import CalviewError
 from calview.core.lazy import load
 from calview.core.leaves import Blob
 from calview.core.node import Fact, Node, Write
+from calview.formats.model.launch import Launch
 from calview.formats.model.settings import settings_of
 from calview.gpu.processors import Gpu
 
 CHOOSE_A_GPU = "choose one with --gpu, or with p in the explorer"
-_ZIP_NAMES_READ = 8 << 20
-_NAME_OF_CODE = re.compile(rb"\.(?:so|dll|pyd|a|o|lib|obj|co|hsaco|kpack)(?:\.\d+)*(?:PK|UT|[\0-\x1f])")
 
 
 class GpuScope(Node):
@@ -31,6 +29,16 @@ class GpuScope(Node):
             return settings_of(self).gpu or self.stated_gpu()
         except CalviewError:
             return None
+
+    @property
+    def launch(self) -> Launch | None:
+        """How the kernel here is launched, if another file says so."""
+        return None
+
+    @property
+    def source_names(self) -> Mapping[str, str]:
+        """By the name of a kernel's symbol, the one that its metadata gives it, where the two differ."""
+        return {}
 
 
 def gpu_of(node: Node) -> Gpu | None:
@@ -134,16 +142,8 @@ class RawBytes(Image):
             return "The file is empty."
         return self.hidden_code or "This is no format that calview knows, so it is shown as bytes."
 
-    @cached_property
+    @property
     def hidden_code(self) -> str:
-        read = self.source.content.read
-        magic = read(self.offset, min(self.size, 4))
-        if magic == b"KPAK":
-            return "This is a kpack archive of device code, which calview cannot read."
-        # A zip lists its members at its end.
-        listed = min(self.size, _ZIP_NAMES_READ)
-        if magic == b"PK\3\4" and _NAME_OF_CODE.search(read(self.end - listed, listed)):
-            return "This is a zip archive with libraries or code objects in it, which calview cannot open. Unpack it."
         return self.error or ""
 
     def decode(self) -> Iterable[Node]:

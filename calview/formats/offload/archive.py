@@ -1,4 +1,4 @@
-"""Static archives, in the GNU, BSD and thin forms."""
+"""Static archives, in the GNU, BSD, Windows and thin forms."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +12,8 @@ from calview.core.leaves import Blob, Prose, Text
 from calview.core.node import Node, Write, attempt
 from calview.core.text import counted, decode_text, printable
 from calview.formats.model.image import Image
+from calview.formats.neighbours import Location, location_of
+from calview.formats.offload.members import NO_GPU_MEMBER, ThinMember
 from calview.formats.offload.room import Rearrangement
 from calview.formats.probes import THIN_ARCHIVE_MAGIC
 from calview.formats.registry import open_image
@@ -28,6 +30,8 @@ _FIELDS = (
     ("terminator", 2, "Ends the header: a backquote and a line feed."),
 )
 _NAMES = "//"
+# Windows on ARM lists symbols by the numbers of their members, which no edit changes.
+_NUMBERED_SYMBOLS = "/<ECSYMBOLS>/"
 
 
 class _Index(NamedTuple):
@@ -38,6 +42,8 @@ class _Index(NamedTuple):
     is_bsd: bool
 
 
+# On Windows a second member called / follows the first.
+_SECOND_INDEX = _Index(4, "little", False)
 _INDEXES = {
     "/": _Index(4, "big", False),
     "/SYM64/": _Index(8, "big", False),
@@ -55,7 +61,7 @@ class Member(NamedTuple):
 
     @property
     def is_file(self) -> bool:
-        return self.name != _NAMES and self.name not in _INDEXES
+        return self.name not in (_NAMES, _NUMBERED_SYMBOLS) and self.name not in _INDEXES
 
     @property
     def node_name(self) -> str:
@@ -90,16 +96,24 @@ class Archive(Image):
     def notice(self) -> str:
         if self.is_gpu_file:
             return ""
-        return self.hidden_code or "No member of this archive holds AMD GPU code."
+        return self.hidden_code or NO_GPU_MEMBER
 
     @cached_property
     def hidden_code(self) -> str:
-        if self.is_thin:
+        if self.is_thin and self._location is None:
             return "A thin archive only names its members. Open those files, or their folder."
+        if self.is_thin and not self.is_gpu_file:
+            troubles = (child.trouble if isinstance(child, ThinMember) else child.error for child in self.children)
+            return next(filter(None, troubles), "")
         for child in self.children:
             if isinstance(child, Image) and child.hidden_code:
                 return f"{child.label}: {child.hidden_code}"
         return "" if self.is_gpu_file else next((child.error for child in self.children if child.error), "")
+
+    @cached_property
+    def _location(self) -> Location | None:
+        """What a thin archive's names count from. One that another names is not followed, or they could go round."""
+        return None if isinstance(self.parent, ThinMember) else location_of(self)
 
     def landmark(self) -> Node:
         return self._first_gpu_member or super().landmark()
@@ -137,10 +151,13 @@ class Archive(Image):
             header = Group(
                 self, f"{member.node_name}.header", member.header_offset, size, _fields, about, printable(member.name)
             )
-            header.is_minor = member.size > 0
+            location = self._location if member.is_file and self.is_thin else None
+            header.is_minor = member.size > 0 or location is not None
             yield header
             if member.size:
                 yield from attempt(self, partial(self._contents, member))
+            elif location:
+                yield ThinMember(self, member.name, member.offset, location.beside(member.name))
 
     def _contents(self, member: Member) -> Iterable[Node]:
         place = (self, member.node_name, member.offset, member.size)
@@ -155,8 +172,9 @@ class Archive(Image):
         moves = Rearrangement(self, writes, (), 1)
         members = list(self._members())
         indexes = [member for member in members if member.name in _INDEXES]
-        if len(indexes) > 1:
-            raise EditError("This archive has a second symbol index, as on Windows, which calview cannot mend.")
+        forms = [_INDEXES[index.name] for index in indexes]
+        if [index.name for index in indexes] == ["/", "/"]:
+            forms[1] = _SECOND_INDEX
         splices, shift, moved = moves.splices, 0, {}
         for member in members:
             moved[member.header_offset - self.offset] = member.header_offset - self.offset + shift
@@ -166,17 +184,17 @@ class Archive(Image):
                 padding = Splice(end, min((end - self.offset) % 2, self.end - end), b"\n" * (size % 2))
                 splices += [Splice(member.header_offset + _SIZE_AT, _SIZE_WIDTH, b"%-10d" % size), padding]
                 shift += growth + padding.growth
-        return splices + [self._mended_index(index, moved) for index in indexes]
+        return splices + [self._mended_index(index, form, moved) for index, form in zip(indexes, forms, strict=True)]
 
-    def _mended_index(self, member: Member, moved: dict[int, int]) -> Splice:
-        """GNU's is a count and then offsets. BSD's is a size in bytes and then pairs of a name and an offset."""
-        width, order, is_bsd = _INDEXES[member.name]
+    def _mended_index(self, member: Member, form: _Index, moved: dict[int, int]) -> Splice:
+        """Most are a count and then offsets. BSD's is a size in bytes and then pairs of a name and an offset."""
+        width, order, is_bsd = form
         data = bytearray(self.read(member.offset, member.size, "The symbol index"))
         first = int.from_bytes(data[:width], order)
         places = range(2 * width, width + first, 2 * width) if is_bsd else range(width, width * (first + 1), width)
         for at in places:
             offset = moved.get(int.from_bytes(data[at : at + width], order))
-            if offset is None or offset >> 8 * width:
+            if offset is None or offset >> 8 * width or at + width > len(data):
                 raise EditError(f"The symbol index cannot be mended: see its entry at offset 0x{member.offset + at:x}.")
             data[at : at + width] = offset.to_bytes(width, order)
         return Splice(member.offset, member.size, bytes(data))

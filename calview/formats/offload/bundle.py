@@ -15,11 +15,10 @@ from calview.core.field_types import U64, raw_bytes
 from calview.core.node import Node, Problem, Write, attempt, splices_of
 from calview.core.records import Field, Record
 from calview.core.text import counted, decode_text, printable
-from calview.formats.model.image import Image, RawBytes
-from calview.formats.offload.entries import CLANG, LONGEST_ID, Container, EntryId, EntryName
+from calview.formats.model.image import Image
+from calview.formats.offload.entries import CLANG, LONGEST_ID, Container, EntryId, EntryName, open_entry
 from calview.formats.offload.room import Rearrangement, alignment_of
 from calview.formats.probes import BUNDLE_MAGIC
-from calview.formats.registry import open_image
 
 MOST_ENTRIES = 4096
 _USUAL_ID = 64
@@ -145,7 +144,7 @@ class Bundle(Container):
 
     def _image(self, entry: Entry, limit: int) -> Iterable[Node]:
         name, size = entry.name.short, min(entry.size, limit - entry.offset)
-        image = open_image(self, name, entry.offset, size) if size > 0 else Problem(self, "", name=name)
+        image = open_entry(self, entry.name, entry.offset, size) if size > 0 else Problem(self, "", name=name)
         image.aliases = entry.name.aliases
         if size < entry.size:
             image.error = (
@@ -153,8 +152,6 @@ class Bundle(Container):
                 if limit == self.end
                 else f"{name} needs {counted(entry.size, 'byte')}, but the next entry starts at offset 0x{limit:x}."
             )
-        elif isinstance(image, RawBytes) and entry.name.target:
-            image.error = f"{name} at offset 0x{entry.offset:x} is neither a code object nor bitcode."
         yield image
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from calview.core.codecs import Enum
 from calview.core.content import Content, Splice
-from calview.core.errors import DecodeError, LimitError
+from calview.core.errors import DecodeError
 from calview.core.field_types import U16, U32, U64, FieldType, raw_bytes
 from calview.core.node import Node, Source, Write, splices_of
 from calview.core.ownership import source_of
@@ -15,16 +15,14 @@ from calview.core.packed import Packed
 from calview.core.records import Field, Record, RecordNode
 from calview.core.text import counted
 from calview.formats.model.image import Image
+from calview.formats.offload.allowance import claim_allowance, require_plausible
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compression import METHODS, Method
 from calview.formats.offload.entries import CLANG
+from calview.formats.offload.members import is_within_compressed_code
 from calview.formats.offload.room import Slots
 from calview.formats.probes import BUNDLE_MAGIC
 
-LARGEST_UNPACKED = 1 << 30
-LARGEST_RATIO, RATIO_FREE_SIZE = 1000, 64 << 20
-# The bundles of one file count together, or many small ones could each take the most.
-_RATIO_OF_A_LARGE_FILE = 100
 _UNPACKED_ON_OPENING = 16 << 20
 _LARGEST_PACKED_HARDEST = 2 << 20
 # One block of zstd, which must be whole before any of it comes out, and enough for a list of entries.
@@ -77,7 +75,7 @@ class _Header:
             raise DecodeError(f"version at offset 0x{start + 4:x} is {self.version}, and calview knows 1 to 3.")
         if method not in METHODS:
             raise DecodeError(f"method at offset 0x{start + 6:x} is {method}, which is neither zlib (0) nor zstd (1).")
-        self._source = holder.source
+        self._holder = holder
         self.method: Method = METHODS[method]
         self.record = _HEADERS[self.version]
         self.row = self.record.read(holder, start)
@@ -95,23 +93,12 @@ class _Header:
     def require_within_limits(self, packed_size: int) -> None:
         size = self.row.uncompressed_size
         where = self.end - self.record.size + self.record.offsets["uncompressed_size"]
-        claim = f"uncompressed_size at offset 0x{where:x} is {size:,}"
-        if size > LARGEST_UNPACKED:
-            raise DecodeError(f"{claim}, and calview unpacks at most {LARGEST_UNPACKED:,} bytes.")
-        if size > max(RATIO_FREE_SIZE, LARGEST_RATIO * packed_size):
-            raise DecodeError(f"{claim}, beyond the limit of {LARGEST_RATIO:,} times the compressed size.")
+        require_plausible(f"uncompressed_size at offset 0x{where:x} is {size:,}", size, packed_size)
         self.claim_allowance()
 
     def claim_allowance(self) -> None:
-        file_size = self._source.content.size
-        allowance = max(
-            RATIO_FREE_SIZE, min(LARGEST_RATIO * file_size, LARGEST_UNPACKED), _RATIO_OF_A_LARGE_FILE * file_size
-        )
-        if not self._source.claim_unpacked(self.end, self.row.uncompressed_size, allowance):
-            raise LimitError(
-                f"The bundle at offset 0x{self.end - self.record.size:x} was not unpacked: with those before it, it "
-                f"comes to more than {allowance:,} bytes, which is the limit for a file of this size."
-            )
+        what = f"The bundle at offset 0x{self.end - self.record.size:x}"
+        claim_allowance(self._holder, self.end, self.row.uncompressed_size, what)
 
 
 def measure(holder: Node, start: int) -> int:
@@ -214,7 +201,7 @@ class Payload(Packed):
         return f"{counted(self.size, 'byte')}, {self._header.row.uncompressed_size:,} unpacked"
 
     def unpack(self, data: bytes) -> bytes:
-        if self.source.packed_in is not None:
+        if is_within_compressed_code(self):
             raise DecodeError("This compressed bundle lies inside another, and calview unpacks only one level.")
         self._header.require_within_limits(len(data))
         size = self._header.row.uncompressed_size

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from calview.core.bitfields import Origin
 from calview.core.errors import CalviewError, EditError
 from calview.core.leaves import Text
-from calview.core.node import Node, Write
+from calview.core.node import Node, Source, Write
 from calview.core.text import encode_text, shorten
-from calview.formats.model.image import Image
+from calview.formats.model.image import Image, RawBytes
+from calview.formats.registry import open_image
 from calview.gpu.processors import (
     Gpu,
     gpu_by_isa_version,
@@ -115,9 +116,23 @@ class Container(Image):
     def entry_name(self, part: Node) -> EntryName | None:
         raise NotImplementedError
 
+    @property
+    def former_bundle(self) -> Node | None:
+        """For what was a bundle before its entries went into kpack archives: the node that stands for it."""
+        return None
+
     def entry_id(self, part: Node) -> EntryId | None:
         """None where the label is not stored as text of its own."""
         return None
+
+
+def open_entry(parent: Node | Source, name: EntryName, offset: int, size: int) -> Image:
+    """The image that a container lists under `name`."""
+    image = open_image(parent, name.short, offset, size)
+    image.aliases = name.aliases
+    if isinstance(image, RawBytes) and name.target:
+        image.error = f"{name.short} at offset 0x{offset:x} is neither a code object nor bitcode."
+    return image
 
 
 def entry_name_of(image: Node) -> EntryName | None:

@@ -17,6 +17,7 @@ from calview.formats.elf.base import ElfImage
 from calview.formats.elf.rows import Section
 from calview.formats.offload import bundle, compressed
 from calview.formats.offload.finding import Place
+from calview.formats.offload.hosts import FAT_BINARY_ABOUT
 from calview.formats.offload.series import Series
 from calview.formats.probes import BUNDLE_MAGIC, COMPRESSED_MAGIC
 
@@ -40,7 +41,7 @@ def empty_like(part: Node) -> bytes:
 
 
 class FatBinary(Series):
-    about = "HIP's device code: a bundle for each source file. Host code holds their addresses."
+    about = FAT_BINARY_ABOUT
     is_pinned = True
 
     def __init__(self, host: ElfImage, section: Section) -> None:

@@ -7,37 +7,27 @@ from itertools import islice
 from calview.core.content import Splice
 from calview.core.errors import DecodeError, EditError
 from calview.core.node import LimitReached, Node, Write, splices_of
-from calview.core.text import counted, decode_text
 from calview.formats.elf import constants, resizing
 from calview.formats.elf.file import ElfFile
 from calview.formats.elf.rows import Section
-from calview.formats.model.image import Image
-from calview.formats.offload.entries import Container, EntryName
 from calview.formats.offload.fat_binary import FatBinary, MovedBundles, loaded_sections
-from calview.formats.offload.finding import Place, Search, container_at
-from calview.formats.offload.series import Embedded, Series, count_places
+from calview.formats.offload.finding import Place, container_at
+from calview.formats.offload.hosts import ENTRY_PREFIX, FOR_NVIDIA, HOST_ONLY, MARKERS, SERIES, Host, is_device_entry
+from calview.formats.offload.series import Embedded, Series
 from calview.formats.offload.wrappers import WRAPPER, WRAPPERS_SECTION, Wrappers, followed_in_object
-from calview.formats.probes import BUNDLE_MAGIC
-from calview.formats.registry import open_image
 
-_ENTRY_PREFIX = decode_text(BUNDLE_MAGIC)
 _SHT_LLVM_OFFLOADING, _SHT_CREL = 0x6FFF4C0B, 0x40000014
 _ROLES = {1: "host object", 2: "host executable", 3: "host library"}
 _PT_INTERP = 3
-_SERIES = {
-    ".hip_fatbin": FatBinary.about,
-    ".llvm.offloading": "Device code for the offloading linker: an offload binary for each target.",
-}
 _NEVER_DEVICE_CODE = (".eh_frame", ".gcc_except_table", ".got", ".nv_fatbin", ".debug_", ".zdebug_", ".gnu", ".gdb")
 _LONGEST_STRINGS_READ = 16 << 20
 
 # The first sign that a file shows gives the reason why it has no device code.
 _SIGNS_OF_HIDDEN_CODE = {
-    ".rocm_kpack_ref": "Its device code was moved out into the kpack archives that .rocm_kpack_ref names.",
     ".hip_fatbin": "Its .hip_fatbin has no bytes in the file, as in a file of debug information or a stripped one.",
-    ".hipFatBinSegment": "It registers HIP kernels, but was compiled for the host only or has lost its .hip_fatbin.",
+    ".hipFatBinSegment": HOST_ONLY,
 }
-_SECTION_SIGNS = _SIGNS_OF_HIDDEN_CODE | {".nv_fatbin": "Its device code is for NVIDIA GPUs."}
+_SECTION_SIGNS = _SIGNS_OF_HIDDEN_CODE | {".nv_fatbin": FOR_NVIDIA}
 _NAME_SIGNS = {
     b"libamdhip64.so": "It uses the HIP runtime, so its kernels are in other files or are compiled as it runs.",
     b"libhsa-runtime64.so": "It uses the HSA runtime, so it may load code objects from other files.",
@@ -45,7 +35,7 @@ _NAME_SIGNS = {
 }
 
 
-class HostFile(ElfFile, Container):
+class HostFile(ElfFile, Host):
     """Also any other ELF file that no GPU format claims."""
 
     @cached_property
@@ -55,26 +45,32 @@ class HostFile(ElfFile, Container):
         except DecodeError:
             return []
 
+    @cached_property
+    def _marker(self) -> Section | None:
+        return next((section for section in self._sections if section.name in MARKERS and section.size), None)
+
     def _range_of(self, section: Section) -> Node:
         return Node(self, section.name, section.offset, max(min(section.end, self.end) - section.offset, 0))
+
+    def _is_left_over(self, section: Section) -> bool:
+        """Splitting a library takes only whole pages out of its `.hip_fatbin`, and the runtime ignores the rest."""
+        return section.name == ".hip_fatbin" and self._marker is not None
 
     def _is_series(self, section: Section) -> bool:
         """HCC's `.kernel` is a name that other programs use too, and objcopy adds a section under any name."""
         header = section.header
-        if section.name in _SERIES or header.sh_type == _SHT_LLVM_OFFLOADING:
+        if self._is_left_over(section):
+            return False
+        if section.name in SERIES or header.sh_type == _SHT_LLVM_OFFLOADING:
             return section.size > 0
         is_added = header.sh_type == constants.SHT_PROGBITS and not header.sh_flags & constants.SHF_ALLOC
-        if section.name == ".kernel" or (is_added and not section.name.startswith((_ENTRY_PREFIX, ".debug_"))):
+        if section.name == ".kernel" or (is_added and not section.name.startswith((ENTRY_PREFIX, ".debug_"))):
             return container_at(self._range_of(section), section.offset) is not None
         return False
 
     @cached_property
     def _device_sections(self) -> list[Section]:
         return [section for section in self._sections if self._is_series(section) or _is_device_entry(section)]
-
-    @cached_property
-    def _search(self) -> Search:
-        return Search()
 
     @cached_property
     def _embedded(self) -> dict[int, list[Place]]:
@@ -85,9 +81,9 @@ class HostFile(ElfFile, Container):
             if section.header.sh_type == constants.SHT_PROGBITS
             and not section.header.sh_flags & constants.SHF_EXECINSTR
             and not section.name.startswith(_NEVER_DEVICE_CODE)
-            and not self._is_series(section)
+            and not (self._is_series(section) or self._is_left_over(section))
         )
-        return {one.number: places for one in searched if (places := self._search.all(self._range_of(one)))}
+        return {one.number: places for one in searched if (places := self.search.all(self._range_of(one)))}
 
     @cached_property
     def _unlisted(self) -> list[Place]:
@@ -95,11 +91,11 @@ class HostFile(ElfFile, Container):
         if any(section.header_offset is not None for section in self._sections[1:]):
             return []
         start = min(self.offset + self.layout.header.size, self.end)
-        return self._search.all(Node(self, "", start, self.end - start))
+        return self.search.all(Node(self, "", start, self.end - start))
 
     @property
     def is_gpu_file(self) -> bool:
-        return bool(self._device_sections or self._embedded or self._unlisted)
+        return bool(self._device_sections or self._marker or self._embedded or self._unlisted)
 
     @property
     def format(self) -> str:
@@ -114,34 +110,31 @@ class HostFile(ElfFile, Container):
     def traits(self) -> Iterable[str]:
         yield from super().traits()
         if self.is_gpu_file:
-            yield count_places(place for part in self.children if isinstance(part, Series) for place in part.places)
-            if entries := sum(map(_is_device_entry, self._device_sections)):
-                yield counted(entries, "bundle entry", "bundle entries")
+            yield from self.device_traits()
 
     @property
     def notice(self) -> str:
         if self.is_gpu_file:
-            return ""
+            return self.split_code.notice if self._marker and self.split_code else ""
         return " ".join([super().notice, *islice(self._reasons(), 1)])
 
     @property
     def hidden_code(self) -> str:
-        names = {section.name for section in self._sections}
-        if ".rocm_kpack_ref" in names or not self.is_gpu_file:
-            for name, reason in _SIGNS_OF_HIDDEN_CODE.items():
-                if name in names:
-                    return reason
         if self.is_gpu_file:
             return ""
+        names = {section.name for section in self._sections}
+        for name, reason in _SIGNS_OF_HIDDEN_CODE.items():
+            if name in names:
+                return reason
         # A file that was cut short has lost whatever followed.
         lost = next((f"It is damaged: {child.error}" for child in self.children if child.error), "")
-        return self._search.shortfall or lost
+        return self.search.shortfall or lost
 
     def _reasons(self) -> Iterable[str]:
         names = {section.name for section in self._sections}
         yield from (reason for name, reason in _SECTION_SIGNS.items() if name in names)
-        if self._search.shortfall:
-            yield self._search.shortfall
+        if self.search.shortfall:
+            yield self.search.shortfall
         for section in self._sections:
             if section.name == ".dynstr":
                 strings = self.tables.read(section.offset, min(section.size, _LONGEST_STRINGS_READ))
@@ -150,29 +143,24 @@ class HostFile(ElfFile, Container):
         if damage := next((child.error for child in self.children if child.error), None):
             yield f"It is damaged, though: {damage}"
 
-    def landmark(self) -> Node:
-        images = [child for child in self.children if isinstance(child, Image) and child.is_gpu_file]
-        if not images:
-            return super().landmark()
-        chief = max(images, key=lambda image: (not isinstance(image, Embedded), isinstance(image, Series)))
-        return chief.landmark() if isinstance(chief, Series) else chief
-
     def contents(self) -> Iterable[Node]:
         yield from super().contents()
+        if marker := self._marker:
+            yield self.marker_nodes(marker.name, marker.offset, marker.size)[1]
         if places := self._unlisted:
             size = places[-1].offset + places[-1].size - places[0].offset
             yield Embedded(self, "device_code", places[0].offset, size, places)
-        if self._search.shortfall:
-            yield LimitReached(self, self._search.shortfall)
+        if self.search.shortfall:
+            yield LimitReached(self, self.search.shortfall)
 
     def section_node(self, parent: Node, section: Section) -> Node:
         place = (parent, section.name, section.offset, section.size)
         if self._is_series(section):
             return self._series_node(section)
         if _is_device_entry(section):
-            image = open_image(*place)
-            image.aliases = _entry_name(section.name).aliases
-            return image
+            return self.entry_node(*place[1:])
+        if section == self._marker:
+            return self.marker_nodes(*place[1:])[0]
         if section.number in self._embedded:
             return Embedded(*place, self._embedded[section.number])
         if section.name == WRAPPERS_SECTION and self.layout.is_64 and not section.size % WRAPPER.size:
@@ -187,7 +175,7 @@ class HostFile(ElfFile, Container):
                 return home
             if home.moved:
                 return MovedBundles(self, section)
-        series = Series(self, section.name, section.offset, section.size, _SERIES.get(section.name, ""))
+        series = Series(self, section.name, section.offset, section.size, SERIES.get(section.name, ""))
         if is_linked:
             series.is_pinned = not self._follows_segments(series)
         elif self.tables.sections_of_type(constants.SHT_REL, _SHT_CREL):
@@ -224,14 +212,6 @@ class HostFile(ElfFile, Container):
         resizing.require_sound(self, self.children)
         return splices_of(writes) + resizing.shift_parts(self, grown)
 
-    def entry_name(self, part: Node) -> EntryName | None:
-        return _entry_name(part.name) if part.name.startswith(_ENTRY_PREFIX) else None
-
-
-def _entry_name(section_name: str) -> EntryName:
-    return EntryName(section_name.removeprefix(_ENTRY_PREFIX))
-
 
 def _is_device_entry(section: Section) -> bool:
-    """With -fgpu-rdc, the older driver gives each entry a section, named after its ID."""
-    return section.size > 0 and section.name.startswith(_ENTRY_PREFIX) and not _entry_name(section.name).is_host
+    return section.size > 0 and is_device_entry(section.name)

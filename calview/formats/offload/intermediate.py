@@ -13,6 +13,8 @@ _TAIL_SEARCHED = 1 << 20
 
 class Intermediate(Image):
     is_elastic = True
+    outcome: str
+    """When it becomes machine code."""
 
     @property
     def is_gpu_file(self) -> bool:
@@ -36,7 +38,8 @@ class Intermediate(Image):
 
 
 class Bitcode(Intermediate):
-    about = "LLVM bitcode. It becomes machine code when the program is linked, as with -fgpu-rdc."
+    outcome = "Bitcode becomes machine code when the program is linked, as with -fgpu-rdc."
+    about = f"LLVM bitcode. {outcome}"
 
     @property
     def caveat(self) -> str:
@@ -48,7 +51,8 @@ class Bitcode(Intermediate):
 
 
 class SpirV(Intermediate):
-    about = "SPIR-V. A runtime that supports it compiles it for whichever GPU it finds."
+    outcome = "A runtime that supports SPIR-V compiles it for whichever GPU it finds."
+    about = f"SPIR-V. {outcome}"
 
     @property
     def format(self) -> str:

@@ -8,7 +8,7 @@ from calview.core.content import Splice
 from calview.core.node import LimitReached, Node, Problem, Source, Write, attempt
 from calview.core.text import counted
 from calview.formats.model.code_object import CodeObject
-from calview.formats.model.image import Image, RawBytes
+from calview.formats.model.image import Image
 from calview.formats.offload.finding import CONTAINERS, Place, Search, places_in_a_row
 from calview.formats.offload.room import Rearrangement, Slots, alignment_of, skip_zeros
 
@@ -102,13 +102,3 @@ def open_containers(parent: Node | Source, name: str, offset: int, size: int) ->
     series = Series(parent, name, offset, size)
     kinds = [place.kind for place in series.places if place.kind]
     return kinds[0].open(parent, name, offset, size) if len(kinds) == 1 else series
-
-
-def open_windows_program(parent: Node | Source, name: str, offset: int, size: int) -> Image:
-    """Its own structure is not decoded, but its device code is found by searching."""
-    raw = RawBytes(parent, name, offset, size)
-    search = Search()
-    places = search.all(raw)
-    image = Embedded(parent, name, offset, size, places) if places else raw
-    image.error = search.shortfall or None
-    return image

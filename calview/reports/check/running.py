@@ -22,6 +22,7 @@ from calview.formats.model.kernel import Kernel
 from calview.formats.offload.compressed import CompressedBundle
 from calview.formats.offload.entries import Container, EntryId
 from calview.formats.offload.fat_binary import FatBinary
+from calview.formats.offload.split import SplitCode
 from calview.reports.check import (
     cal,
     copies,
@@ -56,6 +57,7 @@ _RULES: tuple[tuple[type[Node], Callable[[Any, Sequence[Node]], Iterable[Finding
     (AmdGpuElf, lambda elf, _: symbols.check_relocations(elf)),
     (CompressedBundle, lambda bundle, _: structure.check_hash(bundle)),
     (FatBinary, structure.check_moved),
+    (SplitCode, lambda code, _: structure.check_archives(code)),
     (CodeObject, targets.check_target),
     (HsaCodeObject, lambda code_object, _: symbols.check_kernel_list(code_object)),
 )

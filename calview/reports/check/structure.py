@@ -11,8 +11,10 @@ from calview.formats.code.sections import CodeSection
 from calview.formats.metadata.messagepack import Collection
 from calview.formats.metadata.packing import FAILURES, unpacker_for
 from calview.formats.model.image import gpu_of
+from calview.formats.neighbours import Missing
 from calview.formats.offload.compressed import CompressedBundle, hash_of
 from calview.formats.offload.fat_binary import STRIP_WARNING, FatBinary
+from calview.formats.offload.split import SplitCode
 from calview.reports.check.findings import Finding, Severity
 
 
@@ -35,7 +37,7 @@ def _is_well_formed(collection: Collection) -> bool:
 
 def check_damage(node: Node) -> Iterator[Finding]:
     if isinstance(node, LimitReached) and node.error:
-        yield Finding(node.path, "warning", node.error, rule="limit")
+        yield Finding(node.path, "warning", node.error, rule="missing-file" if isinstance(node, Missing) else "limit")
     elif node.error:
         yield Finding(node.path, "error", f"{node.error} A loader may refuse the file, or misread it.", rule="damage")
 
@@ -63,3 +65,12 @@ def check_moved(section: FatBinary, edited: Sequence[Node]) -> Iterator[Finding]
     if section.moved:
         message = f"A bundle outgrew its place and moved to a new segment. {STRIP_WARNING}"
         yield Finding(section.path, "warning" if edited else "note", message, rule="moved-bundle")
+
+
+def check_archives(code: SplitCode) -> Iterator[Finding]:
+    """A marker may name an archive for each family of GPUs, of which most users install one."""
+    for location in code.survey.missing if code.survey.bundles else ():
+        message = (
+            f"The marker names a kpack archive that is not there: {location}. GPUs that need it will find no code."
+        )
+        yield Finding(code.path, "note", message, rule="missing-archive")

@@ -61,11 +61,24 @@ def test_a_member_of_odd_size_is_padded(tmp_path):
     assert parities == {0, 1}
 
 
-def test_a_thin_archive_names_its_members_and_opens_none():
-    root = calview.open(recipe("libhip-thin.a")).root
-    assert root.child("hip-a.o.header")
-    assert "only names its members" in root.notice
-    assert not root.is_gpu_file and not errors_in(root)
+def test_a_thin_archive_leads_to_its_members(cli):
+    document = calview.open(recipe("libhip-thin.a"))
+    assert document.get("hip-c.o/gfx906/third/lds") == 0 and not errors_in(document.root)
+    thin, whole = (cli("kernels", recipe(name), "--json").json for name in ("libhip-thin.a", "libhip.a"))
+    assert [row["path"].replace("/file/", "/") for row in thin] == [row["path"] for row in whole]
+    with pytest.raises(calview.EditError, match=r"Open .*v5\.o and edit that"):
+        document.set("v5.o/bump/lds", 512)
+
+
+def test_a_thin_archive_says_which_member_is_missing_and_shows_no_other_kind_of_file(tmp_path, cli):
+    for name in ("libhip-thin.a", "hip-a.o"):
+        shutil.copy(recipe(name), tmp_path)
+    shutil.copy(recipe("libhip-thin.a"), tmp_path / "hip-c.o")
+    (tmp_path / "host.o").write_text("private words")
+    outcome = cli("targets", tmp_path / "libhip-thin.a")
+    assert outcome.status == 2 and "hip-a.o/file/.hip_fatbin" in outcome.out
+    assert f"looked for at {tmp_path}/v5.o" in outcome.err and "host.o is in no format" in outcome.err
+    assert "only names its members" in open_data(recipe("libhip-thin.a").read_bytes()).root.notice
 
 
 def test_a_cut_archive_keeps_its_earlier_members():

@@ -3,6 +3,7 @@ import pytest
 import calview
 from calview.formats.offload.entries import entry_id_of
 from tests.formats.offload.containers import errors_in, kernel_value
+from tests.packages import offload_binary
 from tests.recipes import recipe
 from tests.support import run
 from tests.trees import bytes_of
@@ -47,3 +48,18 @@ def test_a_string_that_ends_another_is_no_damage_and_cannot_change_alone(tmp_pat
     assert not errors_in(document.root)
     with pytest.raises(calview.EditError, match="shares its bytes"):
         document.set("strings/arch", "gfx1100")
+
+
+def test_version_2_holds_several_images():
+    document = calview.open(recipe("version2.offload"))
+    assert document.root.summary == "offload binary · HIP · object · gfx1100, gfx1201"
+    assert document.node("gfx1201").data == recipe("v6.o").read_bytes() and not errors_in(document.root)
+
+
+@pytest.mark.parametrize("arch", ["gfx1100", "gfx90a:sramecc+:xnack+"])
+def test_version_2_is_mended_as_it_would_be_written(arch):
+    document = calview.open(recipe("version2.offload"))
+    document.set("gfx1100/bump/.language", "x" * 3001)
+    edited = document.node("gfx1100")
+    document.set(entry_id_of(edited), arch)
+    assert bytes_of(document) == offload_binary({arch: edited.data, "gfx1201": recipe("v6.o").read_bytes()})

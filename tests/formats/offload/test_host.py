@@ -167,3 +167,14 @@ def test_notes_that_outgrow_their_place_go_between_segments_where_there_is_room(
     document.set("gfx90a/bump/.name", "x" * 300)
     assert document.content.size == size and errors_in(document.root) == []
     assert kernel_value(document.node("gfx90a").data, ".name") == "x" * 300
+
+
+@pytest.mark.parametrize("host", ["host.o", "libhip.so"])
+def test_a_bundle_in_a_section_that_is_not_loaded_may_grow(host, tmp_path):
+    run("llvm-objcopy-22", f"--add-section=.gpu_code={recipe('plain.hipfb')}", recipe(host), tmp_path / "host")
+    document = calview.open(tmp_path / "host")
+    document.set(".gpu_code/gfx90a/bump/.name", noise(9000))
+    assert kernel_value(
+        unbundled(section(bytes_of(document), ".gpu_code"), HIP + "gfx90a:xnack-", tmp_path), ".name"
+    ) == noise(9000)
+    assert run("llvm-nm-22", document.save(tmp_path / "edited")) == run("llvm-nm-22", tmp_path / "host")
