@@ -25,11 +25,14 @@ from calview.core.document import Document
 from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import printable
+from calview.formats.model.code_object import CodeObject
 from calview.formats.model.demangling import demangle, short_name
+from calview.formats.model.launch import Launch
 from calview.gpu.targets import parse_target
 from calview.reports import kernels
 from calview.reports.kernels import Column, KernelRow, Live, Query
 from calview.reports.parallel import in_parallel, shares_of
+from calview.reports.targets import why_no_kernels
 
 EXAMPLES = """
 calview kernels demo:hsa
@@ -51,6 +54,22 @@ _FORMULA_MARKS = ("=", "+", "-", "@")
 class _Listed(NamedTuple):
     file: str
     row: KernelRow
+
+
+class _KernelBatch(Batch):
+    def __init__(self, arguments: Namespace) -> None:
+        super().__init__(arguments)
+        self.launches: list[Launch] = []
+
+    def tell_of_launches(self, query: Query) -> None:
+        """In one line, since a cache holds thousands of kernels."""
+        if not self.launches:
+            return
+        what = "The work-group size was" if query.dynamic_lds else "LDS and the work-group size were"
+        source = self.launches[0].source
+        if len(self.launches) > 1:
+            source = f"the .json beside each of {len(self.launches):,} code objects, such as {source}"
+        self.tell(f"{what} taken from {source}.")
 
 
 def _listed(file: str, rows: list[KernelRow]) -> list[_Listed]:
@@ -90,7 +109,7 @@ def run(arguments: Namespace) -> int:
     device = None if arguments.target is None else parse_target(arguments.target)
     is_live = arguments.live or bool(order and order.name in Live._fields)
     query = Query(arguments.name, device, arguments.workgroup_size, arguments.dynamic_lds, is_live)
-    batch = Batch(arguments)
+    batch = _KernelBatch(arguments)
     form = _Form(_as_csv, ",".join(_KEYS + Live._fields if is_live else _KEYS) + "\n") if arguments.csv else None
     if arguments.json:
         form = _JSON
@@ -99,6 +118,7 @@ def run(arguments: Namespace) -> int:
         writer = _Writer(form)
         batch.collect(lambda document: map(writer.write, _read(batch, document, query, form.render)))
         writer.close()
+        batch.tell_of_launches(query)
         return batch.status()
     listed = batch.collect(lambda document: (one for part in _read(batch, document, query, _listed) for one in part))
     if order:
@@ -116,22 +136,27 @@ def run(arguments: Namespace) -> int:
         _print_tables(listed, is_grouped=order is None, is_wide=arguments.wide)
     elif not batch.status():
         remark("No kernel matches." if arguments.name or device else "There are no kernels.")
+    batch.tell_of_launches(query)
     return batch.status()
 
 
 def _read(
-    batch: Batch, document: Document, query: Query, make: Callable[[str, list[KernelRow]], Made]
+    batch: _KernelBatch, document: Document, query: Query, make: Callable[[str, list[KernelRow]], Made]
 ) -> Iterator[Made]:
-    def work(share: Node) -> tuple[Made, list[str]]:
+    def work(share: Node) -> tuple[Made, list[str], Launch | None]:
         rows, problems = kernels.rows_under(share, query)
-        return make(document.name, rows), problems
+        return make(document.name, rows), problems, share.launch if rows and isinstance(share, CodeObject) else None
 
     shares = shares_of(document.root)
     damage, has_rows = [], False
-    for (made, problems), _ in zip(in_parallel(work, shares), batch.tracking(shares), strict=True):
+    for (made, problems, launch), _ in zip(in_parallel(work, shares), batch.tracking(shares), strict=True):
         damage += problems
         has_rows |= bool(made)
+        if launch:
+            batch.launches.append(launch)
         yield made
+    if not has_rows and (reason := why_no_kernels(document.root)):
+        batch.tell(f"{document.name}: {reason}")
     if damage and not has_rows:
         raise CalviewError(damage[0])
     for problem in damage:

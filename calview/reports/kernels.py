@@ -1,6 +1,6 @@
 """One row for each kernel, and the columns that the command and the explorer both show."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import repeat
@@ -94,17 +94,26 @@ class KernelRow(NamedTuple):
 
 
 def kernel_rows(
-    code_object: CodeObject, *, workgroup_size: int | None = None, dynamic_lds: int = 0, device: Gpu | None = None
+    code_object: CodeObject,
+    *,
+    workgroup_size: int | None = None,
+    dynamic_lds: int = 0,
+    device: Gpu | None = None,
+    as_launched: bool = False,
 ) -> list[KernelRow]:
     """In the order of the code object's `kernels`, without making their nodes.
 
     The processors that run one generic processor's code differ in their register files, so `device` says which.
+    `as_launched` counts what a file beside the code object says of the launch, unless `dynamic_lds` says it instead.
     """
     prefix = "kernels/" if code_object.parent is None else f"{code_object.path}/kernels/"
     seen: dict[str, int] = {}
     answers = _answers_for(workgroup_size, dynamic_lds)
     rows = []
-    for usage, (gpu, gpu_name, target) in zip(code_object.usages(), _processors(code_object), strict=False):
+    usages = code_object.usages()
+    if as_launched and (launch := code_object.launch):
+        usages = list(map((launch._replace(lds=0) if dynamic_lds else launch).applied, usages))
+    for usage, (gpu, gpu_name, target) in zip(usages, _processors(code_object), strict=False):
         seen[usage.name] = ordinal = seen.get(usage.name, 0) + 1
         path = prefix + _quoted(usage.name) + (f"@{ordinal}" if ordinal > 1 else "")
         # Most kernels are instances of a few templates, and need the same as some other.
@@ -189,13 +198,16 @@ def _wanted_rows(code_object: CodeObject, query: Query) -> list[KernelRow]:
         return []
     is_generic = query.device and code_object.gpu and code_object.gpu.name == query.device.gpu.generic
     device = query.device.gpu if query.device and is_generic else None
-    rows = kernel_rows(code_object, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds, device=device)
+    rows = kernel_rows(
+        code_object, workgroup_size=query.workgroup_size, dynamic_lds=query.dynamic_lds, device=device, as_launched=True
+    )
     if not rows and (damage := next((child.error for child in code_object.children if child.error), None)):
         raise DecodeError(damage)
     if query.device:
         rows = [row for row in rows if row.target in loadable]
     if query.name is not None:
-        rows = [row for row in rows if name_matches(row.name, query.name)]
+        renamed = with_source_name(code_object, query.name)
+        rows = [row for row in rows if row.name in renamed or name_matches(row.name, query.name)]
     return list(with_live_registers(code_object, rows)) if query.is_live else rows
 
 
@@ -206,6 +218,13 @@ def name_matches(name: str, wanted: str) -> bool:
         return True
     spellings = (name, demangle(name), plain_name(name))
     return "*" in wanted and any(fnmatchcase(spelling.lower(), wanted) for spelling in spellings)
+
+
+def with_source_name(code_object: CodeObject, wanted: str) -> Set[str]:
+    """The kernels that match by the name in their metadata, which need not be their symbol's."""
+    if not code_object.may_have_source_name(max(wanted.split("*"), key=len)):
+        return frozenset()
+    return {symbol for symbol, name in code_object.source_names.items() if name_matches(name, wanted)}
 
 
 class Column(NamedTuple):

@@ -13,7 +13,7 @@ from calview.formats.model.image import GpuScope, kernel_name_of
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.listing import Code
 from calview.gpu.targets import can_load, parse_target
-from calview.reports.kernels import name_matches
+from calview.reports.kernels import name_matches, with_source_name
 
 
 def find_listings(tops: list[Node], kernel: str | None = None, target: str | None = None) -> Iterator[Code]:
@@ -37,7 +37,13 @@ def find_kernels(tops: list[Node], name: str | None = None, target: str | None =
     whole = [kernel for kernel in kernels if name in (kernel.name, *kernel.aliases)]
     if found := whole or [kernel for kernel in kernels if name_matches(kernel.name, name)]:
         return found
+    if found := [kernel for kernel in kernels if name_matches(_source_name(kernel), name)]:
+        return found
     raise _no_such_kernel(name, (kernel.name for kernel in kernels))
+
+
+def _source_name(kernel: Kernel) -> str:
+    return kernel.code_object.source_names.get(kernel.name, "")
 
 
 def _for_target(tops: list[Node], target: str | None) -> list[Node]:
@@ -107,4 +113,9 @@ def _by_name(tops: list[Node], wanted: str) -> Iterator[Code]:
                 yield code
         if found:
             return
-    raise _no_such_kernel(wanted, names)
+    for code in _listings(tops, lambda code_object: bool(with_source_name(code_object, wanted))):
+        if (kernel := kernel_of(code)) and name_matches(_source_name(kernel), wanted):
+            found = True
+            yield code
+    if not found:
+        raise _no_such_kernel(wanted, names)

@@ -192,6 +192,21 @@ class AmdGpuElf(CodeObject, ElfFile):
         return packing.kernels_by_name(self.metadata)
 
     @cached_property
+    def source_names(self) -> Mapping[str, str]:
+        try:
+            stated = {symbol: entry.get(".name", entry.get("Name")) for symbol, entry in self.kernel_metadata.items()}
+        except DecodeError:
+            return {}
+        return {symbol: name for symbol, name in stated.items() if isinstance(name, str) and name not in (symbol, "")}
+
+    def may_have_source_name(self, text: str) -> bool:
+        try:
+            payloads = (self.tables.read(note.payload_offset, note.payload_size) for note in self.notes)
+            return any(encode_text(text).lower() in payload.lower() for payload in payloads)
+        except DecodeError:
+            return False
+
+    @cached_property
     def document_notes(self) -> list[notes.DocumentNote]:
         return list(find_all(self, notes.DocumentNote))
 

@@ -17,7 +17,9 @@ from calview.formats.hsa.flags import NEWEST_ABI_VERSION
 from calview.formats.hsa.kernel import USAGE_WORDS, HsaKernel, usage_of
 from calview.formats.hsa.metadata_counts import NOTHING_STATED, Stated, stated_counts
 from calview.formats.hsa.plain_symbols import kernel_places
+from calview.formats.hsa.triton import launch_of
 from calview.formats.model.kernel import Kernel
+from calview.formats.model.launch import Launch
 from calview.formats.model.usage import Usage
 
 
@@ -87,7 +89,13 @@ class HsaCodeObject(AmdGpuElf):
     def notice(self) -> str:
         if self.source.content.read(self.offset + 8, 1)[0] > NEWEST_ABI_VERSION:
             return f"{self.format} is newer than any version that calview knows, so it is read as V6."
+        if self.launch:
+            return f"Occupancy counts {self.launch}."
         return super().notice
+
+    @cached_property
+    def launch(self) -> Launch | None:
+        return launch_of(self)
 
     @cached_property
     def descriptors(self) -> dict[str, Placed]:

@@ -45,6 +45,10 @@ class CodeObject(Image, GpuScope):
         """False only if no kernel's name contains `name`, in any case. Lets a search through a library pass this by."""
         return True
 
+    def may_have_source_name(self, text: str) -> bool:
+        """False only if none of `source_names` contains `text`, in any case. It is far quicker than reading them."""
+        return False
+
     def kernels(self, parent: Node) -> Iterable[Kernel]:
         """A view of each kernel, as children of `parent`."""
         return ()

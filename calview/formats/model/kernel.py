@@ -119,7 +119,8 @@ class Kernel(KernelPart):
 
     @property
     def occupancy(self) -> Occupancy | None:
-        return occupancy_of(self.gpu, self.usage)
+        launch = self.code_object.launch
+        return occupancy_of(self.gpu, launch.applied(self.usage) if launch else self.usage)
 
     @property
     def label(self) -> str:
@@ -128,10 +129,13 @@ class Kernel(KernelPart):
     @property
     def summary(self) -> str:
         words = amounts_in_words(self.usage)
+        if (launch := self.code_object.launch) and launch.lds:
+            words += f", {launch.lds} bytes of LDS at launch"
         return words.replace("VGPR", "GPR") if self.gpu and self.gpu.is_terascale else words
 
     def long_names(self) -> Iterable[str]:
-        return spellings_of(self.name)
+        source_name = self.code_object.source_names.get(self.name)
+        return [*spellings_of(self.name), *filter(None, [source_name])]
 
     def searched_texts(self) -> Iterable[str]:
         return (demangle(self.name),)
@@ -142,6 +146,8 @@ class Kernel(KernelPart):
     def facts(self) -> Iterable[Fact]:
         if demangle(self.name) != self.name:
             yield Fact("Symbol", self.name)
+        if launch := self.code_object.launch:
+            yield Fact("Launch", str(launch))
 
     def decode(self) -> Iterable[Node]:
         for resource in RESOURCES:

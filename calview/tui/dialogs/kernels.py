@@ -11,6 +11,7 @@ from calview.core.walking import find_all
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.demangling import short_name
 from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches, with_live_registers
+from calview.reports.targets import why_no_kernels
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
 from calview.tui.drawing.text_layout import Piece, cut, width_of
@@ -34,6 +35,8 @@ class KernelList(StreamingList[KernelRow]):
             self._sorted_by, self._descending = previous._sorted_by, previous._descending
             self._wanted_path = previous.list.current.path if previous.list.current else ""
         self._longest_name = len(COLUMNS[0].title) + 1
+        self._launches: dict[str, str] = {}
+        self._why_none = ""
         self._targets: set[str | None] = set()
         self._widths: dict[str, int] = {}
         """Of the columns that some row has a value in."""
@@ -42,11 +45,21 @@ class KernelList(StreamingList[KernelRow]):
         for code_object in find_all(root, CodeObject):
             self.passing(code_object)
             with suppress(CalviewError):
-                rows = kernel_rows(code_object)
+                rows = kernel_rows(code_object, as_launched=True)
+                self._remember(code_object, rows)
                 for row in with_live_registers(code_object, rows) if self._is_live else rows:
                     self._measure(row)
                     yield row
             yield None
+        if not self._targets:
+            self._why_none = why_no_kernels(root)
+
+    def _remember(self, code_object: CodeObject, rows: Sequence[KernelRow]) -> None:
+        if launch := code_object.launch:
+            self._launches |= {row.path: str(launch) for row in rows}
+
+    def when_empty(self) -> str:
+        return f"{super().when_empty()} {self._why_none}".rstrip()
 
     def refill(self, *, rewind: bool = False) -> None:
         """Once all are read, the cursor returns to where it was the last time, unless it has been moved."""
@@ -100,7 +113,7 @@ class KernelList(StreamingList[KernelRow]):
         if item.occupancy is not None:
             limit = f", limited by {item.limited_by}" if item.limited_by else ""
             advice += f": at most {counted(item.occupancy, 'wave')} per SIMD{limit}. {item.next_step or ''}"
-        return "\n".join(filter(None, (advice, figures, shorten(item.demangled, 1000))))
+        return "\n".join(filter(None, (advice, self._launches.get(item.path), figures, shorten(item.demangled, 1000))))
 
     def kept(self, items: Sequence[KernelRow]) -> Sequence[KernelRow]:
         """Each word may be part of the name or of the target."""

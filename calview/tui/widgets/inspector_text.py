@@ -143,7 +143,8 @@ def _occupancy_of(kernel: Kernel, preview: Preview | None) -> Occupancy | None:
         return kernel.occupancy
     names = (preview.node.resource, f"{preview.node.resource}_allocated")
     usage = Usage._make(amount if name in names else old for name, old in kernel.usage._asdict().items())
-    return occupancy_of(kernel.gpu, usage)
+    launch = kernel.code_object.launch
+    return occupancy_of(kernel.gpu, launch.applied(usage) if launch else usage)
 
 
 def _occupancy(result: Occupancy | None, width: int) -> Iterator[Line]:
