@@ -82,7 +82,7 @@ def hollow_library(path):
 
 
 def wheel(path):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("package/libhip.so.1", b"not looked at")
 
 

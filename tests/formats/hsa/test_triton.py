@@ -61,6 +61,6 @@ def test_a_json_about_something_else_is_left_alone(cached, text, cli):
 
 async def test_the_explorer_says_where_the_figures_are_from(cached):
     async with exploring(cached, (140, 40)) as user:
-        assert "32768 bytes of LDS at launch" in user.screen and "k.json" in user.screen
+        assert "32,768 bytes of LDS at launch" in user.screen and "Triton's k.json" in user.screen
         await user.type("K")
         assert "32768" in user.screen and "Triton's k.json" in user.screen
