@@ -26,6 +26,8 @@ OPERAND_FIELDS = [
     "VSRCX1",
     "SRCY0",
     "VSRCY1",
+    "VSRCX2",
+    "VSRCY2",
     "DPP_SRC0",
     "SDWA_SRC0",
     "SCALE_SRC0",
@@ -54,6 +56,8 @@ QUALIFIER_FIELDS = [
     "NEG",
     "ABS",
     "NEG_HI",
+    "NEGX",
+    "NEGY",
     "OPSEL",
     "OPSEL_HI",
     "OPSEL_HI2",
@@ -78,12 +82,12 @@ QUALIFIER_FIELDS = [
 ]
 
 # Where these are not shown, LLVM's assembler still writes their first starting value.
-CONVENTIONAL_FIELDS = ("SADDR", "OPSEL_HI", "OPSEL_HI2", "FORMAT")
+CONVENTIONAL_FIELDS = ("SADDR", "OPSEL_HI", "OPSEL_HI2", "FORMAT", "SCALE_SRC2")
 
 _HINTS = [f"TH:hint:th+of={access}" for access in ("load", "store", "atomic")]
 _CACHE = [
     *("GLC:flag:glc", "SC0:flag:sc0", "SLC:flag:slc", "NT:flag:nt", "DLC:flag:dlc", "SCC:flag:scc", "SC1:flag:sc1"),
-    *(*_HINTS, "SCOPE:scope:scope", "NV:flag:nv"),
+    *("SCALE_OFFSET:flag:scale_offset", *_HINTS, "SCOPE:scope:scope", "NV:flag:nv"),
 ]
 _FORMATS = ["DFMT|NFMT:format:format", "FORMAT:format:format"]
 _OFFSETS = ["OFFSET:setting:offset", "OFFSET:setting:offset+signed"]
@@ -100,6 +104,14 @@ _ALU = [
     "NEG|ABS|OMOD:setting:bitop3+imm",
     *("OPSEL.1|OPSEL.0:setting:byte_sel", "OPSEL.2|OPSEL.3:setting:byte_sel"),
     *("OPSEL.0|OPSEL.1:setting:index_key", "OPSEL.0:setting:index_key"),
+    *("OPSEL:setting:scale_sel", "VSRCY2:setting:bitop3+imm"),
+    *("OPSEL:matrix_format:matrix_a_fmt", "OPSEL_HI|OPSEL_HI2:matrix_format:matrix_b_fmt"),
+    *(f"{bits}:matrix_scale:matrix_a_scale" for bits in ("A_SCALE", "OPSEL.0")),
+    *(f"{bits}:matrix_scale:matrix_b_scale" for bits in ("B_SCALE", "OPSEL_HI.0")),
+    *(f"{bits}:scale_format:matrix_a_scale_fmt" for bits in ("A_SCALE_FMT", "NEG.0|NEG.1")),
+    *(f"{bits}:scale_format:matrix_b_scale_fmt" for bits in ("B_SCALE_FMT", "NEG_HI.0|NEG_HI.1")),
+    *(f"{bits}:flag:matrix_a_reuse" for bits in ("A_REUSE", "OPSEL.2")),
+    *(f"{bits}:flag:matrix_b_reuse" for bits in ("B_REUSE", "OPSEL_HI2")),
     *("CBSZ:setting:cbsz", "ABID:setting:abid", "BLGP:setting:blgp", "CLAMP:flag:clamp", "OMOD:omod:omod"),
     *("DST_SEL:select:dst_sel", "DST_UNUSED:unused:dst_unused", "SRC0_SEL:select:src0_sel", "SRC1_SEL:select:src1_sel"),
     *("DPP_CTRL:dpp:dpp_ctrl", "ROW_MASK:setting:row_mask+hex+always+default=15"),
@@ -153,12 +165,16 @@ def operand_candidates(dialect: Dialect, layout: Layout, field: str, name: str) 
             "dec",
         ]
         return [f"SIMM16:{kind}" for kind in (["branch"] if re.search("branch|s_call|subvector", name) else kinds)]
+    if field == "LITERAL" and name.endswith("_f64"):
+        return ["LITERAL|LITERAL_HI:long_constant:f64"]
     if field == "LITERAL":
         return [f"LITERAL:constant:{'f16' if 'f16' in name else 'b32'}{option}" for option in ("", "+short")]
     if layout.base in ("MIMG", "VIMAGE", "VSAMPLE"):
         return _image_candidates(dialect, field, name)
     if "f8f6f4" in name and field in ("SRC0", "SRC1"):
-        return [f"{field}:matrix+format={'CBSZ' if field == 'SRC0' else 'BLGP'}"]
+        first, second = ("OPSEL", "OPSEL_HI|OPSEL_HI2") if dialect.is_gfx125 else ("CBSZ", "BLGP")
+        return [f"{field}:matrix+format={first if field == 'SRC0' else second}"]
+    addressed = ("GLOBAL", "SCRATCH", "FLAT") if dialect.is_gfx125 else ("GLOBAL", "SCRATCH")
     by_place = {
         ("SOP1", "SSRC0"): ["sendmsg"],
         ("SOPC", "SSRC1"): ["index_mode"],
@@ -170,8 +186,8 @@ def operand_candidates(dialect: Dialect, layout: Layout, field: str, name: str) 
         ("EXP", "TGT"): ["target"],
         **{("EXP", f"VSRC{index}"): ["export"] for index in range(4)},
         **{(base, "VADDR"): ["buffer_address"] for base in ("MUBUF", "MTBUF", "VBUFFER")},
-        **{(base, "ADDR"): ["vector_address"] for base in ("GLOBAL", "SCRATCH")},
-        **{(base, "SADDR"): ["scalar_address"] for base in ("GLOBAL", "SCRATCH")},
+        **{(base, "ADDR"): ["vector_address"] for base in addressed},
+        **{(base, "SADDR"): ["scalar_address"] for base in addressed},
     }
     if "interp" in name and layout.base == "VOP3":
         channel_first = "|".join(f"SRC0.{bit}" for bit in (6, 7, 0, 1, 2, 3, 4, 5))
@@ -226,6 +242,10 @@ def starting_values(dialect: Dialect, layout: Layout) -> dict[str, tuple[int, ..
         "GLOBAL": returning | {"SADDR": (0, null or 127), "SVE": (0, 1)},
         "SCRATCH": returning | {"SADDR": (null or 127, 0), "SVE": (1, 0)},
     }
+    if dialect.is_gfx125:
+        by_encoding["FLAT"] = by_encoding["GLOBAL"]
+        by_encoding["VIMAGE"] = {"DIM": (1,), "DMASK": (1,), "RSRC": (0,), "VADDR4": (null,)}
+        values |= {"SCALE_SRC2": (256,), "OPSEL_HI": (3, 0, 2)}
     values |= by_encoding.get(layout.base, {})
     marker = layout.marker.name if layout.marker else ""
     return {name: codes for name, codes in values.items() if name in layout.fields and name != marker}
@@ -239,3 +259,23 @@ def type_candidates(name: str, field: str, is_wide: bool) -> list[str]:
     if field == "SOFFSET" or (field == "SRC2" and re.search("dot|mfma|wmma|mad_f32", name) and not is_wide):
         likely = "b32"
     return [likely, "b32", "i64", "f64", "f16", "i16", "bf16", "2xf16", "2xbf16", "f16-twice"]
+
+
+TENSOR_OPERANDS = ["VADDR0:s128", "VADDR1:s256", "VADDR2|VADDR3:tensor_groups"]
+# Which pair of the bits of s_set_vgpr_msb extends each field. The disassembler's C interface does not show it, so this
+# follows getVGPRLoweringOperandTables in LLVM's AMDGPUBaseInfo.cpp, and the tests hold it against llvm-objdump.
+_BANKS = {
+    "SRC0_BANK": "SRC0 DPP_SRC0 SRCX0 SRCY0 ADDR VADDR",
+    "SRC1_BANK": "SRC1 VSRC1 VSRCX1 VSRCY1 DATA0 DATA",
+    "SRC2_BANK": "SRC2 VSRCX2 VSRCY2 DATA1",
+    "DST_BANK": "VDST VDSTX VDSTY VDATA",
+}
+
+
+def with_bank(entry: str, name: str) -> str:
+    field, kind = re.split("[:+]", entry)[:2]
+    bank = next((bank for bank, fields in _BANKS.items() if field in fields.split()), "")
+    if not bank or re.fullmatch(r"s\d+|mask", kind) or "ld_scale" in name:
+        return entry
+    # The constant of these stands where the second source would.
+    return f"{entry}+bank={'SRC2_BANK' if 'fmamk' in name and bank == 'SRC1_BANK' else bank}"

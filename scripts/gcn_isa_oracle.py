@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-LIBRARY = "libLLVM.so.22.1"
+RELEASE, NEXT_RELEASE = 22, 23
 _TOKEN = re.compile(r"(?:[^\s,\[(]|\[[^\]]*\]|\([^)]*\))+")
 _WORD_BYTES = 24
 INVALID = "?"
@@ -26,8 +26,8 @@ def tokens_of(text: str) -> list[str]:
 
 
 @cache
-def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(LIBRARY)
+def _library(release: int) -> ctypes.CDLL:
+    library = ctypes.CDLL(f"libLLVM.so.{release}.1")
     for part in ("TargetInfo", "TargetMC", "Disassembler"):
         getattr(library, f"LLVMInitializeAMDGPU{part}")()
     library.LLVMCreateDisasmCPUFeatures.restype = ctypes.c_void_p
@@ -37,13 +37,14 @@ def _library() -> ctypes.CDLL:
 
 
 class Oracle:
-    def __init__(self, processor: str, features: str = "") -> None:
+    def __init__(self, processor: str, features: str = "", release: int = RELEASE) -> None:
+        self._library = _library(release)
         names = (b"amdgcn-amd-amdhsa", processor.encode(), features.encode())
-        self._context = _library().LLVMCreateDisasmCPUFeatures(*names, None, 0, None, None)
+        self._context = self._library.LLVMCreateDisasmCPUFeatures(*names, None, 0, None, None)
         self._text = ctypes.create_string_buffer(512)
 
     def __call__(self, word: int) -> Answer | None:
         code = word.to_bytes(_WORD_BYTES, "little")
-        size = _library().LLVMDisasmInstruction(self._context, code, len(code), 0, self._text, len(self._text))
+        size = self._library.LLVMDisasmInstruction(self._context, code, len(code), 0, self._text, len(self._text))
         text = self._text.value.decode(errors="replace").partition(" ; ")[0]
         return Answer(size, " ".join(text.split())) if size else None

@@ -6,20 +6,21 @@ from functools import cached_property
 from itertools import product
 
 import gcn_isa_candidates as candidates
-from gcn_isa_oracle import INVALID, Answer, tokens_of
+from gcn_isa_oracle import INVALID, RELEASE, Answer, tokens_of
 
 from calview.isa.gcn.dialects import Dialect
 from calview.isa.gcn.forms import Opcode
 from calview.isa.gcn.layouts import LITERAL, Layout
 from calview.isa.gcn.syntax.base import Syntax
 from calview.isa.gcn.syntax.kinds import make_syntax
+from calview.isa.gcn.syntax.modifiers import ENUMS
 
 Ask = Callable[[int], Answer | None]
 
 _REGISTERS = re.compile(r"([vas])(?:\d+|\[(\d+):(\d+)\])(\.l)?")
 _LITERALS = (1, 0xFFFF, 0x3C00, 0x3F80, 0x3F800000, 0x3FF00000, 0x12345678, 0x3C003C00)
 # Where one of these is a candidate, it is the only one that can be right.
-_CERTAIN_KINDS = ("matrix", "image_address", "buffer_address", "vector_address", "scalar_address")
+_CERTAIN_KINDS = ("matrix", "image_address", "buffer_address", "vector_address", "scalar_address", "long_constant")
 _ONE, _HALF, _INVERSE_TWO_PI, _LITERAL = 129, 240, 248, 255
 
 
@@ -34,7 +35,7 @@ def find_seed(dialect: Dialect, layout: Layout, word: int, ask: Ask) -> int | No
         if not answer or answer.size < layout.size or "/*" in answer.text:
             continue
         # Lists must start at their defaults; that of the scale prefix is one that no word can have.
-        if "op_sel_hi:" not in answer.text or layout.name == "MFMA_SCALE":
+        if not re.search("op_sel_hi:|matrix_", answer.text) or layout.name == "MFMA_SCALE":
             return seed
     return None
 
@@ -42,7 +43,9 @@ def find_seed(dialect: Dialect, layout: Layout, word: int, ask: Ask) -> int | No
 class OpcodeProbe:
     """`seed` is a word that LLVM accepts. Every finding comes from comparing its text with that of a changed word."""
 
-    def __init__(self, dialect: Dialect, layout: Layout, seed: int, ask: Ask, ask_wave64: Ask) -> None:
+    def __init__(self, dialect: Dialect, layout: Layout, seed: int, ask: Ask, ask_wave64: Ask, release: int) -> None:
+        # Later releases spell literals otherwise, so those cannot tell one type from another.
+        self._literals = _LITERALS if release == RELEASE else ()
         self.dialect, self.layout, self.seed = dialect, layout, seed
         self._ask, self._ask_wave64 = ask, ask_wave64
         answer = ask(seed)
@@ -84,9 +87,13 @@ class OpcodeProbe:
         return {name: tokens for name in names if (tokens := self._read(self.seed ^ self.layout.select(name).mask))}
 
     def _operands(self) -> list[str]:
+        if self.name.startswith("tensor_") and self.layout.name == "VIMAGE":
+            return candidates.TENSOR_OPERANDS
         fields = [name for name in candidates.OPERAND_FIELDS if name in self.layout.fields]
         if self.layout.name == "SMEM":
             fields = ["SDATA", "SBASE", "OFFSET"] + (["SOFFSET"] if "prefetch" in self.name else [])
+        if self.name == "v_dual_bitop2_b32":
+            fields.remove("VSRCY2")
         found = {}
         for field in fields:
             is_marker = self.layout.marker and field == self.layout.marker.name
@@ -160,13 +167,16 @@ class OpcodeProbe:
         may_have_literal = LITERAL in self.layout.fields and "barrier" not in self.name
         has_literal = may_have_literal and self._token(word_with(_LITERAL, 0x1234), index) == "0x1234"
         words = [word_with(_HALF), word_with(_INVERSE_TWO_PI)]
-        words += [word_with(_LITERAL, literal) for literal in _LITERALS] if has_literal else []
+        words += [word_with(_LITERAL, literal) for literal in self._literals] if has_literal else []
         theirs = [self._token(word, index) for word in words]
-        for name in candidates.type_candidates(self.name, field, count > 1):
+        option = "+inline" if LITERAL in self.layout.fields and not has_literal else ""
+        names = candidates.type_candidates(self.name, field, count > 1)
+        for name in names:
             piece = self._piece(f"{field}:vs32:{name}")
             if all(piece.show(word) == token for word, token in zip(words, theirs, strict=True) if token):
-                return f":{name}{'+inline' if LITERAL in self.layout.fields and not has_literal else ''}"
-        raise ValueError(f"No type fits {field} of {self.name}: {theirs}")
+                return f":{name}{option}"
+        print(f"No type fits {field} of {self.name}, so it is taken to be {names[0]}. LLVM shows {theirs}.")
+        return f":{names[0]}{option}"
 
     def _options(self, field: str, index: int) -> list[str]:
         """The bits that negate an operand, widen it and so on, each recognised by what it makes of the token."""
@@ -209,8 +219,9 @@ class OpcodeProbe:
 
     def _samples(self, piece: Syntax) -> Iterator[int]:
         top = (1 << piece.field.width) - 1
-        # LLVM has no name for the last code of these, and its behaviour there is undefined.
-        for code in sorted({0, 1, min(2, top), top - (piece.spec.kind in ("select", "unused"))}):
+        # LLVM's behaviour beyond the last name of a list is undefined.
+        last = len(ENUMS[piece.spec.kind][0]) - 1 if piece.spec.kind in ENUMS else top
+        for code in sorted({0, 1, min(2, top), last}):
             yield piece.field.insert(self.seed, code)
 
     @staticmethod

@@ -1,27 +1,36 @@
-"""Regenerate the opcode and name tables in calview/isa/data/gcn from LLVM 22's disassembler.
+"""Regenerate the opcode and name tables in calview/isa/data/gcn from LLVM's disassembler.
 
-    python scripts/probe_gcn_isa.py [TABLE...]
+    python scripts/probe_gcn_isa.py [TABLE or MODEL...]
 
-LLVM cannot disassemble gfx6 or gfx7, so their tables and names are kept as they are.
+What is not named is kept as it is, and so are gfx6 and gfx7, which LLVM cannot disassemble. It asks LLVM 22. Only
+gfx1170, and the opcodes of gfx1250 and gfx1251 that came later, need libLLVM.so.23.1 on the library path.
 """
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from gcn_isa_aliases import probe_aliases
-from gcn_isa_oracle import Answer, Oracle
+from gcn_isa_candidates import with_bank
+from gcn_isa_oracle import NEXT_RELEASE, RELEASE, Answer, Oracle
 from gcn_isa_syntax import Ask, OpcodeProbe, find_seed
 
 from calview.core.tables import table_path
 from calview.isa.gcn.dialects import Dialect, models
-from calview.isa.gcn.forms import Opcode, row_encodings
+from calview.isa.gcn.forms import Opcode, OpcodeTable, row_encodings
 from calview.isa.gcn.layouts import Layout, layouts
+from calview.isa.gcn.mnemonics import aliases_of
 
 OLDEST_PROBED = 8
-SOURCE = "# Written by scripts/probe_gcn_isa.py from the behaviour of LLVM 22.1.8 (Apache-2.0 WITH LLVM-exception).\n"
+SOURCE = (
+    "# Written by scripts/probe_gcn_isa.py from the behaviour of LLVM 22 and 23 (Apache-2.0 WITH LLVM-exception).\n"
+)
 DUAL_MOV = 8
+
+
+def release_for(dialect: Dialect) -> int:
+    return NEXT_RELEASE if dialect.model == "gfx1170" else RELEASE
 
 
 def word_of(layout: Layout, **codes: int) -> int:
@@ -32,7 +41,7 @@ def word_of(layout: Layout, **codes: int) -> int:
 
 
 def probe_names(dialect: Dialect) -> dict[str, dict[int, str]]:
-    ask, by_name = Oracle(dialect.model), layouts(dialect.table)
+    ask, by_name = Oracle(dialect.model, release=release_for(dialect)), layouts(dialect.table)
 
     def collect(pattern: str, words: dict[int, int]) -> dict[int, str]:
         answers = {code: ask(word) for code, word in words.items()}
@@ -58,7 +67,7 @@ def probe_names(dialect: Dialect) -> dict[str, dict[int, str]]:
     }
     if "EXP" in by_name:
         names["target"] = collect(
-            r" (?!invalid)(\w+) off", {code: word_of(by_name["EXP"], TGT=code) for code in range(64)}
+            r"^\w+ (?!invalid)(\w+),? off", {code: word_of(by_name["EXP"], TGT=code) for code in range(64)}
         )
     typed = by_name.get("MTBUF") or by_name["VBUFFER"]
     load = word_of(typed, OP=0 if "MTBUF" in by_name else 128)
@@ -84,8 +93,11 @@ def half_of(oracle: Oracle, half: int) -> Ask:
     return ask
 
 
-def probe_opcodes(dialect: Dialect, features: str = "") -> Iterator[Opcode]:
-    oracles = Oracle(dialect.model, features), Oracle(dialect.model, f"{features},+wavefrontsize64".lstrip(","))
+def probe_opcodes(
+    dialect: Dialect, release: int, features: str = "", known: Container[tuple[str, int]] = ()
+) -> Iterator[Opcode]:
+    in_wave64 = features if dialect.is_gfx125 else f"{features},+wavefrontsize64".lstrip(",")
+    oracles = Oracle(dialect.model, features, release), Oracle(dialect.model, in_wave64, release)
     for layout in layouts(dialect.table).values():
         if "NSA" in layout.name:
             continue
@@ -93,10 +105,10 @@ def probe_opcodes(dialect: Dialect, features: str = "") -> Iterator[Opcode]:
         for half, (encoding, field) in enumerate(zip(row_encodings(layout), fields, strict=True)):
             ask, ask_wave64 = (half_of(oracle, half) for oracle in oracles) if len(fields) > 1 else oracles
             blank = fields[1 - half].insert(layout.blank, DUAL_MOV) if len(fields) > 1 else layout.blank
-            for opcode in range(1 << field.width):
+            for opcode in (code for code in range(1 << field.width) if (encoding, code) not in known):
                 seed = find_seed(dialect, layout, field.insert(blank, opcode), ask)
                 if seed is not None and belongs(dialect, layout, seed, ask):
-                    yield OpcodeProbe(dialect, layout, seed, ask, ask_wave64).row(encoding, opcode)
+                    yield OpcodeProbe(dialect, layout, seed, ask, ask_wave64, release).row(encoding, opcode)
 
 
 def belongs(dialect: Dialect, layout: Layout, seed: int, ask: Ask) -> bool:
@@ -112,7 +124,7 @@ def belongs(dialect: Dialect, layout: Layout, seed: int, ask: Ask) -> bool:
         return (layout.base == "VOP3B") == bool(with_carry and with_carry.tokens[2:3] in (["s8"], ["s[8:9]"]))
     if layout.base in ("VOP3P", "MFMA"):
         return (layout.base == "MFMA") == bool(re.match(r"v_s?mfmac?_(?!ld_scale)", answer.text))
-    return layout.base != "MFMA_SCALE" or "mfma_scale" in answer.text
+    return "_SCALE" not in layout.base or answer.size == layout.size
 
 
 def with_upper_halves(plain: dict[tuple[str, int], Opcode], true16: Iterator[Opcode]) -> None:
@@ -129,11 +141,27 @@ def with_upper_halves(plain: dict[tuple[str, int], Opcode], true16: Iterator[Opc
         plain[key] = known._replace(operands=" ".join(operands))
 
 
+def probe_successor(dialect: Dialect) -> list[Opcode]:
+    """gfx1170 keeps each row of gfx1150, unless the later release tells the two apart there."""
+    earlier = replace(dialect, model="gfx1150")
+    old_rows, unchanged = OpcodeTable(earlier), set(probe_opcodes(earlier, NEXT_RELEASE))
+    return [
+        old_rows.rows(row.encoding).get(row.opcode, row) if row in unchanged else row
+        for row in probe_opcodes(dialect, NEXT_RELEASE)
+    ]
+
+
 def probe_model(dialect: Dialect) -> list[Opcode]:
     dialect = replace(dialect, wave_size=32 if dialect.generation >= 10 else 64)
-    rows = {(row.encoding, row.opcode): row for row in probe_opcodes(dialect)}
+    probed = probe_opcodes(dialect, RELEASE) if release_for(dialect) == RELEASE else probe_successor(dialect)
+    rows = {(row.encoding, row.opcode): row for row in probed}
     if dialect.generation == 12:
-        with_upper_halves(rows, probe_opcodes(dialect, "+real-true16"))
+        with_upper_halves(rows, probe_opcodes(dialect, RELEASE, "+real-true16"))
+    if dialect.is_gfx125:
+        later = [*rows.values(), *probe_opcodes(dialect, NEXT_RELEASE, known=rows)]
+        return [
+            row._replace(operands=" ".join(with_bank(one, row.name) for one in row.operands.split())) for row in later
+        ]
     images = [row for row in rows.values() if row.encoding == "MIMG"]
     with_lists = [row._replace(encoding=name) for name in layouts(dialect.table) if "NSA" in name for row in images]
     return [*rows.values(), *with_lists]
@@ -145,10 +173,10 @@ def processors_column(found: list[Dialect]) -> str:
     return " ".join(dict.fromkeys(dialect.table if dialect.table in whole else dialect.model for dialect in found))
 
 
-def write_names() -> None:
+def write_names(chosen: list[Dialect]) -> None:
     holders: dict[tuple[str, int, str], list[Dialect]] = {}
     for dialect in models():
-        groups = probe_names(dialect) if dialect.generation >= OLDEST_PROBED else dialect.names
+        groups = probe_names(dialect) if dialect in chosen else dialect.names
         for group, names in groups.items():
             for code, name in names.items():
                 holders.setdefault((group, code, name), []).append(dialect)
@@ -160,10 +188,12 @@ def write_names() -> None:
     table_path("isa/data/gcn/names").write_text(f"{header}{SOURCE}group\tcode\tname\tprocessors\n{''.join(lines)}")
 
 
-def write_aliases() -> None:
+def write_aliases(chosen: list[Dialect]) -> None:
     holders: dict[str, list[Dialect]] = {}
     for dialect in models():
-        for alias, name in probe_aliases(dialect):
+        # Without llvm-mc to ask, gfx1170 keeps those of its table.
+        is_probed = dialect in chosen and release_for(dialect) == RELEASE
+        for alias, name in probe_aliases(dialect) if is_probed else aliases_of(dialect).items():
             holders.setdefault(f"{alias}={name}", []).append(dialect)
     lines: dict[str, list[str]] = {}
     for pair, found in sorted(holders.items()):
@@ -183,11 +213,12 @@ def table_text(holders: dict[Opcode, str]) -> str:
     return "\n".join(["encoding\tprocessors\tsuffix\toperands\tmodifiers\tneeds\topcodes", *body, ""])
 
 
-def write_table(table: str) -> None:
+def write_table(table: str, chosen: list[Dialect]) -> None:
     members = [dialect for dialect in models() if dialect.table == table]
     holders: dict[Opcode, list[Dialect]] = {}
     for dialect in members:
-        for row in probe_model(dialect):
+        kept = dict.fromkeys(row for rows in OpcodeTable(dialect).by_mnemonic.values() for row in rows)
+        for row in probe_model(dialect) if dialect in chosen else kept:
             holders.setdefault(row, []).append(dialect)
     columns = {row: "-" if found == members else processors_column(found) for row, found in holders.items()}
     header = f"# The opcodes of {table}. docs/machine-code.md explains the columns.\n"
@@ -196,7 +227,9 @@ def write_table(table: str) -> None:
 
 
 if __name__ == "__main__":
-    write_names()
-    write_aliases()
-    for name in sys.argv[1:] or dict.fromkeys(model.table for model in models() if model.generation >= OLDEST_PROBED):
-        write_table(name)
+    named = [one for one in models() if one.is_among(" ".join(sys.argv[1:]) or "-")]
+    probed = [one for one in named if one.generation >= OLDEST_PROBED]
+    write_names(probed)
+    for name in dict.fromkeys(one.table for one in probed):
+        write_table(name, probed)
+    write_aliases(named)

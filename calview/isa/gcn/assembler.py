@@ -47,8 +47,8 @@ def _encode_alone(isa: InstructionSet, text: str) -> bytes:
 def _encode(isa: InstructionSet, text: str, like: GcnInstruction | None, labels: Labels) -> bytes:
     if len(text) > _LONGEST_TEXT:
         raise SourceError("That is too long to be an instruction.", column=_LONGEST_TEXT + 1)
-    text = without_comments(text, isa.opcodes.by_mnemonic)
-    if like and text.strip() == like.text:
+    typed, text = text, without_comments(text, isa.opcodes.by_mnemonic)
+    if like and like.text in (typed.strip(), text.strip()):
         return like.data
     if _DWORDS.fullmatch(text):
         return _dwords(text)

@@ -1,15 +1,17 @@
 """From bytes to instructions: one at a time, or in fast passes over a whole piece of code."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 from calview.core.errors import CalviewError
+from calview.isa.gcn.banks import banks_along
 from calview.isa.gcn.dialects import Dialect, dialects
 from calview.isa.gcn.forms import Form, Opcode, OpcodeTable, row_encodings
-from calview.isa.gcn.layouts import Layout, layouts
+from calview.isa.gcn.layouts import BANK_SHIFT, Layout, layouts
 from calview.isa.gcn.syntax.base import MOST_REMEMBERED, Memo
 
 _LONGEST = 20
@@ -31,6 +33,13 @@ class GcnInstruction(NamedTuple):
     word: int
     """All its bytes, as one little-endian integer."""
     size: int
+    banks: int = 0
+    """On gfx1250, the banks of VGPRs that s_set_vgpr_msb has selected by then."""
+
+    @property
+    def banked_word(self) -> int:
+        """What the operands are read from."""
+        return self.word | self.banks << BANK_SHIFT
 
     @property
     def known(self) -> bool:
@@ -42,7 +51,7 @@ class GcnInstruction(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.form.text(self.word) if self.form else raw_text(self.word, self.size)
+        return self.form.text(self.banked_word) if self.form else raw_text(self.word, self.size)
 
     @property
     def branch_distance(self) -> int | None:
@@ -65,6 +74,8 @@ class Boundaries(NamedTuple):
     starts: Sequence[int]
     branches: dict[int, int]
     """The target of each branch. It may lie outside the code."""
+    banks: Mapping[int, int] = MappingProxyType({})
+    """The `banks` of each instruction for which they are not 0."""
 
 
 def raw_text(word: int, size: int) -> str:
@@ -128,9 +139,13 @@ class InstructionSet:
             yield offset, form, word
             offset += size
 
-    def decode(self, code: bytes, offset: int = 0) -> GcnInstruction:
+    def decode(self, code: bytes, offset: int = 0, banks: int = 0) -> GcnInstruction:
         """The instruction that starts at `offset`, which must lie within the code."""
-        return GcnInstruction(self, *self._read(code, offset))
+        return GcnInstruction(self, *self._read(code, offset), banks)
+
+    def banks_in(self, code: bytes) -> dict[int, int]:
+        """By offset, the `banks` of each instruction for which they are not 0."""
+        return banks_along(self.dialect, code, self.walk) if self.dialect.is_gfx125 else {}
 
     def decode_word(self, word: int) -> GcnInstruction:
         """The instruction that an integer starts with, however long that turns out to be."""
@@ -143,19 +158,21 @@ class InstructionSet:
             starts.append(offset)
             if form and form.branch:
                 branches[offset] = offset + form.branch.distance(word)
-        return Boundaries(starts, branches)
+        return Boundaries(starts, branches, self.banks_in(code))
 
     def disassemble(self, code: bytes) -> Iterator[tuple[int, Listed]]:
         """Each instruction with its offset. Code repeats itself, so most are found by their bytes alone."""
-        recall, offset, end = self._listed.get, 0, len(code)
+        recall, offset, end, banks = self._listed.get, 0, len(code), self.banks_in(code)
         while offset < end:
             listed = recall(code[offset : offset + 4]) or recall(code[offset : offset + 8]) or self._list(code, offset)
+            if offset in banks:
+                listed = listed._replace(text=self.decode(code, offset, banks[offset]).text)
             yield offset, listed
             offset += len(listed.data)
 
     def is_settled_by_its_bytes(self, instruction: GcnInstruction) -> bool:
         """The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows."""
-        _, form, word, size = instruction
+        _, form, word, size, _ = instruction
         return form is not None and not self._selectors[word & _PREFIX_MASK] >> 8 * size
 
     def _list(self, code: bytes, offset: int) -> Listed:
@@ -180,7 +197,7 @@ def instruction_set(processor: str, wave_size: int | None = None) -> Instruction
     if not has_table(processor):
         raise NoTableError(f"There is no instruction table for {processor}.")
     dialect = dialects()[processor]
-    wave_size = 32 if dialect.generation >= 10 and wave_size != 64 else 64
+    wave_size = 32 if dialect.is_gfx125 or (dialect.generation >= 10 and wave_size != 64) else 64
     return _instruction_set(replace(dialect, wave_size=wave_size))
 
 

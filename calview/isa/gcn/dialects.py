@@ -29,6 +29,16 @@ class Dialect:
     def is_cdna2_or_later(self) -> bool:
         return self.table in ("cdna2", "cdna3")
 
+    @property
+    def is_gfx125(self) -> bool:
+        """Whether it is of the family of gfx1250, which has 1,024 VGPRs, 64-bit literals, and only wave32."""
+        return self.table == "gfx125"
+
+    @property
+    def aligns_vectors(self) -> bool:
+        """Whether a run of vector registers must start at an even one."""
+        return self.is_cdna2_or_later or self.is_gfx125
+
     @cached_property
     def names(self) -> dict[str, dict[int, str]]:
         """The names of numbers, by group: scalar operands, hardware registers, messages, buffer formats."""

@@ -144,7 +144,7 @@ class EffectsReader:
         return plans[word & mask]
 
     def effects(self, instruction: GcnInstruction) -> Effects:
-        _, form, word, size = instruction
+        _, form, word, size, _ = instruction
         if form is None:
             return Effects(instruction, size, 0, 0, 0, 0, _UNKNOWN, None, ())
         plan = self._plan(form, word)
@@ -217,7 +217,7 @@ class EffectsReader:
 
     def scalar_offset(self, effects: Effects) -> int:
         """Of a scalar memory instruction, the part of its offset that is a number, in bytes."""
-        _, form, word, _ = effects.instruction
+        _, form, word, _, _ = effects.instruction
         offset = form.operands[-1].constant(word) if form else 0
         return int(offset or 0) * (4 if self._isa.dialect.generation < 8 else 1)
 

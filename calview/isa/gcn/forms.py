@@ -75,7 +75,7 @@ class OpcodeTable:
 
 def row_encodings(layout: Layout) -> list[str]:
     """Under which names the tables list the opcodes of a layout, one for each of its opcode fields."""
-    return ["VOPDX", "VOPDY"] if layout.name == "VOPD" else [layout.name]
+    return [f"{layout.name}X", f"{layout.name}Y"] if "OPX" in layout.fields else [layout.name]
 
 
 @cache
@@ -130,16 +130,16 @@ class Form:
         self.branch = next((piece for piece in self.operands if isinstance(piece, Branch)), None)
         self.text = self.operations[0].text if len(rows) == 1 else self._dual_text
         self._size = layout.size
-        self._literal_tests = [piece.literal_test for piece in self.operands if piece.literal_test]
+        self._literal_tests = sorted({test for piece in self.operands for test in piece.literal_tests}, reverse=True)
 
     def _dual_text(self, word: int) -> str:
         return " :: ".join(operation.text(word) for operation in self.operations)
 
     def size(self, word: int) -> int:
         """In bytes. However many operands use a literal, they share one."""
-        for mask, value in self._literal_tests:
+        for size, mask, value in self._literal_tests:
             if word & mask == value:
-                return self._size + 4
+                return self._size + size
         return self._size
 
     @cached_property

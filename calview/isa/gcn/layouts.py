@@ -6,7 +6,14 @@ from functools import cache
 from calview.core.bitfields import BitField, BitRange, bits
 from calview.isa.gcn.dialects import read_table
 
-LITERAL = "LITERAL"
+LITERAL, LITERAL_HI = "LITERAL", "LITERAL_HI"
+BANK_SHIFT = 160
+"""On gfx1250, what s_set_vgpr_msb has set is read as if it were a byte beyond the longest instruction."""
+_BANKS = {
+    name: BitField(name, bits(BANK_SHIFT + 2 * index, BANK_SHIFT + 2 * index + 1))
+    for index, name in enumerate(("SRC0_BANK", "SRC1_BANK", "SRC2_BANK", "DST_BANK"))
+}
+_LITERALS = {"no": "", "yes": f"{LITERAL}=31:0", "long": f"{LITERAL}=31:0 {LITERAL_HI}=63:32"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +59,8 @@ class Layout:
         """The bits that a table refers to: `GLC`, one bit such as `NEG.1`, or several joined as `OFFSET0|OFFSET1`."""
         if reference in self.fields:
             return self.fields[reference]
+        if reference in _BANKS:
+            return _BANKS[reference]
         ranges: tuple[BitRange, ...] = ()
         for part in filter(None, reference.split("|")):
             name, _, index = part.partition(".")
@@ -71,7 +80,7 @@ def _fields(column: str, shift: int = 0) -> dict[str, BitField]:
 
 def _extended(base: Layout, name: str, marker: str, size: str, fields: str) -> Layout:
     marker_name, _, codes = marker.partition("=")
-    kept = {key: field for key, field in base.fields.items() if key != LITERAL}
+    kept = {key: field for key, field in base.fields.items() if key not in (LITERAL, LITERAL_HI)}
     return replace(
         base,
         name=f"{base.name}+{name}",
@@ -88,7 +97,7 @@ def layouts(table: str) -> dict[str, Layout]:
     found = {}
     for name, tables, mask, value, size, literal, fields in read_table("encodings"):
         if table in tables.split():
-            after = _fields(f"{LITERAL}=31:0", 8 * int(size)) if literal == "yes" else {}
+            after = _fields(_LITERALS[literal], 8 * int(size))
             named = _fields(fields) if fields != "-" else {}
             found[name] = Layout(name, int(mask, 16), int(value, 16), int(size), named | after)
     for name, tables, bases, marker, size, fields in read_table("extensions"):

@@ -23,13 +23,14 @@ _SUFFIXES = {
 
 
 @cache
-def _aliases(dialect: Dialect) -> dict[str, str]:
+def aliases_of(dialect: Dialect) -> dict[str, str]:
+    """The name that each alias stands for."""
     rows = (pairs for processors, pairs in read_table("aliases") if dialect.is_among(processors))
     return dict(pair.split("=") for pairs in rows for pair in pairs.split())
 
 
 def _rows(isa: InstructionSet, mnemonic: str) -> list[Opcode]:
-    known, aliases = isa.opcodes.by_mnemonic, _aliases(isa.dialect)
+    known, aliases = isa.opcodes.by_mnemonic, aliases_of(isa.dialect)
     if rows := known.get(mnemonic) or known.get(aliases.get(mnemonic, "")):
         return rows
     for suffix, encodings in _SUFFIXES.items():

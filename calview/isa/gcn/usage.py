@@ -6,7 +6,7 @@ from calview.isa.gcn.rules.ports import ConstantBus
 
 
 def scalar_source_warning(instruction: GcnInstruction) -> str:
-    isa, form, word, _ = instruction
+    isa, form, word, _, _ = instruction
     for rule in rules_of(isa, form) if form else ():
         if breach := rule(word):
             if isinstance(rule, ConstantBus):

@@ -13,6 +13,7 @@ from calview.core.errors import EditError
 from calview.core.text import counted, did_you_mean, quoted
 from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.forms import Form, Operation
+from calview.isa.gcn.layouts import BANK_SHIFT
 from calview.isa.gcn.rules import rules_of
 from calview.isa.gcn.syntax.base import MOST_REMEMBERED, Syntax
 from calview.isa.gcn.syntax.expressions import folded
@@ -222,7 +223,7 @@ class FormWriter:
         return self._with_opcode(layout.blank | old.word & ~layout.selector & (hidden | form.shown), hidden)
 
     def write(self, tokens: list[str], old: GcnInstruction | None, labels: Labels) -> bytes:
-        word, start, typed = self._starting_word(old), 0, list[_Step]()
+        word, start, typed = self._starting_word(old) | (old.banks << BANK_SHIFT if old else 0), 0, list[_Step]()
         for operation in self._operations:
             end = len(tokens) if operation is self._operations[-1] else tokens.index(DUAL)
             given, rest = operation.sort(tokens, start, end)

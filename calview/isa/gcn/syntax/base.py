@@ -68,8 +68,8 @@ class Syntax:
     """What it is, as the last operand, if the text leaves it out. Most must be given."""
     presence = 0
     """The bits that decide whether the operand is there at all."""
-    literal_test: tuple[int, int] | None = None
-    """A mask and a value. Where they match, a literal dword follows the instruction."""
+    literal_tests: tuple[tuple[int, int, int], ...] = ()
+    """A size, a mask and a value. Where the two match, a literal of so many bytes follows the instruction."""
     value_type: ValueType | None = None
     """How it reads a constant, if it can be one."""
 
@@ -87,7 +87,7 @@ class Syntax:
         return self.field.name if self.field.name in self.spec.layout.fields else self.spec.kind
 
     def uses_literal(self, word: int) -> bool:
-        return self.literal_test is not None and word & self.literal_test[0] == self.literal_test[1]
+        return any(word & mask == value for _, mask, value in self.literal_tests)
 
     def allowed(self) -> str:
         return f"a number, or text such as {self.show_field(self.field.insert(0, 1))}"

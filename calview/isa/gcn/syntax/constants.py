@@ -9,6 +9,8 @@ from calview.core.errors import EditError
 from calview.core.text import quoted
 
 LITERAL_CODE = 255
+LONG_LITERAL_CODE = 254
+"""On gfx1250, it announces a literal of 64 bits."""
 INVERSE_TWO_PI = 248
 """The code of 1/(2π), which exists from gfx8 on."""
 INTEGERS = {128 + number: number for number in range(65)} | {192 + number: -number for number in range(1, 17)}
@@ -16,6 +18,7 @@ FLOATS = dict(enumerate((0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.159154943
 INLINE_CONSTANTS = "The inline constants are -16 to 64, ±0.5, ±1.0, ±2.0 and ±4.0."
 
 _FLOAT_TEXT = re.compile(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=e))(e[+-]?\d+)?", re.ASCII)
+_LONG_MASK = (1 << 64) - 1
 
 
 def _ieee(width: int) -> Callable[[float], int]:
@@ -66,6 +69,37 @@ class ValueType:
         if self._inline_code(literal, has_inverse_two_pi) is not None:
             return f"lit({literal:#x})"
         return hex(literal & (1 << self._shown_width) - 1)
+
+    def show_long_literal(self, literal: int) -> str:
+        return hex(literal) if self.needs_long_literal(literal) and literal >> 32 else f"lit64({literal:#x})"
+
+    def needs_long_literal(self, value: int) -> bool:
+        """Whether neither an inline constant nor a literal dword can give these 64 bits."""
+        return False
+
+    def long_value(self, text: str) -> int:
+        """The 64 bits that a number stands for. Within `lit64()`, an integer is those bits themselves."""
+        forced = re.fullmatch(r"lit64\((.*)\)", text)
+        integer = parse_integer(forced[1] if forced else text)
+        if integer is None:
+            return self._parse_float(forced[1] if forced else text)
+        if not -(1 << 63) <= integer < 1 << 64:
+            raise EditError(f"{quoted(text)} does not fit: a constant here has 64 bits.")
+        return integer & _LONG_MASK if forced else self._widened(integer)
+
+    def _widened(self, integer: int) -> int:
+        return integer & _LONG_MASK
+
+    def parse_long(self, text: str) -> tuple[int, int]:
+        """As `parse`, where a literal of 64 bits is to be had."""
+        if text.startswith("lit(") or not (self._mask >> 32 or text.startswith("lit64(")):
+            return self.parse(text, True)
+        if not self._mask >> 32:
+            raise EditError("lit64() is for operands of 64 bits.")
+        value = self.long_value(text)
+        if text.startswith("lit64(") or self.needs_long_literal(value):
+            return LONG_LITERAL_CODE, value
+        return self.parse(text, True)
 
     def describe(self, literal: int) -> str:
         """What a literal comes to as an integer, and as a float if it looks like one."""
@@ -123,12 +157,28 @@ class _Short(ValueType):
 
 
 class _Long(ValueType):
+    def needs_long_literal(self, value: int) -> bool:
+        """Whether a dword is extended by its sign depends on the opcode, so LLVM leaves no room for doubt."""
+        return value >> 31 != 0 and value not in self._codes
+
     def _float_literal(self, text: str) -> int:
         raise EditError(f"{quoted(text)} cannot be the literal of a 64-bit integer operand.")
 
 
 class _Double(ValueType):
     """The literal is the upper half of the value."""
+
+    def needs_long_literal(self, value: int) -> bool:
+        return value & 0xFFFFFFFF != 0 and value not in self._codes
+
+    def _widened(self, integer: int) -> int:
+        return (integer << 32 if -(1 << 31) <= integer < 1 << 32 else integer) & _LONG_MASK
+
+    def parse_long(self, text: str) -> tuple[int, int]:
+        integer = (parse_integer(text) or 0) & _LONG_MASK
+        if integer and not integer & 0xFFFFFFFF and integer not in self._codes and integer >> 32 != 0xFFFFFFFF:
+            return LITERAL_CODE, self.long_value(text) >> 32
+        return super().parse_long(text)
 
     def _as_float(self, literal: int) -> float:
         return FLOAT.value(literal << 32, 64)

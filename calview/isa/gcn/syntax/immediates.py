@@ -64,7 +64,7 @@ def branch_text(distance: int) -> str:
 class Constant(Syntax):
     """A literal that the opcode always has, such as the K of v_fmaak_f32."""
 
-    literal_test = (0, 0)
+    literal_tests = ((4, 0, 0),)
     may_be_scalar = True
     value_type: ValueType
 
@@ -90,6 +90,21 @@ class Constant(Syntax):
         return self.field.insert(
             word, self.value_type.literal(forced[1] if forced else text.lower(), 32 if forced else 0)
         )
+
+
+class LongConstant(Constant):
+    """The K of v_fmaak_f64 and v_fmamk_f64. As in a literal, a number of 32 bits is its upper half."""
+
+    literal_tests = ((8, 0, 0),)
+
+    def show(self, word: int) -> str:
+        literal = self.field.extract(word)
+        if not literal & 0xFFFFFFFF:
+            return hex(literal >> 32)
+        return hex(literal) if literal >> 32 else f"lit64({literal:#x})"
+
+    def parse(self, text: str, word: int) -> int:
+        return self.field.insert(word, self.value_type.long_value(text.lower()))
 
 
 class Attribute(Named):

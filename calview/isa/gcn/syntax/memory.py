@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from types import MappingProxyType
 
 from calview.core.codecs import SIGNED, UNSIGNED, parse_integer
+from calview.core.errors import EditError
 from calview.isa.gcn.layouts import LITERAL
 from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, canonical, insert_number, with_bits
 from calview.isa.gcn.syntax.constants import LITERAL_CODE
@@ -37,14 +38,18 @@ class BufferAddress(RegisterOperand):
 
 
 class ScalarAddress(RegisterOperand):
-    """SADDR of the global and scratch instructions."""
+    """SADDR of the global and scratch instructions. The flat ones of gfx1250 have it too, and do not show `off`."""
 
     def __init__(self, spec: TableEntry) -> None:
-        super().__init__(spec._replace(kind="s64" if spec.layout.name == "GLOBAL" else "s32"))
+        super().__init__(spec._replace(kind="s32" if spec.layout.name == "SCRATCH" else "s64"))
+        self.if_omitted = "off" if spec.layout.name == "FLAT" else ""
         self._off = null_code(spec)
         # On gfx10, scratch uses 127 for having neither address.
         has_second = spec.dialect.generation == 10 and spec.layout.name == "SCRATCH"
         self._off_codes = (self._off, _NO_SCALAR_ADDRESS) if has_second else (self._off,)
+
+    def show(self, word: int) -> str:
+        return "" if (text := super().show(word)) == self.if_omitted else text
 
     def show_field(self, word: int) -> str:
         return "off" if self.field.extract(word) in self._off_codes else super().show_field(word)
@@ -67,7 +72,7 @@ class VectorAddress(RegisterOperand):
 
     def count(self, word: int) -> int:
         is_alone = self._scalar.extract(word) == null_code(self.spec)
-        if self.spec.layout.name == "GLOBAL":
+        if self.spec.layout.name != "SCRATCH":
             return 1 + is_alone
         return bool(word & self._enable) if self._enable else is_alone
 
@@ -78,6 +83,37 @@ class VectorAddress(RegisterOperand):
             if self._scalar.extract(word) in (null, _NO_SCALAR_ADDRESS):
                 word = self._scalar.insert(word, _NO_SCALAR_ADDRESS if text == "off" else null)
         return super()._parse_bare(text, with_bits(word, self._enable, text != "off"))
+
+
+class TensorGroups(Syntax):
+    """The last two of the four runs of SGPRs that describe a tensor. One of two dimensions needs neither."""
+
+    takes_the_rest = True
+    if_omitted = "null null"
+
+    def __init__(self, spec: TableEntry) -> None:
+        super().__init__(spec)
+        self._groups = [
+            RegisterOperand(spec._replace(reference=name, kind="s128")) for name in spec.reference.split("|")
+        ]
+
+    def show(self, word: int) -> str:
+        texts = [group.show(word) for group in self._groups]
+        return "" if " ".join(texts) == self.if_omitted else ", ".join(texts)
+
+    def parse(self, text: str, word: int) -> int:
+        texts = text.replace(",", " ").split()
+        if len(texts) != len(self._groups):
+            raise EditError("A tensor is described by two runs of SGPRs, or by four.")
+        for group, item in zip(self._groups, texts, strict=True):
+            word = group.parse(item, word)
+        return word
+
+    def by_field(self, word: int) -> dict[str, Syntax]:
+        return {group.field.name: group for group in self._groups}
+
+    def registers(self, word: int) -> Sequence[Registers]:
+        return [run for group in self._groups for run in group.registers(word)]
 
 
 class ScalarOffset(Syntax):
@@ -102,7 +138,7 @@ class ScalarOffset(Syntax):
             self._in_soffset = RegisterOperand(self._in_offset.spec._replace(reference="SOFFSET"))
         self.mask |= mask_of_fields(spec, "IMM", "SOE", "SOFFSET", LITERAL)
         if self._literal:
-            self.literal_test = self.field.mask | self._immediate, self.field.insert(0, LITERAL_CODE)
+            self.literal_tests = ((4, self.field.mask | self._immediate, self.field.insert(0, LITERAL_CODE)),)
 
     def _register(self, word: int) -> RegisterOperand | None:
         if not self._immediate:
@@ -205,7 +241,7 @@ class BufferFormat(Named):
         if "format" in names:
             return f"format:[{names['format'][code]}]" if code in names["format"] else f"format:{code}"
         data, number = code & 15, code >> 4
-        if number not in names["nfmt"]:
+        if number not in names.get("nfmt", ()):
             return f"format:{code}"
         parts = ((names["dfmt"][data], data != 1), (names["nfmt"][number], number != 0))
         return f"format:[{','.join(name for name, is_shown in parts if is_shown)}]"

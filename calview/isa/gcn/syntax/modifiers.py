@@ -11,12 +11,15 @@ from calview.isa.gcn.syntax.base import Named, Syntax, TableEntry, insert_number
 _SELECTS = ("BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD")
 _UNUSED = ("UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE")
 DIMENSIONS = ("1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY")
-# The names of a kind's codes, and the code that it has when left out.
-_ENUMS: dict[str, tuple[tuple[str, ...], int | None]] = {
+# The names of a kind's codes, and the code that it has when left out. LLVM does not show a default of 0.
+ENUMS: dict[str, tuple[tuple[str, ...], int | None]] = {
     "select": (_SELECTS, _SELECTS.index("DWORD")),
     "unused": (_UNUSED, _UNUSED.index("UNUSED_PRESERVE")),
     "dim": (tuple(f"SQ_RSRC_IMG_{name}" for name in DIMENSIONS), None),
-    "scope": (("", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"), None),
+    "scope": (("SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"), 0),
+    "matrix_format": (tuple(f"MATRIX_FMT_{name}" for name in ("FP8", "BF8", "FP6", "BF6", "FP4")), 0),
+    "matrix_scale": (("MATRIX_SCALE_ROW0", "MATRIX_SCALE_ROW1"), 0),
+    "scale_format": (tuple(f"MATRIX_SCALE_FMT_{name}" for name in ("E8", "E5M3", "E4M3")), 0),
 }
 
 
@@ -99,15 +102,16 @@ def _list_items(text: str, digits: str, most: int, least: int = 1) -> list[str]:
 class Keyed(Named):
     """`keyword:NAME`."""
 
-    synonyms = MappingProxyType({"scope:scope_cu": ""})
-
     def __init__(self, spec: TableEntry) -> None:
         super().__init__(spec)
-        self._names, self.default = _ENUMS[spec.kind]
+        self._names, self.default = ENUMS[spec.kind]
 
     def name(self, code: int, word: int) -> str:
         name = self._names[code] if code < len(self._names) else str(code)
-        return name and f"{self.spec.argument}:{name}"
+        return f"{self.spec.argument}:{name}"
+
+    def show(self, word: int) -> str:
+        return "" if self.default == 0 and not word & self.mask else super().show(word)
 
     def parse(self, text: str, word: int) -> int:
         return super().parse(re.sub(r"(?i)^dim:(?=[123]d|cube)", "dim:SQ_RSRC_IMG_", text), word)

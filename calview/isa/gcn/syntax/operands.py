@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from calview.core.errors import EditError
 from calview.core.text import counted, did_you_mean, quoted
-from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.layouts import LITERAL, LITERAL_HI
 from calview.isa.gcn.register_sets import special_register
 from calview.isa.gcn.syntax.base import Syntax, TableEntry, insert_number, with_bits
 from calview.isa.gcn.syntax.constants import (
@@ -14,6 +14,7 @@ from calview.isa.gcn.syntax.constants import (
     INTEGERS,
     INVERSE_TWO_PI,
     LITERAL_CODE,
+    LONG_LITERAL_CODE,
     TYPES,
     is_number,
 )
@@ -24,6 +25,7 @@ FIRST_VECTOR_CODE = 256
 VCC_CODE = 106
 LDS_DIRECT_CODE = 254
 _TRAP_CODES_END = 124
+_BANK_SIZE = 256
 _SCALES = {"SBASE": 2, "SRSRC": 4, "SSAMP": 4}
 _ZERO_TESTS = {"src_vccz": "vcc_lo", "src_execz": "exec_lo"}
 _REGISTER = re.compile(r"(v|a|acc|s|ttmp)(?:(\d{1,4})|\[(\d{1,4})(?::(\d{1,4}))?\])(\.[lh])?", re.ASCII)
@@ -51,6 +53,7 @@ class RegisterOperand(Syntax):
     half, high       picks the upper 16 bits; with `high`, the lower half has no suffix
     more             adds one register, for a status
     if, unless       decide whether the operand is there at all
+    bank             gives the upper bits of a VGPR's number, which s_set_vgpr_msb has set
     inline           (no bits) it takes no literal, though the encoding does
     """
 
@@ -70,9 +73,13 @@ class RegisterOperand(Syntax):
         self.presence = self._bit("if") | self._bit("unless")
         for mask in self._bits.values():
             self.mask |= mask
-        if self._literal:
-            self.mask |= self._literal.mask
-            self.literal_test = self.field.mask, self.field.insert(0, LITERAL_CODE)
+        self._bank = spec.layout.select(spec.options.get("bank", ""))
+        self._literals = {LITERAL_CODE: self._literal} if self._literal else {}
+        if self._literal and LITERAL_HI in spec.layout.fields:
+            self._literals[LONG_LITERAL_CODE] = spec.layout.select(f"{LITERAL}|{LITERAL_HI}")
+        for code, literal in self._literals.items():
+            self.mask |= literal.mask
+            self.literal_tests += ((literal.width // 8, self.field.mask, self.field.insert(0, code)),)
 
     def _shape(self, spec: TableEntry) -> tuple[str, int]:
         """The register files that the operand can name, and its usual number of registers."""
@@ -115,6 +122,9 @@ class RegisterOperand(Syntax):
             return "s", aligned
         return ("ttmp", aligned - self._first_trap) if self._first_trap <= code < _TRAP_CODES_END else None
 
+    def _bank_start(self, word: int) -> int:
+        return _BANK_SIZE * self._bank.extract(word)
+
     def registers(self, word: int) -> Sequence[Registers]:
         count = self.count(word)
         if not (count and self.is_present(word)):
@@ -123,7 +133,8 @@ class RegisterOperand(Syntax):
             half = ""
             if self._half and run[0] == "v":
                 half = "h" if word & self._half else "l"
-            return (Registers(*run, count, half),)
+            file, first = run
+            return (Registers(file, first + (self._bank_start(word) if file == "v" else 0), count, half),)
         name = self._named.get(self.code(word), "")
         if name in _ZERO_TESTS:
             name, count = _ZERO_TESTS[name], self.spec.dialect.wave_size // 32
@@ -132,14 +143,15 @@ class RegisterOperand(Syntax):
 
     def constant(self, word: int) -> int | float | None:
         code = self.code(word) if self.count(word) and self.is_present(word) else None
-        if code == LITERAL_CODE and self._literal:
-            return self._literal.extract(word)
+        if code in self._literals:
+            literal = self._literals[code].extract(word)
+            return literal - (literal >> 63 << 64)
         return None if code is None else INTEGERS.get(code, FLOATS.get(code))
 
     def scalar_value(self, word: int) -> str:
-        if self._literal and self.uses_literal(word):
-            return hex(self._literal.extract(word))
         code = self.code(word)
+        if code in self._literals:
+            return hex(self._literals[code].extract(word))
         is_free = code >= FIRST_VECTOR_CODE or code in INTEGERS or code in FLOATS
         return "" if is_free or self._named.get(code) in ("null", "src_lds_direct") else self.show_field(word)
 
@@ -160,13 +172,21 @@ class RegisterOperand(Syntax):
         if not count:
             return "off"
         if run := self._run(word):
-            return register_text(*run, count) + (self._suffix(word) if run[0] == "v" else "")
+            return self._vgpr_text(run[1], count, word) if run[0] == "v" else register_text(*run, count)
         code = self.code(word)
         if code in INTEGERS or (code in FLOATS and (code != INVERSE_TWO_PI or self._has_inverse_two_pi)):
             return (self.value_type or TYPES["b32"]).show_inline(code)
         if code == LITERAL_CODE and self.value_type and self._literal:
             return self.value_type.show_literal(self._literal.extract(word), self._has_inverse_two_pi)
+        if code in self._literals and self.value_type:
+            return self.value_type.show_long_literal(self._literals[code].extract(word))
         return self._name(code, count) or f"{RAW}{self.field.extract(word)}"
+
+    def _vgpr_text(self, first: int, count: int, word: int) -> str:
+        """As in llvm-objdump, a comment gives the whole number of a register in a higher bank."""
+        suffix, start = self._suffix(word), self._bank_start(word)
+        whole = f" /*{register_text('v', start + first, count)}{suffix}*/" if start else ""
+        return register_text("v", first, count) + suffix + whole
 
     def _suffix(self, word: int) -> str:
         if word & self._half:
@@ -216,7 +236,7 @@ class RegisterOperand(Syntax):
             text = _joined(text[1:-1].split(",")) or text
         if register := _REGISTER.fullmatch(text):
             return self._parse_register(register, count, word)
-        if is_number(text) or text.startswith("lit("):
+        if is_number(text) or text.startswith(("lit(", "lit64(")):
             return self._parse_constant(text, word)
         names = {self._name(code, count): code for code in self._named if self._takes_scalar(code)}
         code = names.get(text, names.get(f"src_{text}"))
@@ -240,11 +260,13 @@ class RegisterOperand(Syntax):
             raise EditError(f"{self.field.name} takes {wanted}, not {text}.")
         if file in ("v", "a"):
             start, total = FIRST_VECTOR_CODE, 128 if self._half & self.field.mask else 256
-            alignment = 2 if count > 1 and self.spec.dialect.is_cdna2_or_later else 1
+            alignment = 2 if count > 1 and self.spec.dialect.aligns_vectors else 1
+            first = self._within_bank(text, first, word)
         else:
             start, total = (0, self._sgprs) if file == "s" else (self._first_trap, _TRAP_CODES_END - self._first_trap)
             alignment = max(_scalar_alignment(count), self._scale)
-        if first + count > total:
+        # A run of VGPRs may go on into the next bank.
+        if first + (1 if file == "v" and self._bank.mask else count) > total:
             raise EditError(f"{text} does not fit: {self.field.name} reaches {file}0 to {file}{total - 1}.")
         if first % alignment:
             raise EditError(f"{text} is misaligned: {self.field.name} must start at a multiple of {alignment}.")
@@ -253,13 +275,28 @@ class RegisterOperand(Syntax):
             word = with_bits(with_bits(word, self._bit("acc"), file == "a"), self._half, suffix == ".h")
         return word
 
+    def _within_bank(self, text: str, first: int, word: int) -> int:
+        if not self._bank.mask or not _BANK_SIZE <= first < 4 * _BANK_SIZE:
+            return first
+        start, low = self._bank_start(word), first % _BANK_SIZE
+        if first - low != start:
+            raise EditError(
+                f"{text} is in VGPR bank {first // _BANK_SIZE}. Select that for {self.field.name} with s_set_vgpr_msb,"
+                f" and write the number within the bank, which is {low}."
+            )
+        return low
+
     def _parse_constant(self, text: str, word: int) -> int:
         if not self.value_type:
             raise self._refusal(text, word, f" For the field's code, write {RAW}{text}." if text.isdecimal() else "")
-        code, literal = self.value_type.parse(text, self._has_inverse_two_pi)
-        if self._literal:
-            word = self._with_code(code, word)
-            return self._literal.insert(word, literal) if code == LITERAL_CODE else word
+        if LONG_LITERAL_CODE in self._literals:
+            code, literal = self.value_type.parse_long(text)
+        elif text.startswith("lit64("):
+            raise EditError(f"{self.spec.layout.name} cannot have a literal of 64 bits on this processor.")
+        else:
+            code, literal = self.value_type.parse(text, self._has_inverse_two_pi)
+        if code in self._literals:
+            return self._literals[code].insert(self._with_code(code, word), literal)
         if code != LITERAL_CODE:
             return self._with_code(code, word)
         place = f"{self.field.name} of {self.spec.layout.name}"
@@ -355,12 +392,13 @@ class DualDestination(RegisterOperand):
 class MatrixOperand(RegisterOperand):
     """A matrix of the f8f6f4 instructions. The field that `format` names gives its element type, and so its size."""
 
-    _DWORDS = (8, 8, 6, 6, 4)
+    _BITS = (8, 8, 6, 6, 4)
 
     def __init__(self, spec: TableEntry) -> None:
-        super().__init__(spec._replace(kind="av256"))
+        # A wave of 32 lanes holds the same matrix in twice as many registers.
+        super().__init__(spec._replace(kind="v512" if spec.dialect.is_gfx125 else "av256"))
         self._format = spec.layout.select(spec.options["format"])
 
     def count(self, word: int) -> int:
         code = self._format.extract(word)
-        return self._DWORDS[code] if code < len(self._DWORDS) else self._dwords
+        return self._dwords * self._BITS[code] // 8 if code < len(self._BITS) else self._dwords
