@@ -75,7 +75,7 @@ def test_help_has_examples_and_those_on_demos_run(command, tmp_path):
 
 def test_the_manual_lists_every_command_and_key():
     assert all(f"`{name}" in Path(ROOT / "docs" / "commands.md").read_text() for name in COMMANDS)
-    keymap, page = Keymap({}), (ROOT / "docs" / "explorer.md").read_text()
+    keymap, page = Keymap({}), (ROOT / "docs" / "explorer.md").read_text().replace("\\|", "|")
     for command in EXPLORER_COMMANDS.values():
         assert (
             f"| {' '.join(f'`{key}`' for key in keymap.keys_of(command.id))} | {command.title} | `{command.id}` |"

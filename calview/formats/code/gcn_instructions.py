@@ -226,8 +226,7 @@ class GcnField(Bits):
 
 @cache
 def _mnemonics(isa: decoder.InstructionSet) -> list[Choice]:
-    names = {row.name for rows in isa.opcodes.by_mnemonic.values() for row in rows}
-    return [Choice(-1, name) for name in sorted(names)]
+    return [Choice(-1, name) for name in assembler.completions(isa, "")]
 
 
 def may_name_a_field(word: str) -> bool:

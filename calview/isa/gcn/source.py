@@ -10,7 +10,7 @@ from calview.core.errors import EditError, SourceError
 from calview.core.text import did_you_mean, quoted
 from calview.isa.gcn.assembler import encode
 from calview.isa.gcn.decoder import InstructionSet
-from calview.isa.gcn.statements import LARGEST_CODE, NAME, Statement, statements_in
+from calview.isa.gcn.statements import LARGEST_CODE, NAME, Statement, function_in, statements_in
 
 NOP_BYTES = (0xBF800000).to_bytes(4, "little")
 _BRANCHES = ("s_branch", "s_cbranch", "s_call", "s_subvector_loop")
@@ -62,7 +62,7 @@ Symbols = Callable[[str, str], Piece | None]
 
 def assemble(isa: InstructionSet, text: str) -> bytes:
     """Code that refers to nothing outside itself."""
-    statements = statements_in(text)
+    statements = function_in(text)
     reader = PieceReader(isa, statements)
     pieces = [reader.piece_for(statement) for statement in statements]
     for far in lay_out(isa, pieces)[:1]:

@@ -69,8 +69,12 @@ def label_on(line: str) -> str | None:
 
 
 def statements_in(text: str) -> list[Statement]:
-    """Those of the code alone. The padding that a compiler puts after its last instruction is left out."""
-    statements = list(_Reader().read(text))
+    return list(_Reader().read(text))
+
+
+def function_in(text: str) -> list[Statement]:
+    """Without the padding that a compiler puts after a function's end."""
+    statements = statements_in(text)
     last = next((n for n in range(len(statements), 0, -1) if statements[n - 1].kind in ("instruction", "data")), 0)
     return statements[:last] + [statement for statement in statements[last:] if statement.kind == "label"]
 

@@ -48,11 +48,17 @@ def sequel_of(before: Function, after: Function) -> Steps:
 
 
 def _kernels_reaching(function: Function) -> Iterator[tuple[Kernel, RegisterSet]]:
-    """Each with the registers of all its code. A call through a pointer may reach any function."""
+    """Each with the registers of all its code. A call through a pointer may reach any function.
+
+    So may a kernel whose entry is not known, as LLVM's older PAL files have them.
+    """
     holder, isa = function.code.nearest(CodeObject), function.routine.isa
     read: dict[int, tuple[RegisterSet, list[Code | None]]] = {}
     for kernel in [function.kernel] if function.kernel or holder is None else kernels_in(holder):
-        if kernel is None or not isinstance(code := kernel.code, Code):
+        if kernel is None:
+            continue
+        if not isinstance(code := kernel.code, Code):
+            yield kernel, function.routine.named
             continue
         reached, named, is_open = {code.offset}, 0, False
         for listing in (waiting := [code]):

@@ -11,11 +11,11 @@ from calview.formats.code.rewriting.spelling import text_of
 from calview.formats.code.rewriting.symbols import FileSymbols
 from calview.formats.model.image import kernel_name_of
 from calview.isa.gcn.source import Piece, PieceReader
-from calview.isa.gcn.statements import Statement, spelt, statements_in
+from calview.isa.gcn.statements import Statement, function_in, spelt, statements_in
 
 
 def with_whole_text(dissection: Dissection, text: str) -> list[Piece]:
-    statements = statements_in(text)
+    statements = function_in(text)
     if not any(statement.kind in ("instruction", "data") for statement in statements):
         raise SourceError("The text holds no instruction, and a function needs at least one.")
     own_names = [spelt(name).strip('"') for name in (kernel_name_of(dissection.code) or "kernel", dissection.code.name)]

@@ -124,6 +124,7 @@ class Placement:
         code, holder, fill = self._code, self._holder, self._tail.word
         if move.new_start == move.start:
             if len(data) <= code.size:
+                fill = self._elf.tables.read(code.end, 4) if self._limit >= code.end + 4 else fill
                 return [trimmed(code, code.size, data + fill * ((code.size - len(data)) // 4))], []
             room = self._limit - code.offset
             size = room + move.shift

@@ -84,9 +84,16 @@ def _stale_lines(holder: CodeSection, move: Move) -> list[Splice]:
     return blanked_lines(holder.elf, holder.section, move.start - start, end)
 
 
+def _lost_relocations(dissection: Dissection, settled: Settled) -> int:
+    remaining = sum(piece in dissection.relocated for piece in settled.pieces) if dissection.relocated else 0
+    return len(dissection.function.linked.relocations) - remaining
+
+
 def _remarks(dissection: Dissection, settled: Settled) -> Iterator[str]:
     if settled.long_branches:
         yield f"{counted(settled.long_branches, 'branch', 'branches')} made long"
+    if (lost := _lost_relocations(dissection, settled)) > 0:
+        yield f"{counted(lost, 'relocation')} removed"
     routine, entry = dissection.function.routine, dissection.labels.get(PRELOAD_ENTRY)
     if (
         entry

@@ -11,7 +11,7 @@ from calview.formats.elf.references import Referent
 from calview.formats.model.listing import SourceLine
 from calview.isa.gcn.assembler import encode
 from calview.isa.gcn.decoder import InstructionSet
-from calview.isa.gcn.source import Address, Piece
+from calview.isa.gcn.source import Piece
 from calview.isa.gcn.statements import UNLISTED_BITS, raw_words, spelt
 
 MODIFIERS = {
@@ -53,7 +53,7 @@ def text_of(dissection: Dissection, piece: Piece) -> str:
     relocated = dissection.relocated.get(piece)
     if piece.branch and (name := _branch_name(dissection, piece.branch, relocated)):
         return f"{dissection.isa.decode(piece.data).text.rpartition(' ')[0]} {name}"
-    if symbolic := (relocated and _by_relocation(relocated)) or (piece.address and _by_address(dissection, piece)):
+    if symbolic := (relocated and _by_relocation(dissection, relocated)) or _by_address(dissection, piece):
         return dissection.with_constant(piece, symbolic)
     return dissection.isa.decode(piece.data).text
 
@@ -67,15 +67,19 @@ def _branch_name(dissection: Dissection, target: Piece, relocated: Relocated | N
     return spelt(place.referent.holder) if place and place.spot and not place.referent.offset else ""
 
 
-def _by_relocation(relocated: Relocated) -> str:
-    symbol = relocated.symbol
-    if symbol is None or not symbol.name or relocated.type not in MODIFIERS:
+def _by_relocation(dissection: Dissection, relocated: Relocated) -> str:
+    symbol, section = relocated.symbol, section_of(dissection.code)
+    if symbol is None or section is None or relocated.type not in MODIFIERS:
         return ""
-    return _expression(Referent(symbol.name), MODIFIERS[relocated.type], relocated.addend)
+    if symbol.name:
+        return _expression(Referent(symbol.name), MODIFIERS[relocated.type], relocated.addend)
+    references = section.elf.references
+    spot = None if relocated.place else references.spot_of(symbol, relocated.addend)
+    return _expression(references.referent(spot), MODIFIERS[relocated.type], 0) if spot else ""
 
 
 def _by_address(dissection: Dissection, piece: Piece) -> str:
-    address: Address | None = piece.address
+    address = piece.address
     if address is None or address.sign < 0:
         return ""
     half, relocated = HALVES[address.half], dissection.relocated.get(piece)
