@@ -71,6 +71,8 @@ class CalImage(CodeObject, KernelPart, ElfFile):
 
     @property
     def notice(self) -> str:
+        if not self.programs:
+            return super().notice
         is_named = settings_of(self).gpu or self.tables.known_gpus() or container_gpu_of(self)
         doubts = () if is_named else (doubt_about(encoding.entry.d_machine) for encoding in self.programs)
         doubt = next(filter(None, doubts), "")

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import takewhile
-from operator import eq
 
 from calview.core.bitfields import Origin
 from calview.core.content import Splice
@@ -14,7 +12,14 @@ from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.formats.code import IL_CAUTION
-from calview.formats.code.rows import FieldInstructionNode, InstructionPart, PlannedCode, PlannedRow, names_a_field
+from calview.formats.code.rows import (
+    FieldInstructionNode,
+    InstructionPart,
+    PlannedCode,
+    PlannedRow,
+    differences,
+    names_a_field,
+)
 from calview.formats.model.listing import SourceLine, joined
 from calview.isa import il
 from calview.isa.model import Decoded
@@ -94,17 +99,6 @@ class IlInstructionNode(FieldInstructionNode):
         return super().rewrite(text, is_kept=is_kept)
 
 
-def _difference(offset: int, old: bytes, new: bytes) -> Splice:
-    """Without what both start and end with, so that only the edit counts as changed."""
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    return Splice(offset + head, len(old) - head - tail, new[head : len(new) - tail])
-
-
-def _shared_start(old: bytes, new: bytes) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
-
-
 class IlCode(PlannedCode):
     about = "AMD IL as binary tokens: the portable code that the machine code was compiled from."
     isa = "il"
@@ -133,7 +127,7 @@ class IlCode(PlannedCode):
                 raise
             # A stream that is at fault already must stay open to the edits that mend it.
             data = il.assemble(text, is_checked=False)
-        return [Write(self, [_difference(self.offset, self.data, data)])] if data != self.data else []
+        return [Write(self, differences(self.offset, self.data, data))] if data != self.data else []
 
     def _is_sound(self) -> bool:
         try:

@@ -4,9 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import groupby, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from calview.core.bitfields import BitField
+from calview.core.content import Splice
 from calview.core.errors import EditError
 from calview.core.groups import NamedTable
 from calview.core.leaves import Gap
@@ -26,6 +29,22 @@ class PlannedRow(NamedTuple):
     """From the start of the listing."""
     size: int
     make: Callable[[], Node]
+
+
+def differences(offset: int, old: bytes, new: bytes) -> list[Splice]:
+    """Without what stays as it is, so that only the edit counts as changed."""
+    if len(old) != len(new):
+        head = _shared_start(old, new)
+        tail = _shared_start(old[head:][::-1], new[head:][::-1])
+        return [Splice(offset + head, len(old) - head - tail, new[head : len(new) - tail])]
+    starts = range(0, len(old), _WORD_SIZE)
+    runs = groupby(starts, lambda at: old[at : at + _WORD_SIZE] != new[at : at + _WORD_SIZE])
+    spans = [(words[0], words[-1] + _WORD_SIZE) for differs, run in runs if differs and (words := list(run))]
+    return [Splice(offset + start, len(new[start:end]), new[start:end]) for start, end in spans]
+
+
+def _shared_start(old: bytes, new: bytes) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 class PlannedCode(NamedTable, Code):

@@ -1,16 +1,22 @@
 """The rows of a TeraScale listing: the control flow, with each clause under the instruction that starts it."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NoReturn
 
 from calview.core.bitfields import BitField, Origin, bits
-from calview.core.node import Fact, Node
+from calview.core.codecs import Choice
+from calview.core.errors import EditError
+from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Number
 from calview.formats.code.rows import FieldInstructionNode, PlannedCode, PlannedRow
 from calview.isa import terascale
 from calview.isa.terascale import Bundle, Step
 from calview.isa.terascale.effects import decoded
 from calview.isa.vocabulary import CONSTANT
+
+if TYPE_CHECKING:
+    from calview.formats.code.terascale_writing import RowEdits
 
 _MESA = Origin("Mesa", "community")
 _ABOUT_LITERAL = "What a LITERAL source with this channel stands for, in every instruction of the bundle."
@@ -38,6 +44,39 @@ class TeraScaleInstructionNode(FieldInstructionNode):
 
     def facts(self) -> Iterable[Fact]:
         yield Fact("Class", self.decoded.kind)
+
+    @cached_property
+    def _edits(self) -> "RowEdits":
+        """The assembler is imported only when a row is edited."""
+        from calview.formats.code.terascale_writing import RowEdits
+
+        return RowEdits(self.listing, self.decoded)
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        return terascale.mnemonic_choices(self.decoded.family)
+
+    @property
+    def statement(self) -> str:
+        return self._edits.editor().statement()
+
+    def nop_text(self) -> str:
+        return self._edits.editor().as_no_op()
+
+    def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
+        return self._edits.writes(self._edits.typed(text, is_kept))
+
+    def remove(self) -> Sequence[Write]:
+        return self._edits.writes(self._edits.editor().remove())
+
+    def source_after_move(self, direction: int) -> str:
+        return terascale.source_text(self.decoded.family, self._edits.editor().move(direction).data)
+
+    def start_after_insert(self, text: str) -> int | None:
+        return self._edits.typed(text, True).start
+
+    def start_after_move(self, direction: int) -> int | None:
+        return self._edits.editor().move(direction).start
 
     def row(self, start: int) -> Node | None:
         return self.listing.child_at(self.listing.offset + start)
@@ -130,6 +169,9 @@ class Literals(FieldInstructionNode):
     @property
     def text(self) -> str:
         return terascale.literals_line(self._bundle)
+
+    def _place_in_source(self) -> NoReturn:
+        raise EditError("Literals follow from the instructions above. Retype one of those, or set LITERAL_X here.")
 
 
 def plan_rows(code: PlannedCode, family: str, reading: str | None) -> Iterator[PlannedRow]:

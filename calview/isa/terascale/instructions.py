@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from calview.core.bitfields import BitField, field_codes
+from calview.core.bitfields import BitField
 from calview.isa.terascale.fields import layout
 from calview.isa.terascale.operands import LITERAL
 from calview.isa.terascale.tables import Opcode, find_opcode
@@ -94,7 +94,9 @@ class TeraScaleInstruction:
 
     @cached_property
     def codes(self) -> dict[str, int]:
-        return field_codes(self.fields, self.word)
+        # No field is split, which makes this several times faster than `field_codes`.
+        word = self.word
+        return {field.name: word >> field.ranges[0].low & (1 << field.ranges[0].width) - 1 for field in self.fields}
 
     @property
     def source_count(self) -> int:

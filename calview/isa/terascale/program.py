@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from calview.core.text import counted
@@ -73,6 +74,8 @@ def clause_span(instruction: TeraScaleInstruction) -> Span | None:
     return Span(codes["ADDR"] * SLOT_SIZE, count * (SLOT_SIZE if instruction.role == "alu" else FETCH_SIZE))
 
 
+# The listing, an edit and the checks after it all decode the same bytes.
+@lru_cache(maxsize=4)
 def decode_program(family: str, data: bytes) -> Program:
     """Damage is reported in the result's `problem` fields, and never raised."""
     instructions = _control_flow(family, data)

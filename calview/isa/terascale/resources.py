@@ -1,4 +1,4 @@
-"""How many registers and how much stack a program needs."""
+"""How many registers and how much stack a program needs, and whether it gives back what it takes."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -15,6 +15,7 @@ FIRST_DISCARD = 120
 _PUSHES_IN_AN_ENTRY = 4
 _ROOM_FOR_THE_FIRST_PUSH = {"r600": 2, "r700": 2, "evergreen": 1, "cayman": 0}
 _NORTHERN_ISLANDS = ("barts", "turks", "caicos")
+_QUEUE_A_POP = 221
 
 
 class Needs(NamedTuple):
@@ -28,7 +29,7 @@ def needs(family: str, data: bytes, processor: str = "") -> Needs:
     """`processor` is a GPU's name. It matters on Barts, Turks and Caicos, for which LLVM leaves more room."""
     program = decode_program(family, data)
     steps = [step.instruction for step in program.steps]
-    return Needs(_gprs(program), _stack(family, steps, processor in _NORTHERN_ISLANDS))
+    return Needs(gprs_of(program), _stack(family, steps, processor in _NORTHERN_ISLANDS))
 
 
 def registers_used(program: Program) -> tuple[set[int], set[int]]:
@@ -42,7 +43,7 @@ def registers_used(program: Program) -> tuple[set[int], set[int]]:
     return read, written
 
 
-def _gprs(program: Program) -> int:
+def gprs_of(program: Program) -> int:
     read, written = registers_used(program)
     counted = [number for number in read if number < FIRST_TEMPORARY]
     return max([0, *counted, *(number for number in written if number < FIRST_DISCARD)]) + 1
@@ -53,6 +54,22 @@ def pop_count(name: str, codes: Mapping[str, int]) -> int:
     if name in ("POP", "POP_JUMP", "POP_WQM"):
         return codes.get("POP_COUNT", 0)
     return {"ALU_POP_AFTER": 1, "ALU_POP2_AFTER": 2}.get(name, 0)
+
+
+def unmatched(program: Program) -> set[str]:
+    """What does not come in pairs, though it should. It goes by counts alone, and follows no jump."""
+    steps = [step.instruction for step in program.steps]
+    found = set()
+    if sum((step.name in PUSHES) - pop_count(step.name, step.codes) for step in steps):
+        found.add("pushes and pops")
+    if sum((step.name in LOOP_STARTS) - (step.name == "ENDLOOP") for step in steps):
+        found.add("the starts and ends of loops")
+    for clause in (step.clause for step in program.steps if step.clause and step.clause.kind == "alu"):
+        members = [one for bundle in clause.bundles for one in bundle.instructions]
+        queued = sum(one.kind == "LDS" and one.name.endswith("_RET") for one in members)
+        if queued != sum(any(select == _QUEUE_A_POP for select, _ in one.sources) for one in members):
+            found.add("a clause's LDS results and its reads of QA.pop")
+    return found
 
 
 def _stack(family: str, steps: Iterable[TeraScaleInstruction], is_northern_islands: bool) -> int:

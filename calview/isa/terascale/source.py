@@ -49,21 +49,21 @@ def source_lines(family: str, data: bytes) -> list[Line]:
     return [Line(f"\t; This code is given as raw words. {reason}"), *_raw_lines(data)]
 
 
-def program_lines(program: Program, data: bytes) -> list[Line]:
+def program_lines(program: Program, data: bytes, only: Step | None = None) -> list[Line]:
+    """With `only`, the clauses of all other steps are left out."""
     layout = next((layout for layout in LAYOUTS if _follows(layout, program, data)), None)
     padding = fetch_padding(layout or "")
     lines = [Line(f"\t.layout {layout}")] if layout == "amd" else []
     targets = {step.target for step in program.steps if step.instruction.role == "jump"}
     targets |= {step.shares_with * SLOT_SIZE for step in program.steps if step.shares_with is not None}
-    illegal = {
-        bundle.offset for bundle, around in surrounded_bundles(program) if first_breach(bundle.instructions, around)
-    }
+    surroundings = {bundle.offset: around for bundle, around in surrounded_bundles(program)}
     for step in program.steps:
         if step.instruction.offset in targets:
             lines.append(Line(f"{_label(step.instruction.offset)}:"))
         lines.append(Line(f"\t{_step_text(step, layout is None)}", step.instruction.offset))
-        for bundle in step.clause.bundles if step.clause else ():
-            lines += _bundle_lines(bundle, padding, bundle.offset in illegal)
+        for bundle in step.clause.bundles if step.clause and (only is None or step is only) else ():
+            around = surroundings.get(bundle.offset)
+            lines += _bundle_lines(bundle, padding, bool(around and first_breach(bundle.instructions, around)))
     if (end := len(program.steps) * SLOT_SIZE) in targets:
         lines.append(Line(f"{_label(end)}:"))
     return [*lines, *_unclaimed_lines(program, data, layout)]

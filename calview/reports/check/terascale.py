@@ -1,4 +1,4 @@
-"""TeraScale code that uses a register or a constant that it is not given."""
+"""TeraScale code that uses a register or a constant that it is not given, or has a bundle that cannot run."""
 
 from collections.abc import Iterator, Mapping
 
@@ -16,10 +16,16 @@ _CONSTANTS_IN_A_LINE = 16
 
 def check_terascale(kernel: Kernel, code: TeraScaleCode) -> Iterator[Finding]:
     from calview.isa.terascale import decode_program
+    from calview.isa.terascale.rules import first_breach, surrounded_bundles
 
     program = decode_program(code.family, code.data)
     if any(program.problems()):
         return
+    # LLVM and Mesa disagree on which slots R600 has for shifts, so there the slots prove nothing.
+    for bundle, around in surrounded_bundles(program) if code.family != "r600" else ():
+        breach = first_breach(bundle.instructions, around._replace(locks=None))
+        if breach and (row := code.child_at(code.offset + bundle.instructions[breach.position].offset)):
+            yield Finding(row.path, "warning", f"Bundle {bundle.number} breaks a rule. {breach.reason}", rule="code")
     highest: tuple[int, int] = (-1, 0)
     extension: Mapping[str, int] = {}
     for step in program.steps:

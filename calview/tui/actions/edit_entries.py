@@ -67,14 +67,14 @@ def _insert(workspace: Workspace, node: Node, text: str) -> None:
 
 def _insert_code(workspace: Workspace, node: InstructionNode, text: str) -> None:
     workspace.apply(lambda: workspace.document.insert(node, text))
-    _show_neighbour(workspace, node, 1)
+    _show_result(workspace, node, 1, node.start_after_insert(text))
 
 
-def _show_neighbour(workspace: Workspace, old: Node, direction: int) -> None:
-    """Of the place that an instruction had among its siblings."""
-    assert old.parent is not None
-    siblings = counterpart(workspace.document.root, old.parent).children
-    workspace.show(siblings[max(min(old.index + direction, len(siblings) - 1), 0)])
+def _show_result(workspace: Workspace, old: InstructionNode, direction: int, start: int | None) -> None:
+    """The row at `start` of the listing, or else the neighbour of the place that `old` had."""
+    code = counterpart(workspace.document.root, old.listing)
+    row = None if start is None else code.child_at(code.offset + start)
+    workspace.show(row or code.children[max(min(old.index + direction, len(code.children) - 1), 0)])
 
 
 def duplicate(workspace: Workspace, shell: Shell) -> None:
@@ -89,7 +89,7 @@ def move(workspace: Workspace, shell: Shell, direction: int) -> None:
     """Swap an instruction or a pair with its neighbour."""
     if isinstance(node := _entry(workspace), InstructionNode):
         workspace.apply(lambda: workspace.document.set(node.listing, node.source_after_move(direction)), "Moved in")
-        _show_neighbour(workspace, node, direction)
+        _show_result(workspace, node, direction, node.start_after_move(direction))
         return
     pair, whole = _pair(workspace, "moved"), workspace.byte_cursor.whole
     offset = pair.offset + direction * pair.size

@@ -122,3 +122,9 @@ def test_an_unknown_d_machine_leaves_registers_unnamed_until_a_gpu_is_chosen():
     assert open_data(data, gpu=find_gpu("juniper")).node("0xA235").name == "SQ_PGM_RESOURCES_LS"
     document.set("d_machine", "Cypress")
     assert document.get("SQ_PGM_RESOURCES_LS/NUM_GPRS") == 5
+
+
+def test_an_image_with_a_damaged_header_still_has_a_notice():
+    data = bytearray(calview.open("demo:cal").root.data)
+    data[5] = 24
+    assert "does not settle the GPU" in open_data(data).root.notice

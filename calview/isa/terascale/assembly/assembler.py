@@ -21,7 +21,7 @@ _FETCHES = {"r600": 8, "r700": 16, "evergreen": 64, "cayman": 64}
 
 def assemble(family: str, text: str, is_whole: bool = True) -> bytes:
     """Unless `is_whole`, the text may also be instructions without their clause, or control flow without its end."""
-    return assemble_source(read_source(family, text), is_whole, checks_numbering=True)
+    return assemble_source(read_source(family, text), is_whole)
 
 
 def reading_of(family: str, text: str) -> str:
@@ -36,8 +36,7 @@ def _reading(source: Source) -> str:
     return "cf" if set(places) == {"cf"} else "program"
 
 
-def assemble_source(source: Source, is_whole: bool = True, checks_numbering: bool = False) -> bytes:
-    """The statements are completed as it goes, so a source serves once."""
+def assemble_source(source: Source, is_whole: bool = True) -> bytes:
     if not source.statements:
         if not any(raw.data for raw in source.raw):
             raise SourceError("There is no instruction in this text.")
@@ -45,18 +44,26 @@ def assemble_source(source: Source, is_whole: bool = True, checks_numbering: boo
     reading = "program" if is_whole else _reading(source)
     if reading in ("alu", "fetch"):
         return _loose_clause(source, reading)
-    blocks = lock_constants(blocks_of(source.statements))
+    blocks = blocks_of(source.statements)
+    if reading == "cf":
+        heads = [block.head for block in blocks]
+        resolve_jumps(heads, label_places(heads, source.end_labels), is_whole=False)
+        return b"".join(map(_loose_step, heads))
+    for block in blocks:
+        check_numbering(block)
+    return assemble_blocks(source, blocks, is_whole)
+
+
+def assemble_blocks(source: Source, blocks: list[Block], must_end: bool = True) -> bytes:
+    """A block with no groups keeps the code that it has. The statements are completed, so they serve only once."""
+    blocks[:] = lock_constants(blocks)
     heads = [block.head for block in blocks]
     labels = label_places(heads, source.end_labels)
-    resolve_jumps(heads, labels, reading == "program")
-    if reading == "cf":
-        return b"".join(map(_loose_step, heads))
+    resolve_jumps(heads, labels, is_whole=True)
     for index, block in enumerate(blocks):
-        if checks_numbering and block.head.role == "alu":
-            check_numbering(block)
         if block.groups:
             block.code = _clause(source, block, heads[index - 1] if index else None)
-    if is_whole:
+    if must_end:
         _check_end(heads)
     return _program(source, blocks, labels)
 
@@ -126,7 +133,7 @@ def _check_end(heads: Sequence[Statement]) -> None:
     """Nothing stores the length of the control flow, so what follows its end must be reached by a jump."""
     furthest, has_ended = 0, False
     for index, head in enumerate(heads):
-        ends = head.role == "end" or bool(head.codes.get("END_OF_PROGRAM"))
+        ends = head.ends_routine
         # LLVM closes a program that has already ended with one more end mark.
         if has_ended and index > furthest and not (ends and head.name in ("NOP", "CF_END")):
             raise head.error(f"This {head.name} would never run: the program has ended, and nothing jumps this far.")
@@ -137,7 +144,7 @@ def _check_end(heads: Sequence[Statement]) -> None:
 
 
 def _program(source: Source, blocks: Sequence[Block], labels: dict[str, int]) -> bytes:
-    owners = [block for block in blocks if block.groups]
+    owners = [block for block in blocks if block.code]
     addresses = [block.head.address if isinstance(block.head.address, int) else None for block in owners]
     parts = [Part(block.head.role, len(block.code), address) for block, address in zip(owners, addresses, strict=True)]
     parts += [Part("raw", len(raw.data), raw.address) for raw in source.raw]
@@ -147,7 +154,7 @@ def _program(source: Source, blocks: Sequence[Block], labels: dict[str, int]) ->
     starts, addressed = dict(zip(owners, offsets, strict=False)), dict(zip(addresses, owners, strict=True))
     for block in blocks:
         if block.head.starts_clause:
-            owner = block if block.groups else _owner_of_shared(block.head, blocks, labels, addressed)
+            owner = block if block.code else _owner_of_shared(block.head, blocks, labels, addressed)
             unit = SLOT_SIZE if block.head.role == "alu" else FETCH_SIZE
             _point(block.head, starts[owner] // SLOT_SIZE, len(owner.code) // unit)
     program = bytearray(b"".join(block.head.encoded().data for block in blocks).ljust(size, b"\0"))
@@ -166,6 +173,6 @@ def _owner_of_shared(
         owner = blocks[index]
     elif isinstance(head.address, int):
         owner = addressed.get(head.address)
-    if owner is None or not owner.groups or owner.head.role != head.role:
+    if owner is None or not owner.code or owner.head.role != head.role:
         raise head.error(f"This {head.name} clause has no instructions.")
     return owner

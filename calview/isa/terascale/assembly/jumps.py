@@ -33,7 +33,7 @@ def resolve_jumps(heads: Sequence[Statement], labels: dict[str, int], is_whole: 
     for head in heads:
         if head.name == "POP" and head.address is None:
             head.codes.setdefault("POP_COUNT", 1)
-    nested = _targets_by_nesting(heads)
+    nested = targets_by_nesting(heads)
     numbered = {head.number: index for index, head in enumerate(heads) if head.number is not None}
     uses = Counter(head.number for head in heads)
     if numbered:
@@ -59,7 +59,11 @@ def resolve_jumps(heads: Sequence[Statement], labels: dict[str, int], is_whole: 
         head.codes["ADDR"] = target
 
 
-def _targets_by_nesting(heads: Sequence[Statement]) -> dict[int, int]:
+def shapes_nesting(head: Statement) -> bool:
+    return head.role == "jump" or head.name in (*PUSHES, "ALU_POP_AFTER", "ALU_POP2_AFTER", "ALU_ELSE_AFTER")
+
+
+def targets_by_nesting(heads: Sequence[Statement]) -> dict[int, int]:
     """As compilers lay out conditions and loops."""
     targets: dict[int, int] = {}
     levels: list[_Level] = []

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from calview.core.codecs import Choice
 from calview.core.text import did_you_mean, quoted
 from calview.isa.terascale.instructions import decode_alu, decode_control_flow, decode_fetch, opcode_codes
 from calview.isa.terascale.syntax.statement import Statement
@@ -34,6 +35,13 @@ def mnemonics(family: str) -> dict[str, Mnemonic]:
                 for ending, codes, is_listed in _endings(family, opcode.kind):
                     found[f"{name}{ending}".upper()] = Mnemonic(opcode, codes, is_listed and name == opcode.name)
     return found
+
+
+@cache
+def mnemonic_choices(family: str) -> list[Choice]:
+    """For completion."""
+    listed = ((name, mnemonic) for name, mnemonic in sorted(mnemonics(family).items()) if mnemonic.is_listed)
+    return [Choice(-1, name, mnemonic.opcode.about) for name, mnemonic in listed]
 
 
 def _endings(family: str, kind: str) -> list[tuple[str, dict[str, int], bool]]:
@@ -72,5 +80,5 @@ def why_unknown(family: str, word: str) -> str:
     others = [label for other, label in FAMILIES.items() if word.upper() in mnemonics(other)]
     if others:
         return f"{FAMILIES[family]} has no {word.upper()}; {others[0]} does."
-    listed = [name for name, mnemonic in mnemonics(family).items() if mnemonic.is_listed]
+    listed = [choice.name for choice in mnemonic_choices(family)]
     return f"{quoted(word)} is not an instruction of {FAMILIES[family]}.{did_you_mean(word.upper()[:60], listed)}"

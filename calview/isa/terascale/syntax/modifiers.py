@@ -14,8 +14,6 @@ from calview.isa.vocabulary import CONSTANT
 
 LABEL = r"[A-Za-z_.$][\w.$]*"
 _LOOP_INDEXED = 3
-# The name of the instruction, the shape of its bundle and the place of its clause settle these.
-_NOT_TO_BE_SET = {"CF_INST", "ALU_INST", "LDS_OP", "TEX_INST", "VC_INST", "MEM_INST", "MEM_OP", "GDS_OP", "LAST"}
 
 
 def read_modifiers(draft: Draft) -> None:
@@ -52,7 +50,8 @@ def _read_modifier(draft: Draft, word: str, value: str) -> None:
 
 def _field_named(draft: Draft, word: str) -> str | None:
     if word in draft.fields:
-        return None if word in _NOT_TO_BE_SET else word
+        # The instruction's name and the shape of its bundle settle these.
+        return None if word == "LAST" or word in dict(draft.opcode_codes) else word
     forms = ((name, modifier_form(draft.statement.kind, field)) for name, field in draft.fields.items())
     return next((name for name, form in forms if form.partition("(")[0] == word), None)
 

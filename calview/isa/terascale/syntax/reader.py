@@ -30,7 +30,7 @@ _PLAIN = str.maketrans({"−": "-", "\u00a0": " ", "\ufeff": " "})
 def read_source(family: str, text: str) -> Source:
     reader = _Reader(Source(family))
     is_il = False
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         # The listing of a CAL image has its IL too.
         if heading := _HEADING.fullmatch(line[:_LONGEST_LINE]):
             is_il = heading[1] == "IL"
@@ -74,15 +74,12 @@ def statement_from(family: str, text: str) -> Statement:
     return read_instruction(family, Scanner(text, 0))
 
 
-def mark_end(source: Source) -> None:
-    """Ends the program after its last statement: with a bit where there is one, or else with an instruction."""
-    last = next((statement for statement in reversed(source.statements) if statement.place == "cf"), None)
-    if last and "END_OF_PROGRAM" in last.encoded().codes and last.role != "jump" and not source.end_labels:
+def end_after(family: str, last: Statement | None) -> Statement | None:
+    """Sets END_OF_PROGRAM in `last`. Where that cannot end a program, it gives the instruction that must follow."""
+    if last and last.role != "jump" and "END_OF_PROGRAM" in last.encoded().codes:
         last.codes["END_OF_PROGRAM"] = 1
-        return
-    text = "CF_END" if source.family == "cayman" else "NOP END_OF_PROGRAM"
-    source.statements.append(replace(statement_from(source.family, text), labels=source.end_labels))
-    source.end_labels = []
+        return None
+    return statement_from(family, "CF_END" if family == "cayman" else "NOP END_OF_PROGRAM")
 
 
 class _Reader:
@@ -90,6 +87,7 @@ class _Reader:
         self.source = source
         self._labels: set[str] = set()
         self._raw_size = 0
+        self._last_head: Statement | None = None
 
     def read(self, scanner: Scanner) -> None:
         listed = scanner.take(_LISTED)
@@ -99,13 +97,21 @@ class _Reader:
         if directive := scanner.take(r"\.\w+"):
             self._read_directive(scanner, directive[0].lower())
         elif scanner.take(r"END_OF_PROGRAM$"):
-            mark_end(self.source)
+            # A label before it needs an instruction to stand at.
+            if closing := end_after(self.source.family, None if self.source.end_labels else self._last_head):
+                closing.line, closing.column = scanner.line, scanner.start + 1
+                self._add(closing)
         else:
             statement = read_instruction(self.source.family, scanner)
             if (listed and "…" in listed[2] and statement.place == "fetch") or (listed and statement.place != "fetch"):
                 _keep_hidden_bits(statement, listed[2])
-            statement.labels, self.source.end_labels = self.source.end_labels, []
-            self.source.statements.append(statement)
+            self._add(statement)
+
+    def _add(self, statement: Statement) -> None:
+        statement.labels, self.source.end_labels = self.source.end_labels, []
+        self.source.statements.append(statement)
+        if statement.place == "cf":
+            self._last_head = statement
 
     def _read_label(self, scanner: Scanner) -> None:
         before = scanner.position

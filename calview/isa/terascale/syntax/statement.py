@@ -1,4 +1,4 @@
-"""An instruction as it was written: what the text states, and nothing that is worked out later."""
+"""An instruction as it was written. The assembler fills in what the text leaves out."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Statement:
     name: str
     opcode: Opcode | None
     codes: dict[str, int]
-    """The fields that are settled."""
+    """The fields that are stated, and later those that have been worked out."""
     line: int = 0
     column: int = 0
     labels: list[str] = field(default_factory=list)
@@ -46,6 +46,8 @@ class Statement:
     """Whether a stated bank swizzle was one of those of the t slot."""
     reserved: int | None = None
     is_unchecked: bool = False
+    whereabouts: str = ""
+    """For a message about a statement that stands on no line that the user has seen."""
     is_adaptable: bool = False
     """It comes from existing code, so its slot and its bank swizzle may give way to an edit beside it."""
 
@@ -76,11 +78,15 @@ class Statement:
             return self.opcode.sources
         return 2 if self.kind == "ALU_OP2" else 3
 
+    @property
+    def ends_routine(self) -> bool:
+        return self.role == "end" or bool(self.codes.get("END_OF_PROGRAM"))
+
     def encoded(self) -> TeraScaleInstruction:
         return encode(self.family, self.kind, self.codes, self.slot, self.reserved or 0)
 
     def error(self, reason: str) -> SourceError:
-        return SourceError(reason, self.line, self.column)
+        return SourceError(f"{self.whereabouts}: {reason}" if self.whereabouts else reason, self.line, self.column)
 
 
 @dataclass

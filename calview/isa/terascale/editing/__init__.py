@@ -1,0 +1,1 @@
+"""Changing one instruction of a program, with all that depends on it."""
