@@ -21,17 +21,22 @@ from calview.formats.code.gcn import GcnCode
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.listing import Code
 from calview.isa.gcn import InstructionSet
+from calview.isa.gcn.assembler import NOP_BYTES
 from calview.isa.gcn.dialects import Dialect, models
 
 KERNELS = Path(__file__).parent.parent / "tests" / "isa" / "gcn" / "kernels"
 OLDEST_DISASSEMBLED = 8
 _LISTED = re.compile(r"^\t(.*?)\s*// ([0-9A-F]+): ((?:[0-9A-F]{8} ?)+)", re.MULTILINE)
-_GENERATIONS = {"cdna2": "gfx90a", "cdna3": "gfx942, gfx950"}
+_GENERATIONS = {"cdna2": "gfx90a", "cdna3": "gfx942, gfx950", "gfx125": "gfx1250"}
 
 
 class Reading(NamedTuple):
     size: int
     text: str
+
+
+UNDECODED = Reading(0, "that llvm-objdump cannot decode")
+SAME_HALVES = Reading(0, "with 16-bit halves, which it reads alike only with --mattr=+real-true16")
 
 
 def run(*command: object, text: str | None = None) -> str:
@@ -45,7 +50,7 @@ def llvm_options(dialect: Dialect) -> list[str]:
     ]
 
 
-def disassembled(dialect: Dialect, codes: Sequence[bytes], folder: Path) -> list[dict[int, Reading]]:
+def disassembled(dialect: Dialect, codes: Sequence[bytes], folder: Path, *options: str) -> list[dict[int, Reading]]:
     """What llvm-objdump reads at each offset of each piece of code. It gets them bare, as not all files are ELF."""
     (folder / "code.bin").write_bytes(b"".join(codes))
     starts = [0]
@@ -67,7 +72,7 @@ def disassembled(dialect: Dialect, codes: Sequence[bytes], folder: Path) -> list
     readings: list[dict[int, Reading]] = [{} for _ in codes]
     index = 0
     for text, address, words in _LISTED.findall(
-        run("llvm-objdump-22", "-dz", *llvm_options(dialect), folder / "code.o")
+        run("llvm-objdump-22", "-dz", *llvm_options(dialect), *options, folder / "code.o")
     ):
         while int(address, 16) >= starts[index + 1]:
             index += 1
@@ -81,18 +86,58 @@ def assembled(dialect: Dialect, texts: Iterable[str]) -> dict[str, bytes]:
     lines = list(dict.fromkeys(texts))
     command = ["llvm-mc-22", "--triple=amdgcn", "--show-encoding", *llvm_options(dialect)]
     source = "".join(f"line{number}: {line}\n" for number, line in enumerate(lines))
-    output = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stdout
+    done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    # After some errors it prints an encoding all the same.
+    refused = {int(line) - 1 for line in re.findall(r"^<stdin>:(\d+):\d+: error", done.stderr, re.MULTILINE)}
     return {
         lines[int(number)]: bytes(int(byte, 16) for byte in encoding.split(","))
-        for number, encoding in re.findall(r"^line(\d+):\n.*encoding: \[(.*)\]", output, re.MULTILINE)
+        for number, encoding in re.findall(r"^line(\d+):\n.*encoding: \[(.*)\]", done.stdout, re.MULTILINE)
+        if int(number) not in refused
     }
+
+
+def _without_undecoded(code: bytes, ours: dict[int, Reading], theirs: dict[int, Reading]) -> bytes:
+    """After an instruction that it cannot decode, llvm-objdump reads the rest of it as code and forgets the banks."""
+    kept = bytearray(code)
+    for offset, (size, text) in ours.items():
+        is_lone_prefix = text.startswith("v_wmma_scale") and offset + 8 not in theirs
+        if not text.startswith(".") and (offset not in theirs or (is_lone_prefix and theirs[offset].size < size)):
+            kept[offset : offset + size] = NOP_BYTES * (size // 4)
+    return bytes(kept)
+
+
+def _has_same_halves(ours: Reading, theirs: Reading) -> bool:
+    """With +real-true16, LLVM also writes .l for a lower half, and says it all again in op_sel."""
+    texts = {re.sub(r"(?<=\d)\.l\b| op_sel:\S+", "", one.text) for one in (ours, theirs)}
+    return ours.size == theirs.size and len(texts) == 1 and bool(re.search(r"\d\.[lh]", ours.text))
+
+
+def _judged_again(isa: InstructionSet, codes: Sequence[bytes], folder: Path) -> Iterator[tuple[Reading, Reading]]:
+    """For gfx1250, whose real code LLVM 22 reads only in part."""
+    listings = [{offset: Reading(len(row.data), row.text) for offset, row in isa.disassemble(code)} for code in codes]
+    with_halves = disassembled(isa.dialect, codes, folder, "--mattr=+real-true16")
+    kept = list(map(_without_undecoded, codes, listings, with_halves))
+    plain = disassembled(isa.dialect, kept, folder)
+    with_halves = disassembled(isa.dialect, kept, folder, "--mattr=+real-true16")
+    for old, new, ours, theirs, halved in zip(codes, kept, listings, plain, with_halves, strict=True):
+        for offset, reading in ours.items():
+            if old[offset : offset + 4] != new[offset : offset + 4]:
+                yield reading, UNDECODED
+            elif reading == theirs.get(offset):
+                yield reading, reading
+            elif offset in halved and _has_same_halves(reading, halved[offset]):
+                yield reading, SAME_HALVES
+            elif offset in theirs:
+                yield reading, theirs[offset]
 
 
 def pairs_of(isa: InstructionSet, codes: Sequence[bytes], folder: Path) -> Iterator[tuple[Reading, Reading]]:
     """calview's reading and the judge's, for each instruction that counts."""
     nothing = Reading(0, "(nothing)")
     listings = ({offset: Reading(len(row.data), row.text) for offset, row in isa.disassemble(code)} for code in codes)
-    if isa.dialect.generation >= OLDEST_DISASSEMBLED:
+    if isa.dialect.is_gfx125:
+        yield from _judged_again(isa, codes, folder)
+    elif isa.dialect.generation >= OLDEST_DISASSEMBLED:
         for ours, theirs in zip(listings, disassembled(isa.dialect, codes, folder), strict=True):
             yield from ((ours.get(offset, nothing), reading) for offset, reading in theirs.items())
     else:
@@ -105,7 +150,9 @@ def pairs_of(isa: InstructionSet, codes: Sequence[bytes], folder: Path) -> Itera
 def compile_kernels(dialect: Dialect, folder: Path) -> Iterator[Path]:
     """The project's own kernels and shaders, as far as the processor can run them."""
     builds = [("compute.cl", 64)] + ([("compute.cl", 32)] if dialect.generation >= 10 else [])
-    if not dialect.is_cdna2_or_later:
+    if dialect.is_gfx125:
+        builds = [("compute.cl", 32)]
+    elif not dialect.is_cdna2_or_later:
         builds += [("graphics.ll", 64), ("interpolation.ll" if dialect.generation < 11 else "parameters.ll", 64)]
     has_flat = dialect.generation > 6
     for name, wave_size in builds:
@@ -132,6 +179,7 @@ def code_in(path: Path, most: int | None = None) -> Iterator[dict[InstructionSet
 class Tally:
     def __init__(self) -> None:
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.apart: Counter[str] = Counter()
         self.differences: Counter[tuple[str, str, str]] = Counter()
 
     def add_file(self, path: Path, folder: Path, most: int | None = None) -> None:
@@ -139,6 +187,9 @@ class Tally:
             for isa, codes in found.items():
                 counts = self.counts[isa.dialect.table]
                 for (ours, theirs), times in Counter(pairs_of(isa, codes, folder)).items():
+                    if theirs in (UNDECODED, SAME_HALVES):
+                        self.apart[theirs.text] += times
+                        continue
                     counts["all"] += times
                     counts["mnemonic"] += times * (
                         ours.size == theirs.size and ours.text.split()[0] == theirs.text.split()[0]
@@ -163,6 +214,7 @@ class Tally:
                     f"{text / total:.3%}",
                 )
                 lines.append(f"| {' | '.join(map(str, cells))} |")
+        lines += (f"\nCounted apart: {count:,} instructions of gfx1250 {why}." for why, count in self.apart.items())
         return "\n".join(lines)
 
 
@@ -176,7 +228,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         paths = [file for path in arguments.paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-        paths += [path for dialect in models() if arguments.compile for path in compile_kernels(dialect, folder)]
+        known = [dialect for dialect in models() if dialect.model != "gfx1170"]
+        paths += [path for dialect in known if arguments.compile for path in compile_kernels(dialect, folder)]
         for path in paths:
             tally.add_file(path, folder, arguments.sample)
     print(tally.table())

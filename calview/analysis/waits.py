@@ -66,7 +66,7 @@ class Waits:
         if start.is_from_llvm and not start.is_kernel and any(exit.flow == "return" for exit in exits):
             leading = takewhile(lambda effects: effects.behaviour.unit == "wait", self._effects)
             drained = {counter for effects in leading for counter, count in effects.waits if not count}
-            lacking = (one for one in counters_at_a_call(self._generation) if one not in drained)
+            lacking = (one for one in counters_at_a_call(self._routine.isa.dialect) if one not in drained)
             yield from (MissingWait(0, None, 0, counter, 0) for counter in islice(lacking, 1))
 
     def _must_drain(self, behaviour: Behaviour) -> bool:

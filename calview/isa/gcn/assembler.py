@@ -10,16 +10,15 @@ from calview.core.text import quoted
 from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.forms import Form
 from calview.isa.gcn.mnemonics import completions, rows_named, signature
-from calview.isa.gcn.syntax.constants import INLINE_CONSTANTS
 from calview.isa.gcn.syntax.expressions import evaluate
 from calview.isa.gcn.syntax.immediates import branch_text
 from calview.isa.gcn.tokens import DUAL, PLAIN, column_of, split_statement, without_comments
 from calview.isa.gcn.writer import FormWriter, Labels, RefusalError
 
-__all__ = ["NOP", "Labels", "branch_text", "completions", "encode", "fitted", "retype", "signature"]
+__all__ = ["NOP", "NOP_BYTES", "Labels", "branch_text", "completions", "encode", "signature"]
 
 NOP = "s_nop 0"
-_NOP_BYTES = (0xBF800000).to_bytes(4, "little")
+NOP_BYTES = (0xBF800000).to_bytes(4, "little")
 _DWORDS = re.compile(r" *(?:\.long .*|(?:(?:0x)?[0-9a-f]{8}[ ,]*)+)", re.IGNORECASE)
 _LONGEST_TEXT = 1000
 
@@ -142,26 +141,3 @@ def _writers(isa: InstructionSet, mnemonic: str, second: str) -> list[FormWriter
         forms = [isa.form(isa.layouts[row.layout], (row,)) for row in rows]
     forms.sort(key=lambda form: (bool(form.layout.marker), form.layout.size))
     return [FormWriter(isa, form) for form in forms]
-
-
-def retype(old: GcnInstruction, text: str, labels: Labels = _no_labels) -> bytes:
-    """As many bytes as `old` has, which read as `text`."""
-    data = encode(old.isa, text, old, labels)
-    return fitted(old, data, without_comments(text, ()).strip(), old.isa.decode(data))
-
-
-def fitted(old: GcnInstruction, data: bytes, text: str, new: GcnInstruction | None = None) -> bytes:
-    """`data`, padded with s_nop to the length of `old`. All later code would move if that length changed."""
-    if len(data) > old.size:
-        has_new_literal = new and _has_literal(new) and not _has_literal(old)
-        reason = "needs a literal dword" if has_new_literal else "needs a longer encoding"
-        hint = f" {INLINE_CONSTANTS}" if has_new_literal else ""
-        raise EditError(
-            f"{text} {reason}, which would make the instruction {len(data)} bytes instead of {old.size}"
-            f" and move all later code.{hint}"
-        )
-    return data + _NOP_BYTES * ((old.size - len(data)) // 4)
-
-
-def _has_literal(instruction: GcnInstruction) -> bool:
-    return bool(instruction.form and instruction.size > instruction.form.layout.size)

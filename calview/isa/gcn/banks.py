@@ -12,19 +12,21 @@ from calview.isa.gcn.forms import Form
 
 Walk = Callable[[bytes], Iterator[tuple[int, Form | None, int]]]
 
-# The upper bytes of s_set_vgpr_msb and of s_setreg_imm32_b32.
-_MAY_SELECT = re.compile(rb"\x86\xbf|\x80\xb9")
+# The upper bytes of s_set_vgpr_msb and of s_setreg_imm32_b32, but for the one that LLVM starts every kernel with.
+_MAY_SELECT = re.compile(rb"\x86\xbf|\x80\xb9(?<!\x41\x06\x80\xb9)|\x80\xb9(?!\x01\0\0\0)")
 _NEVER_GO_ON = frozenset(("s_branch", "s_endpgm", "s_code_end", "s_set_pc_i64", "s_add_pc_i64", "s_rfe_i64"))
 _MODE, _BANKS_IN_MODE = 1, 12
 # Each round carries the banks over one more backward branch, into code that nothing runs into from above.
 _MOST_ROUNDS = 4
 
 
-def _after_setting_mode(dialect: Dialect, word: int, banks: int) -> int:
+def banks_after(dialect: Dialect, name: str, word: int, banks: int) -> int:
     """The MODE register holds the banks too, with the destination's first."""
-    register, first, count, value = word & 63, word >> 6 & 31, (word >> 11 & 31) + 1, word >> 32
-    if register != _MODE:
+    if name == "s_set_vgpr_msb":
+        return word & 0xFF
+    if name != "s_setreg_imm32_b32" or word & 63 != _MODE:
         return banks
+    first, count, value = word >> 6 & 31, (word >> 11 & 31) + 1, word >> 32
     # gfx1250 takes them from the literal whichever bits the instruction names.
     mask, value = (-1, value) if dialect.model == "gfx1250" else ((1 << count) - 1 << first, value << first)
     old = (banks << 2 | banks >> 6) << _BANKS_IN_MODE
@@ -40,20 +42,19 @@ def banks_along(dialect: Dialect, code: bytes, walk: Walk) -> dict[int, int]:
     found: dict[int, int] = {}
     brought: dict[int, int] = {}
     for _ in range(_MOST_ROUNDS):
-        found, banks, is_entered, awaited = {}, 0, True, set()
+        found, banks, is_entered, awaited = {}, 0, True, set[int]()
         for offset, form, name, word in rows:
             if not is_entered:
-                banks, is_entered = brought.get(offset, 0), offset in brought
-                awaited |= set() if is_entered else {offset}
-            if name == "s_set_vgpr_msb":
-                banks, is_entered = word & 0xFF, True
-            elif name == "s_setreg_imm32_b32":
-                banks = _after_setting_mode(dialect, word, banks)
-            elif form.branch and is_entered:
-                brought.setdefault(offset + form.branch.distance(word), banks)
-            elif banks and name[:2] != "s_":
+                banks, is_entered = brought.get(offset, 0), offset in brought or name == "s_set_vgpr_msb"
+                if not is_entered:
+                    awaited.add(offset)
+            if name.startswith("s_"):
+                banks = banks_after(dialect, name, word, banks)
+                if is_entered and (distance := form.distance(word)) is not None:
+                    brought.setdefault(offset + distance, banks)
+                is_entered &= name not in _NEVER_GO_ON
+            elif banks:
                 found[offset] = banks
-            is_entered &= name not in _NEVER_GO_ON
         if awaited.isdisjoint(brought):
             break
     return found

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from functools import cache
 
 from calview.isa.gcn.decoder import GcnInstruction
+from calview.isa.gcn.dialects import Dialect
 from calview.isa.gcn.syntax.packed import WaitCounts
 
 # By the `event` of effects.tsv: its counter up to gfx9, on gfx10 and gfx11, and from gfx12 on.
@@ -21,8 +22,10 @@ _COUNTERS = {
     "message": ("lgkmcnt", "lgkmcnt", "kmcnt"),
     "export": ("expcnt", "expcnt", "expcnt"),
     "parameter": ("expcnt", "expcnt", "expcnt"),
+    "async": ("asynccnt",) * 3,
+    "tensor": ("tensorcnt",) * 3,
 }
-ALL_COUNTERS = tuple(dict.fromkeys(name for names in _COUNTERS.values() for name in names))
+ALL_COUNTERS = (*dict.fromkeys(name for names in _COUNTERS.values() for name in names), "xcnt")
 _FIELDS_OF_WAITCNT = {"VM_CNT": "vmcnt", "EXP_CNT": "expcnt", "LGKM_CNT": "lgkmcnt"}
 _PAIRED_COUNT = 63
 
@@ -48,9 +51,10 @@ def capacity_of(counter: str, generation: int) -> int:
     return 15 if generation < widened_in else 63
 
 
-def counters_at_a_call(generation: int) -> tuple[str, ...]:
+def counters_at_a_call(dialect: Dialect) -> tuple[str, ...]:
     """Those that LLVM has a function drain as it starts. Its callers rely on that."""
-    return tuple(dict.fromkeys(counters_of(event, generation)[0] for event in _COUNTERS if event != "store"))
+    events = ("load", "lds", "scalar") if dialect.is_gfx125 else ("load", "sample", "ray", "lds", "scalar", "export")
+    return tuple(dict.fromkeys(counters_of(event, dialect.generation)[0] for event in events))
 
 
 def wait_text(counter: str, count: int, generation: int) -> str:

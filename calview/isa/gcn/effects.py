@@ -1,7 +1,8 @@
 """What a GCN instruction reads and writes, and where it leads."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, cast
 
 from calview.isa.gcn.counters import Waits, counters_of, waits_of
@@ -31,6 +32,8 @@ class Behaviour(NamedTuple):
     starts-indexing, ends-indexing           M0 is added in the vector instructions between the two
     other-lanes, any-lane                    it reads lanes other than its own, or reaches one whatever EXEC says
     dpp, transcendental, flat, fills-lds     the kind of operation, which waits and hazards depend on
+    replayed                                 it reads its registers again after a page fault, until xcnt has counted it
+    drains-xcnt                              it waits for that by itself
     may-stop                                 the wave may never come to the next instruction
     """
 
@@ -97,7 +100,7 @@ class _Plan:
             cast(Flow, said.get("flow", "next")),
             cast(Unit, said.get("unit", "other")),
             event,
-            counters_of(event, isa.dialect.generation, "flat" in traits),
+            counters_of(event, isa.dialect.generation, "flat" in traits) + (("xcnt",) if "replayed" in traits else ()),
             frozenset(traits),
         )
         self.can_wait = self.behaviour.unit == "wait" or form.layout.name == "VINTERP"
@@ -130,6 +133,7 @@ class EffectsReader:
         self._isa = isa
         self._plans: dict[Form, tuple[int, Memo[_Plan]]] = {}
         self._by_bytes: dict[bytes, Effects] = {}
+        self.in_banks = lru_cache(MOST_REMEMBERED)(self._in_banks)
 
     def _plan(self, form: Form, word: int) -> _Plan:
         if form not in self._plans:
@@ -144,9 +148,11 @@ class EffectsReader:
         return plans[word & mask]
 
     def effects(self, instruction: GcnInstruction) -> Effects:
-        _, form, word, size, _ = instruction
+        _, form, word, size, banks = instruction
         if form is None:
             return Effects(instruction, size, 0, 0, 0, 0, _UNKNOWN, None, ())
+        if banks:
+            word = instruction.banked_word
         plan = self._plan(form, word)
         reads, writes, ends = plan.fixed_reads, plan.fixed_writes, plan.fixed_ends
         surely_ends = ends
@@ -163,11 +169,14 @@ class EffectsReader:
                 ends |= registers
                 if role not in ("tied", "may_keep") or (role == "may_keep" and registers != widened(registers)):
                     surely_ends |= registers
-        distance = form.branch.distance(word) if form.branch else None
+        distance = form.distance(word) if form.branch or form.adds_to_pc else None
         waits = waits_of(instruction) if plan.can_wait else ()
         return tuple.__new__(
             Effects, (instruction, size, reads, writes, ends, surely_ends, plan.behaviour, distance, waits)
         )
+
+    def _in_banks(self, instruction: GcnInstruction, banks: int) -> Effects:
+        return self.effects(instruction._replace(banks=banks))
 
     def read(self, code: bytes) -> tuple[list[int], list[Effects]]:
         """The offset and the effects of each instruction, as a listing divides the code."""
@@ -180,6 +189,9 @@ class EffectsReader:
             starts.append(offset)
             found.append(effects)
             offset += effects[1]
+        for offset, banks in self._isa.banks_in(code).items():
+            index = bisect_left(starts, offset)
+            found[index] = self.in_banks(found[index].instruction, banks)
         return starts, found
 
     def _learn(self, code: bytes, offset: int) -> Effects:
@@ -193,7 +205,7 @@ class EffectsReader:
 
     def operands(self, instruction: GcnInstruction) -> Iterator[Operand]:
         """An address that is a list of registers gives one operand for each."""
-        form, word = instruction.form, instruction.word
+        form, word = instruction.form, instruction.banked_word
         for syntax, field, role in self._plan(form, word).slots if form else ():
             text, runs, access = syntax.show(word), syntax.registers(word), _ACCESS.get(role, "both")
             if len(runs) > 1:
@@ -209,7 +221,7 @@ class EffectsReader:
 
     def in_fields(self, instruction: GcnInstruction, *fields: str) -> RegisterSet:
         """The registers of the operands in those fields."""
-        form, word, registers = instruction.form, instruction.word, 0
+        form, word, registers = instruction.form, instruction.banked_word, 0
         for syntax, field, _ in self._plan(form, word).slots if form else ():
             if field in fields:
                 registers |= _sets_of(syntax)[word & syntax.mask]

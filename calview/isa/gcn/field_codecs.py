@@ -6,15 +6,29 @@ from calview.core.bitfields import BitField
 from calview.core.codecs import HEX, SIGNED, UNSIGNED, Choice, Codec, Value, parse_integer
 from calview.core.errors import EditError
 from calview.core.text import quoted
-from calview.isa.gcn.assembler import fitted
+from calview.isa.gcn.assembler import NOP_BYTES
 from calview.isa.gcn.decoder import GcnInstruction
 from calview.isa.gcn.forms import Opcode
-from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.layouts import BANK_SHIFT, LITERAL
 from calview.isa.gcn.mnemonics import rows_named
 from calview.isa.gcn.syntax.base import Named, Syntax
-from calview.isa.gcn.syntax.constants import is_number
+from calview.isa.gcn.syntax.constants import INLINE_CONSTANTS, is_number
 from calview.isa.gcn.syntax.modifiers import Setting
 from calview.isa.gcn.syntax.operands import RAW, RegisterOperand
+
+
+def _has_literal(instruction: GcnInstruction) -> bool:
+    return bool(instruction.form and instruction.size > instruction.form.layout.size)
+
+
+def _too_long(old: GcnInstruction, new: GcnInstruction, text: str) -> EditError:
+    has_new_literal = _has_literal(new) and not _has_literal(old)
+    reason = "needs a literal dword" if has_new_literal else "needs a longer encoding"
+    hint = f" {INLINE_CONSTANTS}" if has_new_literal else ""
+    return EditError(
+        f"{text} {reason}, which would make the instruction {new.size} bytes instead of {old.size}. A field cannot"
+        f" move later code: retype the whole instruction instead.{hint}"
+    )
 
 
 class FieldCodec(Codec):
@@ -64,7 +78,9 @@ class FieldCodec(Codec):
                 f"With {field.name} = {text} it is no instruction of this processor."
                 " To write such a word anyway, retype the instruction as .long and its dwords."
             )
-        return fitted(old, new.data, text, new)
+        if new.size > old.size:
+            raise _too_long(old, new, text)
+        return new.data + NOP_BYTES * ((old.size - new.size) // 4)
 
     def parse(self, text: str, width: int) -> int:
         return self._field.extract(int.from_bytes(self.edit(text), "little"))
@@ -124,6 +140,8 @@ class OperandCodec(FieldCodec):
         text = self._piece.show_field(word)
         if self.show(code, self._field.width) != text:
             return text
+        if (banked := self._piece.show_field(word | self._instruction.banks << BANK_SHIFT)) != text:
+            return f"{RAW}{code}, and {banked.partition('/*')[2].removesuffix('*/')} after s_set_vgpr_msb"
         if self._piece.uses_literal(word):
             return f"{RAW}{code}, in {LITERAL}"
         if self._piece.field.name.endswith(f"_{self._field.name}"):
@@ -136,7 +154,7 @@ class OperandCodec(FieldCodec):
     def _write(self, text: str) -> int:
         if not text:
             raise EditError(f"A value is needed: {self.allowed(self._field.width)}.")
-        return self._piece.parse_field(text, self._instruction.word)
+        return self._piece.parse_field(text, self._instruction.banked_word) & (1 << BANK_SHIFT) - 1
 
 
 class LiteralCodec(FieldCodec):
@@ -145,15 +163,18 @@ class LiteralCodec(FieldCodec):
     def __init__(self, instruction: GcnInstruction, field: BitField, piece: Syntax) -> None:
         super().__init__(instruction, field._replace(codec=HEX))
         self._piece = piece
+        self._is_half = bool(instruction.form and instruction.size - instruction.form.layout.size > 4)
 
     def meaning(self, code: int) -> str:
+        if self._is_half:
+            return f"half of {self._piece.show_field(self._word_with(code))}"
         return self._piece.value_type.describe(code) if self._piece.value_type else str(code)
 
     def allowed(self, width: int) -> str:
-        return "an integer of 32 bits, or a float"
+        return "an integer of 32 bits" if self._is_half else "an integer of 32 bits, or a float"
 
     def _write(self, text: str) -> int:
-        if not is_number(text) or parse_integer(text) is not None:
+        if not is_number(text) or parse_integer(text) is not None or self._is_half:
             return self._word_with((SIGNED if text.startswith("-") else HEX).parse(text, self._field.width))
         return self._piece.parse_field(
             f"lit({text})" if isinstance(self._piece, RegisterOperand) else text, self._instruction.word

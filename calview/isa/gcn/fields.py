@@ -8,7 +8,7 @@ from calview.isa.gcn.decoder import GcnInstruction
 from calview.isa.gcn.dialects import read_table
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.forms import Form
-from calview.isa.gcn.layouts import LITERAL
+from calview.isa.gcn.layouts import LITERAL, LITERAL_HI
 from calview.isa.gcn.syntax.base import Syntax
 from calview.isa.gcn.syntax.memory import ScalarOffset
 
@@ -40,7 +40,7 @@ def _codec(instruction: GcnInstruction, form: Form, field: BitField, operands: d
             return field_codecs.OpcodeCodec(instruction, field, whole, operation.row)
     if field.name == _ENCODING:
         return field_codecs.EncodingCodec(instruction, field)
-    if field.name == LITERAL:
+    if field.name in (LITERAL, LITERAL_HI):
         user = next(piece for piece in form.operands if piece.uses_literal(instruction.word))
         return field_codecs.LiteralCodec(instruction, field, user)
     # SRC0 announces an SDWA or DPP dword, which holds the operand, much as code 255 announces a literal.

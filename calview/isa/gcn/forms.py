@@ -89,8 +89,8 @@ def _operands_of(dialect: Dialect, row: Opcode) -> list[str]:
     operands = row.operands.split()
     if dialect.wave_size == 32 or not row.name.startswith(("v_wmma_", "v_swmmac_", "global_load_tr_")):
         return operands
-    # On gfx11, each half of a wave has its own copy of the two factors.
-    halved = ("VDST:", "SRC2:") if dialect.generation == 11 else ("VDST:", "SRC")
+    # Before gfx1170, each half of a wave has its own copy of the two factors.
+    halved = ("VDST:", "SRC2:") if dialect.is_among("gfx1100 gfx1150") else ("VDST:", "SRC")
 
     def half(width: re.Match[str]) -> str:
         return str(max(int(width[0]) // 2, 32))
@@ -128,6 +128,7 @@ class Form:
         self.operands = [piece for operation in self.operations for piece in operation.operands]
         self.pieces = self.operands + [piece for operation in self.operations for piece in operation.modifiers]
         self.branch = next((piece for piece in self.operands if isinstance(piece, Branch)), None)
+        self.adds_to_pc = rows[0].name == "s_add_pc_i64"
         self.text = self.operations[0].text if len(rows) == 1 else self._dual_text
         self._size = layout.size
         self._literal_tests = sorted({test for piece in self.operands for test in piece.literal_tests}, reverse=True)
@@ -141,6 +142,17 @@ class Form:
             if word & mask == value:
                 return self._size + size
         return self._size
+
+    def distance(self, word: int) -> int | None:
+        """In bytes, from the instruction to where it leads, if it holds that itself."""
+        if self.branch:
+            return self.branch.distance(word)
+        added = self.operands[0].constant(word) if self.adds_to_pc else None
+        if not isinstance(added, int):
+            return None
+        size = self.size(word)
+        # A literal of one dword is extended by its sign.
+        return size + ((added ^ 1 << 31) - (1 << 31) if size == self._size + 4 else added)
 
     @cached_property
     def shown(self) -> int:

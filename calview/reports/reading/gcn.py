@@ -35,6 +35,8 @@ _EVENTS = {
     "message": "message",
     "export": "export",
     "parameter": "parameter load",
+    "async": "asynchronous transfer",
+    "tensor": "tensor transfer",
 }
 
 
@@ -118,7 +120,8 @@ class GcnReading(Reading):
     def _everything(self) -> RegisterSet:
         """All the registers that a wave has."""
         usage, gpu = self.kernel.usage if self.kernel else None, self.code.gpu
-        counts = {"s": 106, "v": 256, "a": 256 if gpu and {"agpr", "unified-vgpr"} & set(gpu.features) else 0}
+        vgprs = 1024 if self.routine.isa.dialect.is_gfx125 else 256
+        counts = {"s": 106, "v": vgprs, "a": 256 if gpu and {"agpr", "unified-vgpr"} & set(gpu.features) else 0}
         if usage and usage.vgprs_allocated:
             counts = {"s": usage.sgprs_allocated or 106, "v": usage.vgprs_allocated, "a": usage.agprs_allocated or 0}
         return sum(set_of(Registers(file, 0, count)) for file, count in counts.items()) | VCC | EXEC | M0 | SCC
@@ -186,7 +189,9 @@ class GcnReading(Reading):
             )
             places = ", ".join(f"{self.address(operation):06x}" for operation in operations[:_MOST_NAMED])
             places += ", …" if len(operations) > _MOST_NAMED else ""
-            if operations:
+            if operations and effects[index].behaviour.name == "s_wait_xcnt":
+                yield index, f"until {what} at {places} can no longer be replayed"
+            elif operations:
                 yield index, f"for {f'{words_for(registers)}: ' if registers else ''}{what} at {places}"
             elif effects[index].behaviour.unit == "wait":
                 is_first = not self.kernel and self.graph.block_of(index).first == 0

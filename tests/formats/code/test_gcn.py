@@ -103,8 +103,8 @@ def test_search_stops_once_at_each_match(document, text, names):
 
 
 def test_a_processor_without_a_table_gets_raw_words(path):
-    code = calview.open(path, gpu="gfx1250").node(".text/loop")
-    assert "no instruction table for gfx1250" in code.notice
+    code = calview.open(path, gpu="gfx1310").node(".text/loop")
+    assert "no instruction table for gfx1310" in code.notice
     assert [line.known for line in code.lines()] == [False] * 7
 
 

@@ -6,7 +6,8 @@ from calview.isa.gcn.dialects import models
 from calview.isa.gcn.forms import row_encodings
 
 MODELS = [dialect.model for dialect in models()]
-ONE_OF_EACH_TABLE = list({dialect.table: dialect.model for dialect in models()}.values())
+KNOWN_TO_LLVM = [dialect for dialect in models() if dialect.model != "gfx1170"]
+ONE_OF_EACH_TABLE = list({dialect.table: dialect.model for dialect in KNOWN_TO_LLVM}.values())
 
 
 def dwords(*words):

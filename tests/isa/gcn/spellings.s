@@ -273,3 +273,83 @@ s_barrier_wait -1
 exp mrt0 v0, v0, v0, v0
 v_interp_p10_f32 v0, v1, v2, v3
 lds_param_load v0, attr0.x
+; for gfx1250 gfx1251
+s_getpc_b64 s[0:1]
+s_setpc_b64 s[30:31]
+s_swappc_b64 s[30:31], s[0:1]
+s_add_pc_i64 64
+s_add_pc_i64 0x1234
+s_add_pc_i64 -200
+s_add_pc_i64 lit64(8)
+s_set_vgpr_msb 0x4041
+s_wait_xcnt 0
+s_wait_tensorcnt 1
+s_wait_asynccnt 2
+s_waitcnt 0
+s_mov_b64 s[0:1], 0x123456789abc
+s_mov_b64 s[0:1], 0x80000000
+s_mov_b64 s[0:1], 0x7fffffff
+s_mov_b64 s[0:1], -17
+s_mov_b64 s[0:1], lit64(1)
+s_mov_b64 s[0:1], 1.0
+s_mov_b32 s0, 0x123456789abc
+s_and_b64 s[0:1], 0x123456789abc, 0x123456789abc
+s_and_b64 s[0:1], 0x123456789abc, 0x56789abc
+s_and_b64 s[0:1], 0x123456789abc, 0x223456789abc
+s_lshl_b64 s[0:1], 0x123456789abc, 100
+v_mov_b64 v[0:1], 0xffffffff
+v_mov_b64 v[1:2], 0
+v_mov_b64_e64 v[0:1], 0x123456789abc
+v_add_f64 v[0:1], 0.1, v[2:3]
+v_add_f64 v[0:1], 1.5, v[2:3]
+v_add_f64 v[0:1], -1.5, v[2:3]
+v_add_f64 v[0:1], 0x3ff8000000000000, v[2:3]
+v_add_f64 v[0:1], 0x3ff8000000000001, v[2:3]
+v_add_f64 v[0:1], lit64(0x1), v[2:3]
+v_fmaak_f64 v[0:1], v[2:3], v[4:5], 0.1
+v_fmaak_f64 v[0:1], v[2:3], v[4:5], 1.5
+v_fmaak_f64 v[0:1], 0.1, v[4:5], 0.1
+v_fmamk_f64 v[0:1], v[2:3], 0x40100000, v[4:5]
+v_mov_b32 v1 /*v257*/, v2 /*v514*/
+v_mov_b32 v257, v2
+v_add_f64 v[254:255], v[0:1], v[2:3]
+ds_load_b128 v[254:257], v0
+v_pk_add_f32 v[0:1], s[0:1], v[2:3]
+v_pk_add_f32 v[0:1], s[0:1], v[2:3] op_sel_hi:[0,1]
+v_pk_fma_f32 v[0:1], v[2:3], v[2:3], s[0:1] op_sel:[0,0,1] op_sel_hi:[1,1,0]
+v_mov_b64 v[0:1], v[2:3] row_share:1
+v_mov_b64 v[0:1], v[2:3] row_shl:1
+v_add_f64 v[0:1], v[2:3], v[4:5] row_share:1
+v_bitop3_b32 v0, v1, v2, v3 bitop3:0x96
+v_dual_add_f32 v0, v1, v2 :: v_dual_mul_f32 v1, v1, v2
+v_dual_add_f32 v0, v1, v2 :: v_dual_mul_f32 v1, v5, v3
+v_dual_add_f32 v0, v1, v2 :: v_dual_mul_f32 v2, v2, v3
+v_dual_add_f32 v0, v1, v2 :: v_dual_mul_f32 v0, v2, v3
+v_dual_add_f32 v0, -v1, v2 :: v_dual_mul_f32 v1, v2, v3
+v_dual_add_f32 v0, 100, v2 :: v_dual_mul_f32 v2, v2, v3
+v_dual_fma_f32 v0, v1, v2, v3 :: v_dual_fma_f32 v2, v2, v3, v5
+v_dual_fma_f32 v0, v1, v2, v3 :: v_dual_fma_f32 v2, v2, v3, v7
+v_dual_add_f64 v[0:1], v[4:5], v[6:7] :: v_dual_mov_b32 v2, v9
+v_dual_add_f64 v[0:1], v[4:5], v[6:7] :: v_dual_mov_b32 v2, v10
+v_dual_add_f64 v[0:1], v[4:5], v[6:7] :: v_dual_mov_b32 v1, v10
+v_dual_mov_b32 v0, s0 :: v_dual_bitop2_b32 v2, 7, v6 bitop3:0x40
+v_dual_cndmask_b32 v0, s0, v1, s2 :: v_dual_mov_b32 v2, s4
+global_load_b32 v0, v1, s[0:1] scale_offset
+global_load_b32 v0, v[2:3], off scale_offset
+flat_load_b32 v0, v[2:3]
+flat_load_b32 v0, v2, s[0:1] offset:-8 scale_offset
+flat_load_b32 v0, v[2:3] scale_offset
+scratch_load_b32 v0, v1, off scale_offset
+scratch_load_b32 v0, off, s0 scale_offset
+s_load_b32 s0, s[0:1], s2 offset:4 scale_offset
+s_buffer_load_b32 s0, s[0:3], s4 scale_offset
+global_load_tr_b128 v[0:3], v4, s[0:1]
+global_load_async_to_lds_b128 v0, v1, s[0:1]
+tensor_load_to_lds s[0:3], s[4:11]
+tensor_load_to_lds s[0:3], s[4:11], s[12:15], s[16:19] th:TH_LOAD_NT
+tensor_load_to_lds s[0:3], s[4:11], s[12:15]
+tensor_store_from_lds s[0:3], s[4:11] r128
+v_wmma_f32_16x16x32_bf16 v[0:7], v[8:15], v[16:23], 0 matrix_a_reuse
+v_wmma_f32_16x16x128_f8f6f4 v[0:7], v[8:15], v[16:27], v[0:7] matrix_a_fmt:MATRIX_FMT_FP4 matrix_b_fmt:MATRIX_FMT_FP6
+v_wmma_f32_16x16x128_f8f6f4 v[0:7], v[8:15], v[16:27], v[0:7]
+v_wmma_scale_f32_16x16x128_f8f6f4 v[0:7], v[8:23], v[24:39], v[0:7], s0, v40 matrix_b_scale:MATRIX_SCALE_ROW1

@@ -4,14 +4,17 @@ import re
 import pytest
 
 from calview.core.errors import EditError, SourceError
-from calview.isa.gcn import GcnInstruction, instruction_set
-from calview.isa.gcn.assembler import completions, encode, retype, signature
+from calview.isa.gcn import instruction_set
+from calview.isa.gcn.assembler import completions, encode, signature
 from tests.isa.gcn.samples import ONE_OF_EACH_TABLE, dwords, plausible_instructions
 
-NOP = 0xBF800000
 ADD, ADD_LITERAL = (0x4A0202BF,), (0x4A0202FF, 0x63)
 # As AMD's compiler writes them: 128 in the unused SRC2, and bit 12 of s_waitcnt.
 MULTIPLY, WAIT = (0xD2D20001, 0x02020501), (0xBF8C1F70,)
+
+
+def retype(old, text, *labels):
+    return encode(old.isa, text, old, *labels)
 
 
 def retyped(words, text, processor="gfx600"):
@@ -27,12 +30,12 @@ def retyped(words, text, processor="gfx600"):
         (ADD, "4A0202AA", (0x4A0202AA,)),
         (ADD, ".long 0xffffffff", (0xFFFFFFFF,)),
         (ADD_LITERAL, "v_add_i32 v1, vcc, 1.5, v1", (0x4A0202FF, 0x3FC00000)),
-        (ADD_LITERAL, "v_add_i32 v1, vcc, 42, v1", (0x4A0202AA, NOP)),
+        (ADD_LITERAL, "v_add_i32 v1, vcc, 42, v1", (0x4A0202AA,)),
         (ADD_LITERAL, "v_add_i32 v1, vcc, lit(42), v1", (0x4A0202FF, 42)),
         (ADD_LITERAL, "v_add_f32 v0, -v1, |v2| clamp", (0xD2060A00, 0x20020501)),
         (MULTIPLY, "v_mov_b32 v1, v2", (0xD3020001, 0x02000102)),
-        (MULTIPLY, "s_mov_b32 s0, 1", (0xBE800381, NOP)),
-        (ADD_LITERAL, "s_nop 0", (NOP, NOP)),
+        (MULTIPLY, "s_mov_b32 s0, 1", (0xBE800381,)),
+        (ADD, "v_add_i32 v1, vcc, 65, v1", (0x4A0202FF, 65)),
         (MULTIPLY, "v_mul_lo_u32 v7, v1, v2", (0xD2D20007, 0x02020501)),
         (MULTIPLY, "v_mul_hi_u32 v1, v1, v2", (0xD2D40001, 0x02020501)),
         (WAIT, "s_waitcnt vmcnt(1) & lgkmcnt(0)", (0xBF8C1071,)),
@@ -45,12 +48,6 @@ def test_only_what_differs_is_written(old, text, new):
 @pytest.mark.parametrize(
     ("old", "text", "reason"),
     [
-        (
-            ADD,
-            "v_add_i32 v1, vcc, 65, v1",
-            "needs a literal dword, which would make the instruction 8 bytes instead of 4",
-        ),
-        (ADD, "v_mul_lo_u32 v1, v1, v2", "needs a longer encoding"),
         (ADD, "v_add_i33 v1, vcc, 1, v1", "Did you mean v_add_i32"),
         (ADD, "v_add_i32 v1, vcc, 1", "takes 4 operands (VDST, vcc, SRC0, VSRC1)"),
         (ADD, "v_mov_b32 v256, 0", "VDST reaches v0 to v255"),
@@ -82,7 +79,7 @@ def test_the_same_text_in_another_spelling_changes_no_bit(processor):
 
 
 @pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
-def test_mangled_text_is_refused_or_keeps_the_length(processor):
+def test_mangled_text_is_refused_or_gives_whole_dwords(processor):
     generator = random.Random(processor)
     for instruction in plausible_instructions(instruction_set(processor), step=4):
         text, at = instruction.text, generator.randrange(len(instruction.text.split()[0]), len(instruction.text) + 1)
@@ -92,7 +89,7 @@ def test_mangled_text_is_refused_or_keeps_the_length(processor):
             + text[at + generator.randrange(3) :]
         )
         try:
-            assert len(retype(instruction, mangled)) == instruction.size
+            assert len(retype(instruction, mangled)) % 4 == 0
         except EditError as error:
             assert str(error).rstrip("?").rstrip(".") != str(error), mangled
 
@@ -100,10 +97,9 @@ def test_mangled_text_is_refused_or_keeps_the_length(processor):
 @pytest.mark.parametrize("processor", ONE_OF_EACH_TABLE)
 def test_nothing_of_the_old_text_shows_through(processor):
     isa = instruction_set(processor)
-    room = GcnInstruction(isa, None, 0, 20)
     for old, new in zip(plausible_instructions(isa, 1, step=3), plausible_instructions(isa, 2, step=3), strict=True):
         try:
-            afresh, over_old = (isa.decode(retype(place, new.text)) for place in (room, old))
+            afresh, over_old = (isa.decode(encode(isa, new.text, like)) for like in (None, old))
         except EditError:
             continue
         # The sizes of image operands also depend on D16, which some opcodes hide.

@@ -61,13 +61,13 @@ def test_the_outline_has_boundaries_and_branch_targets():
 
 
 def test_a_processor_without_a_table_is_not_guessed_at():
-    with pytest.raises(NoTableError, match="gfx1250"):
-        instruction_set("gfx1250")
+    with pytest.raises(NoTableError, match="gfx1310"):
+        instruction_set("gfx1310")
 
 
 def test_every_processor_up_to_gfx12_has_a_table():
     lacking = {gpu.family for gpu in (*all_gpus(), *family_gpus()) if not gpu.is_terascale and not has_table(gpu.name)}
-    assert lacking == {"gfx11.7", "gfx12.5", "gfx13"}
+    assert lacking == {"gfx13"}
 
 
 @pytest.mark.parametrize("processor", MODELS)

@@ -9,13 +9,13 @@ import pytest
 from calview.isa.gcn import assembler, instruction_set
 from calview.isa.gcn.effects import effects_reader
 from calview.isa.model import Registers
-from tests.isa.gcn.samples import MODELS, plausible_instructions
+from tests.isa.gcn.samples import KNOWN_TO_LLVM, MODELS, plausible_instructions
 from tests.support import missing, run
 
 # Where LLVM's descriptions of encoded instructions leave out what the hardware does: patterns, and the registers.
 ONLY_WE_READ = {
     "s_bitset* s_cmov* s_movrelsd_2* v_pk_fmac* v_cvt_pkaccum* v_cvt_scalef32_sr* *d16* *_block *_sdwa": "destination",
-    "buffer_load_*": "destination",
+    "buffer_load_* v_cvt_pk_??8_f16 v_fmac_f64_e64_dpp": "destination",
     "image_*": "operand",
     "*_fork s_cbranch_join v_movrelsd_2* v_swaprel*": "exec",
     "ds_* s_set_gpr_idx_mode v_interp_p2_f16": "m0",
@@ -56,7 +56,7 @@ def names_of(printed):
             names |= {file + number for file, number in numbered}
         elif word in ("vcc", "exec", "flat_scratch", "xnack_mask", "tba", "tma"):
             names |= {f"{word}_lo", f"{word}_hi"}
-        elif not word.startswith(("mode", "sgpr_null", "src_", "lds_direct")):
+        elif not word.startswith(("mode", "sgpr_null", "src_", "lds_direct", "asynccnt", "tensorcnt")):
             names.add(word)
     return names
 
@@ -73,16 +73,19 @@ def unexplained(names, decoded, exceptions):
 def is_comparable(instruction):
     """LLVM gives up on operands that no compiler writes, and guesses the sizes of odd image and export operands."""
     text = instruction.text
+    if instruction.isa.dialect.is_gfx125 and re.search(":: v_dual_(fmac|dot2acc)", text):
+        # It also loses the lowest bit of the register that the second of two operations adds to.
+        return False
     return (
         instruction.known and "raw:" not in text and not re.search(r"^v_(mfma|smfmac)\S* \S+ .*(?<![\]\w])-?\d", text)
     )
 
 
-@pytest.mark.parametrize("model", MODELS[2:])
+@pytest.mark.parametrize("model", [dialect.model for dialect in KNOWN_TO_LLVM[2:]])
 def test_reads_writes_and_flow_are_llvms(describe, model):
     isa, faults = instruction_set(model, 64), []
     instructions = list(filter(is_comparable, plausible_instructions(isa)))
-    features = "+wavefrontsize64" + (",+real-true16" if isa.dialect.generation >= 11 else "")
+    features = f"+wavefrontsize{isa.dialect.wave_size}" + (",+real-true16" if isa.dialect.generation >= 11 else "")
     lines = run(describe, model, features, input="".join(f"{one.data.hex()}\n" for one in instructions)).split("\n")
     described = [(one, line.split("\t")) for one, line in zip(instructions, lines, strict=False) if line]
     assert len(described) > 0.6 * len(instructions)
@@ -96,6 +99,9 @@ def test_reads_writes_and_flow_are_llvms(describe, model):
                 [{n for n in names if n in firsts or n[1] not in "0123456789"} for names in side]
                 for side in (ours, theirs)
             )
+        if isa.dialect.wave_size == 32:
+            # The descriptions name all of EXEC and VCC, whatever the wave size.
+            theirs = [names - ({"exec_hi", "vcc_hi"} - own) for names, own in zip(theirs, ours, strict=True)]
         differences = [
             unexplained(ours[0] - theirs[0], decoded, ONLY_WE_READ),
             unexplained(ours[1] - theirs[1], decoded, ONLY_WE_WRITE),
@@ -103,7 +109,7 @@ def test_reads_writes_and_flow_are_llvms(describe, model):
             unexplained(theirs[1] - ours[1], decoded, ONLY_LLVM_WRITES),
         ]
         flow = {"": "next", "branch": "branch", "branch barrier": "jump", "call": "call"}.get(flags.strip(), "end")
-        is_special = re.search("fork|join|rfe|setpc|illegal", decoded.mnemonic)
+        is_special = re.search("fork|join|rfe|set_?pc|add_pc|illegal", decoded.mnemonic)
         if any(differences) or not (is_special or decoded.flow == flow):
             faults.append((instruction.text, differences, decoded.flow, flags))
     assert faults[:5] == []

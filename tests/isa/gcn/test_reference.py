@@ -14,5 +14,5 @@ def test_a_mnemonic_across_generations():
 
 def test_what_a_processor_lacks():
     assert look_up("s_alloc_vgpr", "gfx1201")
-    assert not look_up("s_alloc_vgpr", "gfx1100") and not look_up("s_endpgm", "gfx1250")
+    assert not look_up("s_alloc_vgpr", "gfx1100") and not look_up("s_endpgm", "gfx1310")
     assert "v_mfma_f32_4x4x1f32" in known_words("gfx908") - known_words("gfx906")

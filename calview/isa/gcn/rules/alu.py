@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from calview.isa.gcn.rules.base import Breach, Rule, Subject
+from calview.isa.gcn.syntax.base import Syntax
 from calview.isa.gcn.syntax.constants import FLOATS, INTEGERS
 from calview.isa.gcn.syntax.operands import FIRST_VECTOR_CODE, LDS_DIRECT_CODE
 
 _ROW_BROADCASTS = range(0x150, 0x160)
+_WIDE_PRODUCTS = ("v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32", "v_mad_u32")
 _DWORD = 6
 _LAST_ATTRIBUTE = 32
 _INTEGER_RESULTS = ("v_cmp", "v_cvt_i", "v_cvt_u", "v_cvt_rpi", "v_cvt_flr", "v_cvt_pk", "v_frexp_exp")
@@ -23,12 +25,14 @@ def _is_vector_or_constant(code: int) -> bool:
 def _dpp(subject: Subject) -> Iterator[Rule]:
     if "DPP" not in subject.layout.name:
         return
-    operands = subject.form.operands if subject.dialect.is_cdna2_or_later else subject.form.operands[1:]
-    if any(piece.spec.kind in ("v64", "vs64") for piece in operands):
+    has_wide_dpp = subject.dialect.is_among("cdna2 cdna3 gfx1251")
+    operands = subject.form.operands if has_wide_dpp else subject.form.operands[1:]
+    is_in_wide_unit = subject.dialect.model == "gfx1251" and subject.name in _WIDE_PRODUCTS
+    if is_in_wide_unit or any(piece.spec.kind in ("v64", "vs64") for piece in operands):
         yield from subject.limit(
             "DPP_CTRL",
-            lambda code: subject.dialect.is_cdna2_or_later and code in _ROW_BROADCASTS,
-            "On 64-bit operands DPP can only be row_newbcast, which came with gfx90a.",
+            lambda code: has_wide_dpp and code in _ROW_BROADCASTS,
+            "On 64-bit operands DPP can only be row_newbcast, on gfx90a to gfx950, or row_share, on gfx1251.",
         )
     if subject.dialect.model == "gfx1100":
         yield from subject.limit("SRC1", _is_vector, "With DPP, SRC1 must be a VGPR on this processor.")
@@ -54,6 +58,25 @@ def _modifiers(subject: Subject) -> Iterator[Rule]:
     if subject.generation < 11 and "rev_" in name and not subject.layout.marker and "bfrev" not in name:
         yield from subject.limit("SRC0", LDS_DIRECT_CODE.__ne__, f"{name} cannot read lds_direct.")
     yield from subject.limit("ATTR", _LAST_ATTRIBUTE.__ge__, f"The last attribute is attr{_LAST_ATTRIBUTE}.")
+
+
+def _literals(subject: Subject) -> Iterator[Rule]:
+    users = [piece for piece in subject.form.operands if piece.literal_tests]
+    tests = [test for piece in users for test in piece.literal_tests]
+    if len(users) > 1 and len({size for size, _, _ in tests}) > 1:
+        breach = Breach(users[-1], "An instruction has one literal, so it cannot have one of 32 bits and one of 64.")
+        yield lambda word: breach if len({size for size, mask, value in tests if word & mask == value}) > 1 else None
+
+
+def _packed_floats(subject: Subject) -> Iterator[Rule]:
+    if subject.dialect.is_gfx125 and subject.name in ("v_pk_add_f32", "v_pk_mul_f32", "v_pk_fma_f32"):
+        for source, high in zip(subject.form.operands[1:], ("OPSEL_HI.0", "OPSEL_HI.1", "OPSEL_HI2"), strict=False):
+            yield _reads_one_sgpr(source, subject.layout.select(f"OPSEL.{source.field.name[-1]}|{high}").mask)
+
+
+def _reads_one_sgpr(source: Syntax, selects: int) -> Rule:
+    breach = Breach(source, "Only the first SGPR of a packed source is read, so its op_sel and op_sel_hi must be 0.")
+    return lambda word: breach if word & selects and any(run.file != "v" for run in source.registers(word)) else None
 
 
 def _matrices(subject: Subject) -> Iterator[Rule]:
@@ -89,4 +112,4 @@ def _scalars(subject: Subject) -> Iterator[Rule]:
         yield from subject.limit("SSRC0", lambda code: code == codes["m0"] or code in INTEGERS, reason)
 
 
-MAKERS = (_dpp, _sdwa, _modifiers, _matrices, _scalars)
+MAKERS = (_dpp, _sdwa, _modifiers, _literals, _packed_floats, _matrices, _scalars)

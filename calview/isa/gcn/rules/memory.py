@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from calview.isa.gcn.rules.base import Breach, Rule, Subject
 from calview.isa.gcn.syntax.base import Memo, Syntax
+from calview.isa.gcn.syntax.memory import null_code
 from calview.isa.gcn.syntax.modifiers import DIMENSIONS
 
 _IMAGES = ("MIMG", "VIMAGE", "VSAMPLE")
@@ -19,6 +20,20 @@ def _offsets(subject: Subject) -> Iterator[Rule]:
     if offset and (is_flat or is_buffer):
         limit = 1 << offset.width - 1
         yield from subject.limit("OFFSET", limit.__gt__, f"The offset of {subject.name} is from 0 to {limit - 1}.")
+
+
+def _scaled_offsets(subject: Subject) -> Iterator[Rule]:
+    """What is scaled is an offset in a register."""
+    if subject.piece("SCALE_OFFSET") is None:
+        return
+    reason = "scale_offset needs an offset in a register, beside the base."
+    null = null_code(subject.form.pieces[0].spec)
+    if subject.layout.name == "SCRATCH":
+        yield from subject.limit("SCALE_OFFSET|SVE", lambda code: code != 1, reason)
+    elif subject.layout.name != "SMEM":
+        yield from subject.limit("SCALE_OFFSET|SADDR", lambda code: code != null << 1 | 1, reason)
+    elif not subject.name.startswith("s_load_"):
+        yield from subject.forbid("SCALE_OFFSET", f"{subject.name} takes no scale_offset.")
 
 
 def _scalar_data(subject: Subject) -> Iterator[Rule]:
@@ -76,8 +91,10 @@ def _images(subject: Subject) -> Iterator[Rule]:
         yield from subject.limit("DMASK", masks.__contains__, f"The dmask of {name} is {masks[0]:#x} or {masks[1]:#x}.")
     if "gather4" in name or (name == "image_msaa_load" and subject.generation > 10):
         yield from subject.limit("DMASK", lambda code: code.bit_count() == 1, f"{name} needs a dmask of one bit.")
+    if name.startswith("tensor_"):
+        yield from subject.forbid("R128", f"{name} takes no r128.")
     if name == "image_msaa_load":
         yield from subject.limit("DIM", lambda code: "MSAA" in DIMENSIONS[code], f"{name} needs an MSAA dim.")
 
 
-MAKERS = (_offsets, _scalar_data, _buffers, _resources, _accumulators, _global_data_share, _images)
+MAKERS = (_offsets, _scaled_offsets, _scalar_data, _buffers, _resources, _accumulators, _global_data_share, _images)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 
 from calview.core.text import counted
 from calview.isa.gcn.effects import effects_reader
@@ -55,7 +56,7 @@ class ConstantBus:
 
 
 def _constant_bus(subject: Subject) -> Iterator[Rule]:
-    if subject.layout.name.startswith("VOP") and (bus := ConstantBus(subject)).can_overflow:
+    if subject.layout.name.startswith(("VOP", "WMMA")) and (bus := ConstantBus(subject)).can_overflow:
         yield bus
 
 
@@ -68,33 +69,43 @@ def _ports(operation: Operation) -> dict[int, Syntax]:
 
 
 def _banks(subject: Subject) -> Iterator[Rule]:
-    operations = subject.form.operations
+    operations, is_long = subject.form.operations, subject.layout.name == "VOPD3"
     if len(operations) == 1:
         return
+    if is_long:
+        yield _different_results(*(operation.operands[0] for operation in operations))
     # From gfx12 on, the second of two moves reads through the port of the third source.
     if subject.generation >= 12 and all(operation.row.name == "v_dual_mov_b32" for operation in operations):
         return
     first, second = map(_ports, operations)
     for port in first.keys() & second.keys():
-        yield _different_banks(first[port], second[port], 2 if port == 2 else 4)
+        banks = 2 if port == 2 and not is_long else 4
+        yield _different_banks(first[port], second[port], banks, may_share=subject.dialect.is_gfx125)
 
 
 @cache
-def _vgpr_numbers(piece: Syntax) -> Memo[int | None]:
-    return Memo(lambda word: next((run.first for run in piece.registers(word) if run.file == "v"), None))
+def _vgpr_numbers(piece: Syntax) -> Memo[list[int]]:
+    return Memo(
+        lambda word: [run.first + n for run in piece.registers(word) if run.file == "v" for n in range(run.count)]
+    )
 
 
-def _different_banks(first: Syntax, second: Syntax, banks: int) -> Rule:
+def _different_results(first: Syntax, second: Syntax) -> Rule:
+    firsts, seconds = _vgpr_numbers(first), _vgpr_numbers(second)
+    breach = Breach(second, "The two operations cannot write the same VGPR.")
+    return lambda word: breach if set(firsts[word & first.mask]) & set(seconds[word & second.mask]) else None
+
+
+def _different_banks(first: Syntax, second: Syntax, banks: int, *, may_share: bool) -> Rule:
     firsts, seconds = _vgpr_numbers(first), _vgpr_numbers(second)
 
     def rule(word: int) -> Breach | None:
-        x, y = firsts[word & first.mask], seconds[word & second.mask]
-        if x is None or y is None or (x - y) % banks:
-            return None
-        return Breach(
-            second,
-            f"The two operations read v{x} and v{y} from one VGPR bank. Their numbers must differ modulo {banks}.",
-        )
+        xs, ys = firsts[word & first.mask], seconds[word & second.mask]
+        for x, y in () if may_share and xs == ys else product(xs, ys):
+            if not (x - y) % banks:
+                reason = f"The two operations read v{x} and v{y} from one VGPR bank."
+                return Breach(second, f"{reason} Their numbers must differ modulo {banks}.")
+        return None
 
     return rule
 

@@ -99,7 +99,7 @@ class LongConstant(Constant):
 
     def show(self, word: int) -> str:
         literal = self.field.extract(word)
-        if not literal & 0xFFFFFFFF:
+        if literal and not literal & 0xFFFFFFFF:
             return hex(literal >> 32)
         return hex(literal) if literal >> 32 else f"lit64({literal:#x})"
 

@@ -86,7 +86,9 @@ kernel void matrices(global float16 *big, global float4 *c, global half16 *h, gl
 #if HAS(mfma_scale_f32_16x16x128_f8f6f4)
   c[ID] = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(bytes[ID], bytes[ID + 1], c[ID], 2, 4, 1, ID, 3, ID + 1);
 #endif
-#if HAS(wmma_f32_16x16x16_f16_w32_gfx12)
+#if HAS(wmma_f32_16x16x32_f16)
+  big[ID].lo = __builtin_amdgcn_wmma_f32_16x16x32_f16(0, h[ID], 0, h[ID + 1], 0, big[ID].hi, 0, 1);
+#elif HAS(wmma_f32_16x16x16_f16_w32_gfx12)
   big[ID].lo = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(h[ID].lo, h[ID].hi, big[ID].hi);
 #elif HAS(wmma_f32_16x16x16_f16_w32)
   big[ID].lo = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(h[ID], h[ID + 1], big[ID].hi);
