@@ -11,6 +11,7 @@ from calview.isa.gcn.decoder import InstructionSet
 
 # s_getpc_b64, whose opcode differs between generations.
 GETPC = re.compile(rb"\0[\x1c\x1f\x47][\x80-\xff]\xbe")
+_ADD_PC = re.compile(rb"[\x80-\xd0\xfe\xff]\x4b\x80\xbe")
 # gfx12 puts waits and a sign extension before the additions, and Tensile a test of the sign.
 _LONGEST_SEQUENCE = 64
 
@@ -34,6 +35,11 @@ def addressed_in(code: Node, isa: InstructionSet, data: bytes) -> dict[int, Addr
         for getpc in GETPC.finditer(data):
             if not getpc.start() % 4:
                 found.update(_following(code, isa, getpc.start()))
+        for jump in _ADD_PC.finditer(data) if isa.dialect.is_gfx125 else ():
+            _, form, word, _, _ = isa.decode(data, start := jump.start())
+            distance = form.distance(word) if form and not start % 4 else None
+            if distance is not None:
+                found.setdefault(start, Addressed(None, start + distance))
     except DecodeError:
         pass
     return found

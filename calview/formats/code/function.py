@@ -49,7 +49,7 @@ class Function:
         instruction = self.routine.effects[index].instruction
         if self.linked.relocations and self.relocation_of(index):
             start = self.code.offset + self.routine.starts[index]
-            return self.routine.isa.decode(self.code.source.content.read(start, instruction.size))
+            return self.routine.isa.decode(self.code.source.content.read(start, instruction.size), 0, instruction.banks)
         return instruction
 
     def relocation_of(self, index: int) -> Relocation | None:

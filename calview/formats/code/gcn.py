@@ -102,7 +102,7 @@ class GcnCode(Code):
         if self.instruction_set is None:
             return super().make_row(index)
         start = self._boundaries.starts[index]
-        instruction = self.instruction_set.decode(self._words, start)
+        instruction = self.instruction_set.decode(self._words, start, self._boundaries.banks.get(start, 0))
         return GcnInstructionNode(self, start, instruction, self._addressed_by(start, instruction.size))
 
     def lines(self) -> Iterator[Line]:
@@ -183,4 +183,5 @@ class GcnCode(Code):
 
         if (isa := self.instruction_set) is None:
             return super().instructions()
-        return (effects_reader(isa).decoded(isa.decode(self._words, start), start) for start in self._boundaries.starts)
+        starts, _, banks = self._boundaries
+        return (effects_reader(isa).decoded(isa.decode(self._words, at, banks.get(at, 0)), at) for at in starts)
