@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING, Any
 from calview.version import __version__
 
 if TYPE_CHECKING:
-    from calview.api import open
-    from calview.core.document import Document
+    from calview.api import Document, open
     from calview.core.errors import CalviewError, ChangedOnDiskError, EditError, SaveError, SelectorError
     from calview.core.history import Edit
     from calview.core.node import Node
@@ -24,11 +23,20 @@ if TYPE_CHECKING:
     from calview.formats.cal.loader_keys import LoaderKey
     from calview.formats.cal.spec.functions import build, programinfo, spec_of
     from calview.formats.cal.spec.text import format_spec
+    from calview.formats.model.arguments import Argument
     from calview.reports.patch import PatchError, apply_patch, make_patch
+    from calview.scripting.instructions import Block, Instruction, Loop, Operand
+    from calview.scripting.kernel import Kernel
 
 _HOMES = {
     "open": "api",
-    "Document": "core.document",
+    "Document": "api",
+    "Kernel": "scripting.kernel",
+    "Argument": "formats.model.arguments",
+    "Block": "scripting.instructions",
+    "Instruction": "scripting.instructions",
+    "Loop": "scripting.instructions",
+    "Operand": "scripting.instructions",
     "Node": "core.node",
     "Edit": "core.history",
     "CalviewError": "core.errors",
@@ -47,14 +55,20 @@ _HOMES = {
     "PatchError": "reports.patch",
 }
 __all__ = [
+    "Argument",
+    "Block",
     "CalviewError",
     "ChangedOnDiskError",
     "Document",
     "Edit",
     "EditError",
+    "Instruction",
+    "Kernel",
     "LoaderKey",
+    "Loop",
     "Node",
     "NoteType",
+    "Operand",
     "PatchError",
     "SaveError",
     "SelectorError",

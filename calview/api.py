@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from calview.core import document as core
 from calview.core.content import Content
-from calview.core.document import Document
 from calview.core.saving import OnDisk
 from calview.core.storage import LargeFile, open_bytes
 from calview.formats.model.image import Image
@@ -15,27 +16,42 @@ from calview.gpu.names import Names
 from calview.gpu.processors import Gpu, find_gpu
 from calview.gpu.user_config import load_names
 
+if TYPE_CHECKING:
+    from calview.scripting.kernel import Kernel
+
 DEMO_PREFIX = "demo:"
 FilePath = str | os.PathLike[str]
 
 
+class Document(core.Document):
+    """A file and its edits."""
+
+    def kernels(self, name: str | None = None, *, target: str | None = None) -> "list[Kernel]":
+        """Those whose name is `name`, or else contains it, and that `target` can load. Without either, all."""
+        from calview.scripting.kernel import kernels_of
+
+        return kernels_of(self, name, target)
+
+
 def open(
-    path: FilePath,
+    path: FilePath | bytes | bytearray | memoryview,
     *,
     gpu: str | Gpu | None = None,
     names: Names | FilePath | Iterable[FilePath] = (),
     read_only: bool = False,
 ) -> Document:
-    """Open a file, or one of `demo:cal`, `demo:hsa` and `demo:unknown`.
+    """Open a file, the bytes of one, or one of `demo:cal`, `demo:hsa` and `demo:unknown`.
 
     `gpu` overrides the GPU that the file names. `names` adds files of your own names to the one in the config folder.
     Only headers are read until more is asked for.
     """
-    name = os.fspath(path)
+
     if not isinstance(names, Names):
         names = load_names([names] if isinstance(names, str | os.PathLike) else names)
     settings = Settings(gpu=find_gpu(gpu) if isinstance(gpu, str) else gpu, names=names)
-    on_disk = None
+    if isinstance(path, bytes | bytearray | memoryview):
+        return open_content("<bytes>", Content(bytes(path)), settings, read_only=read_only)
+    name, on_disk = os.fspath(path), None
     if name.startswith(DEMO_PREFIX) and not os.path.lexists(name):
         from calview.demo import demo_bytes
 
@@ -56,12 +72,12 @@ def open_content(
     return Document(name, content, lambda source: open_root(source, root_name), settings, on_disk, read_only=read_only)
 
 
-def image_of(document: Document) -> Image:
+def image_of(document: core.Document) -> Image:
     assert isinstance(document.root, Image)
     return document.root
 
 
-def notice_of(document: Document) -> str:
+def notice_of(document: core.Document) -> str:
     """What to tell the user about the file before anything else."""
     if document.on_disk is None and document.name.startswith(DEMO_PREFIX):
         from calview.demo import DEMOS

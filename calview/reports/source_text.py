@@ -39,11 +39,14 @@ def source_of(code: Code) -> str:
     return f"{_PATH}{printable(code.path)}\n{spelt(_name_of(code))}:\n{joined(code.source_lines())}"
 
 
-def assemble_into(document: Document, text: str, listings: Iterable[Code]) -> list[Edit]:
-    """Replace the code of each of `listings` that the text names, as one step."""
+def assemble_into(document: Document, text: str, listings: Iterable[Code], *, needs_names: bool = True) -> list[Edit]:
+    """Replace the code of each of `listings` that the text names, as one step.
+
+    Without `needs_names`, a text that names none is the code of the first.
+    """
     edits: list[Edit] = []
     with document.transaction():
-        for code, first_line, lines in list(_parts(text, listings)):
+        for code, first_line, lines in list(_parts(text, listings, needs_names=needs_names)):
             before = document.content
             try:
                 made = document.set(counterpart(document.root, code), "\n".join([*lines, ";"]))
@@ -53,7 +56,7 @@ def assemble_into(document: Document, text: str, listings: Iterable[Code]) -> li
     return edits
 
 
-def _parts(text: str, listings: Iterable[Code]) -> Iterator[_Part]:
+def _parts(text: str, listings: Iterable[Code], *, needs_names: bool) -> Iterator[_Part]:
     named: dict[str, list[Code]] = {}
     for code in listings:
         named.setdefault(spelt(_name_of(code)).strip('"'), []).append(code)
@@ -65,6 +68,9 @@ def _parts(text: str, listings: Iterable[Code]) -> Iterator[_Part]:
             code, path = _sole(named[name], path, index + 1), ""
             if starts.setdefault(code.path, (index, code))[0] != index:
                 raise SourceError(f"The text gives {quoted(name)} twice.", index + 1)
+    if not starts and not needs_names and sum(bool(_FUNCTION.match(one)) or one.startswith(_PATH) for one in lines) < 2:
+        yield _Part(next(iter(named.values()))[0], 1, lines)
+        return
     if not starts:
         labels = (label for line in lines if (label := label_on(line)))
         raise EditError(

@@ -115,3 +115,11 @@ async def test_rewritten_code_survives_a_crash(code_object):
     async with exploring(code_object) as user:
         await user.type("<enter>")
         assert bytes_of(user.document) == edited != code_object.read_bytes()
+
+
+@BOTH_SCREENS
+async def test_code_that_has_only_shifted_is_not_marked(code_object, screen):
+    async with exploring(code_object, (100, 50)) as user:
+        await user.type(START + screen + "is_sleep 2<enter>")
+        marked = [line for line in user.screen.splitlines() if "●" in line and ("s_" in line or " v_" in line)]
+        assert len(marked) == 1 and "s_sleep 2" in marked[0]

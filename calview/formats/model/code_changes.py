@@ -53,3 +53,9 @@ def _essence(row: Row) -> str:
     if row.target is None and not row.refers_to:
         return row.text
     return f"{row.text.rpartition(' ')[0]} {row.refers_to if row.target is None else ''}"
+
+
+def new_words(before: bytes, after: bytes) -> set[int]:
+    """The offsets of the dwords that an edit has written, without those that it has only shifted."""
+    old, new = ([data[at : at + 4] for at in range(0, len(data), 4)] for data in (before, after))
+    return {4 * j for i, j in align(old, new) if j is not None and (i is None or old[i] != new[j])}

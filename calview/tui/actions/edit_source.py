@@ -53,7 +53,7 @@ class SourceEditor(Tool):
             raise CalviewError(f"The editor ended with status {status}, so nothing was changed. {self._kept(draft)}")
         text = read_source(draft.file)
         try:
-            edits = self.workspace.apply(partial(assemble_into, self.document, text, [code]))
+            edits = self.workspace.apply(partial(assemble_into, self.document, text, [code], needs_names=False))
         except CalviewError as error:
             self._drafts[code.path] = draft._replace(line=error.line if isinstance(error, SourceError) else 0)
             again, discard = partial(self.shell.perform, "edit_source"), partial(self._discard, code)

@@ -16,6 +16,7 @@ from calview.tui.state.folding import Row
 from calview.tui.widgets.code_rows import CodeRows, Emphasis
 from calview.tui.widgets.tree_rows import draw_row, edits_on_enter
 from calview.tui.workspace import Workspace
+from calview.tui.state.changed_rows import is_changed
 
 _ROWS_KEPT = 2000
 
@@ -114,7 +115,7 @@ class CodePane(CursorPane):
         is_used = registers is not None and any(view.reading.touches(index, registers))
         is_passed = arrow is not None and self._layout.arrows.passes(arrow, index)
         document, sign = self._workspace.document, ("", "")
-        if document.modified and document.is_changed(row.node):
+        if is_changed(document, row.node):
             sign = (" ●", "changed")
         elif overlays.differences and row.node.path in overlays.differences:
             sign = (" ≠", "accent")

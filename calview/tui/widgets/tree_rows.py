@@ -14,6 +14,7 @@ from calview.gpu.registers import LOADER_PREFIX
 from calview.tui.drawing.text_layout import Line, Piece, cut, cut_start, line_width, spread, width_of
 from calview.tui.state.folding import Row
 from calview.tui.state.overlays import Overlays
+from calview.tui.state.changed_rows import is_changed
 
 _VALUE_COLUMN = 48
 _ROOM_FOR_A_WORD = len("0x00000000 ≠ ●") + 2
@@ -110,7 +111,7 @@ def _is_changed(node: Node, document: Document) -> bool:
         return False
     if node.is_view and node.editable and node.owner is node:
         return _old_text(node, document) is not None
-    return document.is_changed(node)
+    return is_changed(document, node)
 
 
 def _old_text(node: Node, document: Document) -> str | None:
