@@ -1,5 +1,6 @@
 """Bounds that the user sets on the figures of `kernels`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from calview.gpu.processors import find_gpu
 from calview.reports.check.findings import Finding
 from calview.reports.kernels import NAME_WIDTH, SORT_KEYS, KernelRow, Live, Query, rows_under
 from calview.reports.parallel import in_parallel, shares_of
-import re
 
 KEYS = (*(name for name, column in SORT_KEYS.items() if column.is_number), *Live._fields[3:])
 
@@ -48,6 +48,7 @@ class Budget(NamedTuple):
 
     def is_missed_by(self, figure: int) -> bool:
         return figure > self.bound if self.is_maximum else figure < self.bound
+
 
 def budget_missed_by(comparison: str) -> Budget | None:
     """The budget that just those kernels miss which satisfy a comparison such as `vgprs>128` or `occupancy<=4`."""

@@ -101,5 +101,5 @@ def _refuse_strays(lines: list[str], first: int, named: Iterable[str]) -> None:
         if name and name not in named:
             raise SourceError(f"The file has no function {quoted(name)}.{did_you_mean(name, named)}", index + 1)
     for statement in statements_in("\n".join(lines[:first])):
-        if statement.kind != "label":
+        if statement.kind not in ("label", "align"):
             raise SourceError("This stands before the name of any function of the file.", statement.line)

@@ -11,7 +11,7 @@ from calview.formats.model.listing import Code
 from calview.isa import model
 from calview.reports.reading import reading_of
 from calview.reports.reading.base import UNITS, Reading
-from calview.reports.reading.blocks import successors_of
+from calview.reports.reading.blocks import size_of, successors_of
 from calview.scripting.tracking import Tracker
 
 
@@ -112,16 +112,13 @@ def _mix(instructions: list[Instruction]) -> dict[str, int]:
 class Block:
     label: str
     address: int
+    size: int
     successors: list[str]
     loop: str | None
     """The label of its innermost loop's header."""
     depth: int
     reachable: bool
     instructions: list[Instruction] = field(repr=False)
-
-    @property
-    def size(self) -> int:
-        return sum(instruction.size for instruction in self.instructions)
 
     @property
     def mix(self) -> dict[str, int]:
@@ -179,6 +176,7 @@ class Snapshot:
                 Block(
                     label=reading.label(block.first),
                     address=reading.address(block.first),
+                    size=size_of(reading, block),
                     successors=successors_of(reading, block),
                     loop=reading.label(loop.header.first) if loop else None,
                     depth=reading.loops.depth_of(block),

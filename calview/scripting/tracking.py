@@ -5,7 +5,7 @@ from calview.core.document import Document
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.core.walking import counterpart
-from calview.formats.model.listing import Code, InstructionNode
+from calview.formats.model.listing import Code
 from calview.isa.model import Decoded
 
 
@@ -39,9 +39,7 @@ class Tracker:
             if self._moved is not None:
                 shifts = {first: shifts[at] for first, at in self._moved.items() if at in shifts}
             self._moved = shifts
-            )
         self._code, self._last = new, None
-
 
 
 def _shifts(old: list[Decoded], new: list[Decoded], edited: int | None) -> dict[int, int]:

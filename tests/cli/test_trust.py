@@ -219,10 +219,12 @@ def test_a_byte_list_must_be_whole_words(cli):
 
 
 @pytest.mark.parametrize(
-    ("text", "status"), [("s_nop 1 ; s_barrier", 2), ("s_nop 1 // a\ns_barrier", 2), ("s_nop 1 ; why", 0)]
+    ("text", "status", "barriers"),
+    [("s_nop 1 ; s_barrier", 2, 0), ("s_nop 1 // a\ns_barrier", 0, 1), ("s_nop 1 ; why", 0, 0)],
 )
-def test_a_second_instruction_is_not_dropped(cli, text, status):
-    assert cli("set", "demo:hsa", f"saxpy/code/0x0008={text}", "--dry-run").status == status
+def test_a_second_instruction_is_not_dropped(cli, tmp_path, text, status, barriers):
+    assert cli("set", "demo:hsa", f"saxpy/code/0x0008={text}", "-o", tmp_path / "out").status == status
+    assert cli("disasm", tmp_path / "out", "saxpy/code").out.count("s_barrier") == barriers
 
 
 def test_an_option_that_is_given_twice_says_which_counts(cli):
@@ -254,7 +256,10 @@ def take_as_code(cli, command, tmp_path):
 def test_what_is_not_code_is_refused_by_name(cli, tmp_path, command, content, words):
     (tmp_path / "code").write_bytes(content if isinstance(content, bytes) else recipe(content).read_bytes())
     outcome = take_as_code(cli, command, tmp_path)
-    assert outcome.status == 2 and words in outcome.err
+    if (command, words) == ("build", "is text"):
+        assert "Assembled 8 bytes" in outcome.err and "s_endpgm" in cli("disasm", "out").out
+    else:
+        assert outcome.status == 2 and words in outcome.err
 
 
 @pytest.mark.parametrize("command", ["set", "build"])

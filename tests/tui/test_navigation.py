@@ -95,7 +95,7 @@ async def test_an_unnamed_entry_gets_every_clue():
 
 async def test_choosing_the_gpu(image):
     document = calview.open(image)
-    document.set("d_machine", 17)
+    document.set("d_machine", 31)
     async with exploring(document.save()) as user:
         assert "does not settle the GPU" in user.screen and "SQ_PGM" not in user.screen
         await user.type("pevergreen<enter>")

@@ -13,8 +13,7 @@ def is_changed(document: Document, node: Node) -> bool:
     if not document.modified or not document.is_changed(node):
         return False
     row = node.nearest(InstructionNode)
-    written = row and _written_in(document, document.saved, row.listing)
-    if row is None or written is None:
+    if row is None or (written := _written_in(document, document.saved, row.listing)) is None:
         return True
     start = row.offset - row.listing.offset
     return not written.isdisjoint(range(start, start + row.size, 4))

@@ -11,12 +11,12 @@ from calview.isa.model import Registers
 from calview.reports.reading.base import gprs_in_words
 from calview.tui.drawing.canvas import CursorPane
 from calview.tui.drawing.text_layout import Line, Piece, fit
+from calview.tui.state.changed_rows import is_changed
 from calview.tui.state.code_view import CodeView
 from calview.tui.state.folding import Row
 from calview.tui.widgets.code_rows import CodeRows, Emphasis
 from calview.tui.widgets.tree_rows import draw_row, edits_on_enter
 from calview.tui.workspace import Workspace
-from calview.tui.state.changed_rows import is_changed
 
 _ROWS_KEPT = 2000
 

@@ -12,9 +12,9 @@ from calview.formats.model.listing import InstructionNode
 from calview.formats.model.pairs import Pair
 from calview.gpu.registers import LOADER_PREFIX
 from calview.tui.drawing.text_layout import Line, Piece, cut, cut_start, line_width, spread, width_of
+from calview.tui.state.changed_rows import is_changed
 from calview.tui.state.folding import Row
 from calview.tui.state.overlays import Overlays
-from calview.tui.state.changed_rows import is_changed
 
 _VALUE_COLUMN = 48
 _ROOM_FOR_A_WORD = len("0x00000000 ≠ ●") + 2
