@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 from calview.core.bitfields import BitField, Origin, bits
 from calview.core.codecs import Choice
 from calview.core.errors import EditError
+from calview.core.history import Action
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Number
 from calview.formats.code.rows import FieldInstructionNode, PlannedCode, PlannedRow
@@ -65,6 +66,9 @@ class TeraScaleInstructionNode(FieldInstructionNode):
 
     def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
         return self._edits.writes(self._edits.typed(text, is_kept))
+
+    def draft(self, text: str, action: Action = "set") -> Sequence[Write]:
+        return [self._edits.draft_of_insert(self, text)] if action == "insert" else self.encode(text)
 
     def remove(self) -> Sequence[Write]:
         return self._edits.writes(self._edits.editor().remove())

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from calview.core.content import Splice
 from calview.core.errors import SourceError
-from calview.core.node import Write
+from calview.core.node import Node, Write
 from calview.formats.code.rows import differences
 from calview.formats.code.sections import CodeSection
 from calview.formats.code.terascale_counts import raised_counts
@@ -12,6 +13,7 @@ from calview.formats.model.code_object import kernel_of
 from calview.formats.model.listing import Code
 from calview.isa.terascale import TeraScaleInstruction, decode_program
 from calview.isa.terascale.editing.editor import Edited, Editor, read_typed
+from calview.isa.terascale.instructions import FETCH_SIZE, SLOT_SIZE
 from calview.isa.terascale.resources import needs, unmatched
 
 
@@ -54,6 +56,13 @@ class RowEdits:
             except SourceError as error:
                 raise SourceError(error.reason, error.line if "\n" in text else 0, error.column) from None
         return self._last[2]
+
+    def draft_of_insert(self, row: Node, text: str) -> Write:
+        """Only the first new instruction, as if it stood right after the row."""
+        edited = self.typed(text, True)
+        assert edited.start is not None
+        size = FETCH_SIZE if read_typed(self._family, text).statements[0].place == "fetch" else SLOT_SIZE
+        return Write(row, [Splice(row.end, 0, edited.data[edited.start :][:size])], remark="; ".join(edited.remarks))
 
     def writes(self, edited: Edited) -> Sequence[Write]:
         return replace_program(self._code, edited.data, edited.remarks)

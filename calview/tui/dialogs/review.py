@@ -36,7 +36,7 @@ def edit_lines(edits: Sequence[Edit], width: int) -> Iterator[Line]:
             rest = "/".join(effect.path.split("/")[shared_parts(edit.path, effect.path) :])
             yield from _change_lines(rest, f"{effect.old or 'none'} → {effect.new or 'none'}", width, "  ", "dim")
         if edit.remark:
-            yield ((f"  {edit.remark}", "dim"),)
+            yield from paragraph(edit.remark, width, "dim", indent=2)
     if len(edits) > _MOST_LISTED:
         yield ((f"and {len(edits) - _MOST_LISTED:,} more", "dim"),)
 

@@ -73,7 +73,9 @@ def preview_of(node: Node, text: str, *, all_choices: bool, action: Action = "se
         preview.error = "" if preview.choices and text.strip() and parse_integer(text) is None else str(error)
         preview.chosen = 0 if not (preview.error or is_code) else None
         return preview
-    preview.splices = [splice for splice in splices_of(writes) if not splice.growth]
+    # The first is shown beside the prompt, so it should be the node's own.
+    in_place = (splice for splice in splices_of(writes) if not splice.growth)
+    preview.splices = sorted(in_place, key=lambda splice: is_code and splice.offset < node.offset)
     preview.notes = [*filter(None, [decimal_warning(text, node)]), *_notes(node, writes)]
     if is_code and (growth := sum(write.growth for write in writes)):
         # A longer instruction is shown over the bytes that it will push away.
@@ -123,7 +125,7 @@ def _new_bytes(preview: Preview, offset: int, size: int) -> bytes:
 
 
 def _notes(node: Node, writes: Sequence[Write]) -> list[str]:
-    notes = []
+    notes = [f"{write.remark[0].upper()}{write.remark[1:]}." for write in writes if write.remark]
     for write in writes if node.is_view and node.owner is node else ():
         if write.node is not node:
             notes.append(f"Writes {write.node.brief_path}, which is now {write.node.text}.")
