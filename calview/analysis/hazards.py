@@ -1,11 +1,13 @@
 """Pairs of instructions that need wait states between them, which the hardware does not see to by itself.
 
-The figures are those of LLVM's GCNHazardRecognizer.cpp, for gfx6 to gfx9 and CDNA. The tests hold them against it.
+The figures are those of LLVM's GCNHazardRecognizer.cpp, for gfx6 to gfx9, CDNA and gfx1250. The tests hold them against
+it. On gfx1250 a vector instruction runs beside a matrix or a transcendental one, and only others of its kind delay it.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import permutations
 from typing import NamedTuple
 
 from calview.analysis.graph import Block
@@ -13,10 +15,23 @@ from calview.analysis.routine import Routine
 from calview.isa.gcn.decoder import InstructionSet
 from calview.isa.gcn.dialects import Dialect
 from calview.isa.gcn.effects import Behaviour, Effects, effects_reader
-from calview.isa.gcn.register_sets import AGPRS, EXEC, M0, SCALARS, SCC, VCC, VECTORS, RegisterSet, widened
+from calview.isa.gcn.register_sets import (
+    AGPRS,
+    EXEC,
+    M0,
+    SCALARS,
+    SCC,
+    VCC,
+    VECTORS,
+    VGPRS,
+    RegisterSet,
+    count_in,
+    widened,
+)
 
 _NAMED_SCALARS = SCALARS & ~EXEC & ~SCC
 _HARDWARE_REGISTER_BITS = 63
+_LONGEST_NOP = 8
 _UNNAMED = EXEC | (1 << 64) - 1 << VECTORS.bit_length()
 
 
@@ -34,8 +49,10 @@ class Rule(NamedTuple):
     """By table or model. None are needed on any other."""
     is_second_rare: bool = True
     """The search starts from the rarer of the two."""
-    passes: Callable[[Behaviour, Dialect], int] = lambda first, dialect: 0
+    passes: Callable[[Effects, Dialect], int] = lambda first, dialect: 0
     """What the first instruction's own length adds to `states`."""
+    is_convention: bool = False
+    """Only LLVM keeps to it: AMD's hand-written kernels do not."""
 
 
 class Hazard(NamedTuple):
@@ -45,6 +62,13 @@ class Hazard(NamedTuple):
     """Empty where the two meet in a hardware register."""
     needed: int
     present: int
+
+
+def filler_for(dialect: Dialect, states: int) -> str:
+    """The instructions that do nothing for so many wait states."""
+    if dialect.is_gfx125:
+        return "\n".join(["v_nop"] * states)
+    return "\n".join(f"s_nop {min(left, _LONGEST_NOP) - 1}" for left in range(states, 0, -_LONGEST_NOP))
 
 
 def _unit(*units: str) -> Callable[[Behaviour], bool]:
@@ -86,13 +110,18 @@ def _is_store(behaviour: Behaviour) -> bool:
     return behaviour.unit == "vmem" and "_store_" in behaviour.name and not behaviour.name.startswith("image")
 
 
+def _is_transcendental(behaviour: Behaviour) -> bool:
+    """One of 64 bits is worked out by another unit."""
+    return "transcendental" in behaviour.traits and not behaviour.name.endswith("_f64")
+
+
 def _is_plain_valu(behaviour: Behaviour) -> bool:
     return behaviour.unit == "valu" and "transcendental" not in behaviour.traits
 
 
-def _matrix_passes(behaviour: Behaviour, dialect: Dialect) -> int:
+def _matrix_passes(effects: Effects, dialect: Dialect) -> int:
     """With what a processor adds to the two wait states that all need. The fewest, where the format decides."""
-    name = behaviour.name
+    name = effects.behaviour.name
     size = int(re.findall(r"_(\d+)x", name)[0])
     if "f64" in name:
         return {4: 4, 16: 9}[size]
@@ -106,6 +135,29 @@ def _matrix_passes(behaviour: Behaviour, dialect: Dialect) -> int:
     return passes + 1 + (dialect.model == "gfx950" and passes > 2)
 
 
+def _is_coexecuted(behaviour: Behaviour) -> bool:
+    """Matrices of 32-bit and 64-bit numbers are multiplied by the ordinary units."""
+    return behaviour.unit == "matrix" and "x4_f" not in behaviour.name
+
+
+def _overlap(effects: Effects, dialect: Dialect) -> int:
+    """For how many vector instructions, beyond the first, a matrix one is still at work on the quickest stepping."""
+    name = effects.behaviour.name
+    is_narrow = all(count_in(_in_fields(effects, field), VGPRS) == 8 for field in ("SRC0", "SRC1"))
+    if name.startswith("v_wmma_") and name.endswith(("fp8", "bf8", "f8f6f4")) and is_narrow:
+        return 0
+    return (2 if name.startswith("v_swmmac_") else 4) * (2 if "_iu" in name else 1) - 1
+
+
+def _factors(effects: Effects) -> RegisterSet:
+    """With the index of a sparse matrix."""
+    return _in_fields(effects, "SRC0", "SRC1", *(["SRC2"] if "swmmac" in effects.behaviour.name else [])) & VECTORS
+
+
+def _named_vectors(effects: Effects) -> RegisterSet:
+    return widened((effects.reads | effects.writes) & VECTORS)
+
+
 def _since(table: str, states: int) -> dict[str, int]:
     tables = ["gfx6", "gfx7", "gfx8", "gfx9", "cdna2", "cdna3"]
     return dict.fromkeys(tables[tables.index(table) :], states)
@@ -117,6 +169,7 @@ _VALU_TO_VECTOR = Side(_VALU, _writes(VECTORS))
 _VALU_TO_EXEC = Side(_VALU, _writes(EXEC))
 _SALU_TO_M0 = Side(_SALU, _writes(M0))
 _MATRIX_RESULT = Side(_MATRIX, _writes(VECTORS))
+_COEXECUTED = Side(_is_coexecuted, _writes(VECTORS))
 _LANE_ACCESS = _named("v_readlane_", "v_writelane_")
 _CDNA = {"gfx908": 2, "cdna2": 2, "cdna3": 2}
 RULES = (
@@ -150,6 +203,12 @@ RULES = (
         False,
         _matrix_passes,
     ),
+    Rule(_COEXECUTED, Side(_is_plain_valu, _named_vectors), {"gfx125": 1}, False, _overlap),
+    Rule(_COEXECUTED, Side(_is_coexecuted, _factors), {"gfx125": 2}, False, _overlap),
+    *(
+        Rule(Side(_is_transcendental, first), Side(_is_plain_valu, second), {"gfx125": 1}, False, is_convention=True)
+        for first, second in permutations((_writes(VECTORS), _reads(VECTORS)))
+    ),
 )
 
 
@@ -163,17 +222,17 @@ class _Search(NamedTuple):
 
 
 class _Searches(dict[int, list[_Search]]):
-    """By the word of an instruction."""
+    """By the word of an instruction, with its banks."""
 
-    def __init__(self, isa: InstructionSet) -> None:
+    def __init__(self, isa: InstructionSet, is_from_llvm: bool) -> None:
         self._dialect = dialect = isa.dialect
         counts = ((rule, rule.states.get(dialect.model) or rule.states.get(dialect.table)) for rule in RULES)
-        self.rules = [(rule, states) for rule, states in counts if states]
+        self.rules = [(rule, states) for rule, states in counts if states and (is_from_llvm or not rule.is_convention)]
         self._fitting = cache(self._rules_starting_at)
 
     def _rules_starting_at(self, behaviour: Behaviour) -> list[tuple[Rule, int]]:
         return [
-            (rule, states + rule.passes(behaviour, self._dialect))
+            (rule, states)
             for rule, states in self.rules
             if (rule.second if rule.is_second_rare else rule.first).fits(behaviour)
         ]
@@ -183,10 +242,11 @@ class _Searches(dict[int, list[_Search]]):
         for rule, states in self._fitting(effects.behaviour):
             own, other = (rule.second, rule.first) if rule.is_second_rare else (rule.first, rule.second)
             if registers := own.registers(effects):
-                searches.append(_Search(registers, states, rule.is_second_rare, other))
+                needed = states + rule.passes(effects, self._dialect)
+                searches.append(_Search(registers, needed, rule.is_second_rare, other))
         if len(self) > 1 << 18:
             self.clear()
-        self[effects.instruction.word] = searches
+        self[effects.instruction.banked_word] = searches
         return searches
 
 
@@ -195,11 +255,11 @@ _searches_for = cache(_Searches)
 
 def hazards_in(routine: Routine) -> list[Hazard]:
     """For each instruction that comes too soon, the hazard that lacks the most wait states."""
-    searches, worst = _searches_for(routine.isa), dict[int, Hazard]()
+    searches, worst = _searches_for(routine.isa, routine.start.is_from_llvm), dict[int, Hazard]()
     for block in routine.graph.order if searches.rules else ():
         nearby = partial(_nearby, routine, block)
         for index, effects in enumerate(routine.effects[block.first : block.stop], block.first):
-            known = searches.get(effects[0][2])
+            known = searches.get(effects[0].banked_word if effects[0][4] else effects[0][2])
             for search in searches.learn(effects) if known is None else known:
                 for hazard in nearby(index, search):
                     rival = worst.setdefault(hazard.instruction, hazard)
@@ -211,7 +271,7 @@ def hazards_in(routine: Routine) -> list[Hazard]:
 def _nearby(routine: Routine, block: Block, origin: int, search: _Search) -> Iterator[Hazard]:
     """Distances cross the ends of blocks. They do not cross a call, or a word that is no instruction."""
     registers, needed, is_backward, other = search
-    step = -1 if is_backward else 1
+    step, counts_all = -1 if is_backward else 1, not routine.isa.dialect.is_gfx125
     waiting, reached = [(block, origin + step, 0, 0)], dict[Block, int]()
     for block, index, present, scalar_use in waiting:
         while present < needed and block.first <= index < block.stop:
@@ -228,7 +288,10 @@ def _nearby(routine: Routine, block: Block, origin: int, search: _Search) -> Ite
                 present = needed
             elif behaviour.unit == "salu":
                 scalar_use |= effects.reads | effects.writes
-            present += (effects.instruction.word & 15) + 1 if behaviour.name == "s_nop" else 1
+            if counts_all:
+                present += (effects.instruction.word & 15) + 1 if behaviour.name == "s_nop" else 1
+            else:
+                present += needed if _is_coexecuted(behaviour) else behaviour.unit in ("valu", "matrix")
             index += step
         for neighbour in (block.predecessors if is_backward else block.successors) if present < needed else ():
             if present < reached.get(neighbour, needed):

@@ -157,7 +157,8 @@ class Needed:
         registers = self._waits.in_flight[index]
         last = self._effects[block.stop - 1]
         # A long branch has a block of its own, but is a part of the one that it was made from.
-        owners = block.predecessors if last.distance is None and last.behaviour.unit == "branch" else ()
+        is_long = last.behaviour.unit == "branch" and (last.distance is None or last.behaviour.name == "s_add_pc_i64")
+        owners = block.predecessors if is_long else ()
         owners = owners if block.successors and len(block.indices) <= _LONGEST_JUMP else ()
         for some in (*needs.values(), *(part for owner in owners for part in self._at_end(owner).values())):
             registers |= some

@@ -97,7 +97,9 @@ class _Walk:
 
     def read(self, operand: Operand, part: int = 0) -> Value | None:
         if isinstance(operand.value, int):
-            return Value("", _signed(operand.value) >> 32 * part, sites=(self.index,))
+            is_long = not -(1 << 31) <= operand.value < 1 << 32
+            number = _signed(operand.value >> 32 * part) if is_long else _signed(operand.value) >> 32 * part
+            return Value("", number, sites=(self.index,))
         keys = _keys(operand)
         return self.state.get(keys[part]) if part < len(keys) else None
 
@@ -173,8 +175,16 @@ class _Walk:
         return self.add_carry(result, left, right, -1)
 
     def add_whole(self, result: Operand, left: Operand, right: Operand) -> State | None:
-        written = self.add(result, left, right) if self.pointer(left) and isinstance(right.value, int) else None
+        """A literal of one dword is not extended by its sign here."""
+        left, right = (right, left) if isinstance(left.value, int) else (left, right)
+        if not (self.pointer(left) and isinstance(right.value, int) and right.value == _signed(right.value)):
+            return None
+        written = self.add(result, left, right)
         return written and {key: written[_keys(result)[0]]._replace(part=n) for n, key in enumerate(_keys(result))}
+
+    def prefetch(self, *operands: Operand) -> State | None:
+        """It is only a hint, so it does not matter where its address leads."""
+        return {}
 
     def write_lane(self, result: Operand, source: Operand, lane: Operand) -> State | None:
         if not isinstance(lane.value, int):
@@ -224,6 +234,7 @@ _NAMES: dict[_Step, str] = {
     _Walk.add_carry: "s_addc_u32 s_add_co_ci_u32",
     _Walk.subtract_borrow: "s_subb_u32 s_sub_co_ci_u32",
     _Walk.add_whole: "s_add_nc_u64",
+    _Walk.prefetch: "s_prefetch_inst s_prefetch_data",
     _Walk.write_lane: "v_writelane_b32",
     _Walk.read_lane: "v_readlane_b32",
     _Walk.jump: "s_setpc_b64 s_swappc_b64 s_set_pc_i64 s_swap_pc_i64",

@@ -2,6 +2,9 @@
 
 The rules are those of LLVM's SIInsertWaitcnts.cpp. Where the hardware asks for less than LLVM does, so do these, since
 hand-written code relies on it.
+
+On gfx1250, an access whose address is not translated yet may be replayed, and then reads its registers again. xcnt
+counts those. Vector accesses are translated in order, and never at the same time as scalar ones.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,7 +18,8 @@ from calview.isa.gcn.effects import Behaviour, Effects
 from calview.isa.gcn.register_sets import EXEC, VECTORS, RegisterSet
 
 _UNORDERED = ("scalar", "message")
-_NEVER_DRAINED = ("vscnt", "storecnt", "expcnt")
+_NEVER_DRAINED = ("vscnt", "storecnt", "expcnt", "xcnt", "asynccnt", "tensorcnt")
+_KEPT_OVER_A_CALL = ("asynccnt", "tensorcnt")
 _MOST_TOLD_APART = 128
 
 Ages = dict[tuple[int, str], int]
@@ -38,12 +42,17 @@ class _Visit(NamedTuple):
     missing: list[MissingWait]
 
 
+def _only_prepares(effects: Effects) -> bool:
+    return effects.behaviour.unit == "wait" or effects.behaviour.name == "s_set_vgpr_msb"
+
+
 class Waits:
     def __init__(self, routine: Routine, *, is_lenient: bool = False) -> None:
         """`is_lenient` leaves out what is in flight only on paths, or in lanes, that may not matter."""
         self._is_lenient = is_lenient
         self._routine, self._effects = routine, routine.effects
         self._generation = routine.isa.dialect.generation
+        self._has_xcnt = routine.isa.dialect.is_gfx125
         self._drains_at_barriers = routine.isa.dialect.table in ("gfx6", "gfx7", "gfx8", "gfx9")
         self._before: dict[Block, Ages] = {root: {} for root in routine.graph.roots}
         self._crowded: set[Block] = set()
@@ -57,6 +66,9 @@ class Waits:
 
     def missing(self) -> list[MissingWait]:
         found = sorted(missing for visit in self._visits.values() for missing in visit.missing)
+        if not self._routine.start.is_from_llvm:
+            # AMD's hand-written kernels count on there being no page faults.
+            found = [missing for missing in found if missing.counter != "xcnt"]
         if found and not self._is_lenient:
             return Waits(self._routine, is_lenient=True).missing()
         return [*self._missing_at_the_start(), *found]
@@ -64,7 +76,7 @@ class Waits:
     def _missing_at_the_start(self) -> Iterator[MissingWait]:
         start, exits = self._routine.start, self._routine.graph.exits.values()
         if start.is_from_llvm and not start.is_kernel and any(exit.flow == "return" for exit in exits):
-            leading = takewhile(lambda effects: effects.behaviour.unit == "wait", self._effects)
+            leading = takewhile(_only_prepares, self._effects)
             drained = {counter for effects in leading for counter, count in effects.waits if not count}
             lacking = (one for one in counters_at_a_call(self._routine.isa.dialect) if one not in drained)
             yield from (MissingWait(0, None, 0, counter, 0) for counter in islice(lacking, 1))
@@ -76,6 +88,9 @@ class Waits:
         return behaviour.flow == "return" or (behaviour.name == "s_barrier" and self._drains_at_barriers)
 
     def _registers(self, operation: int, counter: str) -> RegisterSet:
+        if counter == "xcnt":
+            # Releases of LLVM disagree on whether an asynchronous transfer holds on to its registers.
+            return 0 if self._effects[operation].behaviour.event == "async" else self._effects[operation].reads
         return self._locked.get(operation, 0) if counter == "expcnt" else self._effects[operation].writes
 
     def _all_registers(self, ages: Ages) -> RegisterSet:
@@ -93,6 +108,9 @@ class Waits:
             for counter, count in waits:
                 self._finish(ages, self._done_at(ages, counter, count), visit.finished.setdefault(index, []))
                 pending = self._all_registers(ages)
+            if self._has_xcnt and ages and (translated := self._translated_at(ages, effects)):
+                self._finish(ages, translated, [])
+                pending = self._all_registers(ages)
             if pending and (pending & (reads | writes) or behaviour.flow == "return"):
                 pending = self._check(ages, index, visit.missing, pending)
             if ages and behaviour.unit in ("wait", "branch") and self._must_drain(behaviour):
@@ -104,7 +122,7 @@ class Waits:
                 pending = self._start(ages, index, effects, pending)
             elif behaviour.flow == "call" or not behaviour.name:
                 # A function waits for everything as it starts, and again before it returns.
-                ages, pending = {}, 0
+                ages, pending = {key: age for key, age in ages.items() if key[1] in _KEPT_OVER_A_CALL}, 0
             elif self._is_lenient and self._is_else(effects):
                 ages = {key: age for key, age in ages.items() if not self._registers(*key) & VECTORS}
                 pending = self._all_registers(ages)
@@ -122,10 +140,30 @@ class Waits:
     def _done_at(self, ages: Ages, counter: str, count: int) -> list[tuple[int, str]]:
         return [key for key, age in ages.items() if age >= count and key[1] == counter]
 
+    def _translated_at(self, ages: Ages, effects: Effects) -> list[tuple[int, str]]:
+        """The accesses that can no longer be replayed once this instruction starts, though it is no s_wait_xcnt."""
+        behaviour = effects.behaviour
+        if "drains-xcnt" in behaviour.traits:
+            return self._done_at(ages, "xcnt", 0)
+        if behaviour.unit in ("smem", "vmem"):
+            waiting = self._done_at(ages, "xcnt", 0)
+            if others := [key for key in waiting if self._effects[key[0]].behaviour.unit != behaviour.unit]:
+                return others
+            overwritten = [ages[key] for key in waiting if self._registers(*key) & effects.writes]
+            return self._done_at(ages, "xcnt", min(overwritten)) if overwritten and behaviour.unit == "vmem" else []
+        loads = dict(effects.waits).get("loadcnt") if effects.waits else None
+        if loads is None or self._done_at(ages, "storecnt", 0):
+            return []
+        return [key for key in self._done_at(ages, "xcnt", loads) if self._effects[key[0]].behaviour.unit == "vmem"]
+
     def _finish(self, ages: Ages, keys: list[tuple[int, str]], finished: list[int]) -> None:
         for key in keys:
-            del ages[key]
+            ages.pop(key, None)
             finished.append(key[0])
+            # What has finished was translated, and so was every vector access before it.
+            if self._has_xcnt and (age := ages.pop((key[0], "xcnt"), None)) is not None:
+                for earlier in self._done_at(ages, "xcnt", age + 1):
+                    del ages[earlier]
 
     def _start(self, ages: Ages, index: int, effects: Effects, pending: RegisterSet) -> RegisterSet:
         behaviour, counters = effects.behaviour, effects.behaviour.counters
@@ -145,7 +183,7 @@ class Waits:
                     self._finish(ages, overtaken, [])
                     pending = self._all_registers(ages)
             # A flat access raises the counter of LDS too. Code that knows its address to be global ignores that.
-            if counter == counters[0] or "flat" not in behaviour.traits:
+            if counter in (counters[0], "xcnt") or "flat" not in behaviour.traits:
                 ages[index, counter] = 0
                 pending |= self._registers(index, counter)
         return pending
@@ -166,7 +204,7 @@ class Waits:
     def _clash(self, operation: int, counter: str, index: int) -> RegisterSet:
         first, second = self._effects[operation], self._effects[index]
         registers, event = self._registers(operation, counter), first.behaviour.event
-        if counter == "expcnt" and event != "parameter":
+        if counter == "xcnt" or (counter == "expcnt" and event != "parameter"):
             return registers & second.writes
         if second.behaviour.flow == "return" and not self._routine.start.is_kernel:
             return registers
@@ -187,9 +225,9 @@ class Waits:
         return new != old
 
     def _thinned(self, ages: Ages) -> Ages:
-        """One operation for each set of registers. A long row of conditional stores would else all stay in flight."""
+        """The newest operation for each set of registers. A long row of conditional stores would else all stay."""
         kept: dict[tuple[RegisterSet, str], tuple[int, int]] = {}
-        for (operation, counter), age in sorted(ages.items()):
-            first, least = kept.get(key := (self._registers(operation, counter), counter), (operation, age))
-            kept[key] = first, min(least, age)
-        return {(operation, counter): age for (_, counter), (operation, age) in kept.items()}
+        for (operation, counter), age in ages.items():
+            key = self._registers(operation, counter), counter
+            kept[key] = min((age, operation), kept.get(key, (age, operation)))
+        return {(operation, counter): age for (_, counter), (age, operation) in kept.items()}

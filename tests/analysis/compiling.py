@@ -13,6 +13,7 @@ from tests.support import run
 
 SOURCE = Path(__file__).with_name("kernels.cl")
 GPUS = ["gfx700", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1200"]
+GPUS += ["gfx1250"]
 SHORT_REACH = "-amdgpu-s-branch-bits=5"
 """Makes nearly every branch a long one."""
 _FOLDER = tempfile.TemporaryDirectory()

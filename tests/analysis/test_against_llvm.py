@@ -23,7 +23,7 @@ from tests.analysis.compiling import (
 )
 from tests.support import run
 
-VARIANTS = [(gpu,) for gpu in GPUS] + [("gfx900", SHORT_REACH), ("gfx1200", SHORT_REACH)]
+VARIANTS = [(gpu,) for gpu in GPUS] + [(gpu, SHORT_REACH) for gpu in ("gfx900", "gfx1200", "gfx1250")]
 variants = pytest.mark.parametrize("variant", VARIANTS, ids=" ".join)
 
 
@@ -107,7 +107,7 @@ def without_line(lines, index):
     return "\n".join([*lines[:index], *lines[index + 1 :], ""])
 
 
-@pytest.mark.parametrize("gpu", ["gfx803", "gfx942", "gfx1030", "gfx1200"])
+@pytest.mark.parametrize("gpu", ["gfx803", "gfx942", "gfx1030", "gfx1200", "gfx1250"])
 def test_deleted_waits_are_found(gpu):
     """Those that LLVM puts back."""
     mir = re.sub(r".*scavengeFI.*\n", "", llc(gpu, "-stop-after=si-insert-waitcnts"))

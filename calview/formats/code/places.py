@@ -12,7 +12,9 @@ from calview.formats.elf.sections import SectionNode
 
 LOW_HALVES = (constants.R_AMDGPU_REL32_LO, constants.R_AMDGPU_GOTPCREL32_LO)
 HIGH_HALVES = (constants.R_AMDGPU_REL32_HI, constants.R_AMDGPU_GOTPCREL32_HI)
-_THROUGH_THE_GOT = (constants.R_AMDGPU_GOTPCREL32_LO, constants.R_AMDGPU_GOTPCREL32_HI)
+WHOLES = (constants.R_AMDGPU_REL64, constants.R_AMDGPU_GOTPCREL)
+"""They fill the 64-bit literals of gfx1250."""
+_THROUGH_THE_GOT = (constants.R_AMDGPU_GOTPCREL32_LO, constants.R_AMDGPU_GOTPCREL32_HI, constants.R_AMDGPU_GOTPCREL)
 FAR = 1 << 29
 """No real distance within a code object is as long."""
 # Symbols of other sections are given places out here, far from any code and from each other.
@@ -105,7 +107,7 @@ class Linked:
             return (min(max(distance // 4 - 1, -0x8000), 0x7FFF) & 0xFFFF).to_bytes(2, "little")
         if relocation.type in LOW_HALVES + HIGH_HALVES:
             return (distance >> 32 * (relocation.type in HIGH_HALVES) & 0xFFFFFFFF).to_bytes(4, "little")
-        return b""
+        return distance.to_bytes(9, "little", signed=True)[:8] if relocation.type in WHOLES else b""
 
     def target_of(self, relocation: Relocation) -> Place:
         assert self._section is not None
