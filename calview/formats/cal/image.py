@@ -70,13 +70,18 @@ class CalImage(CodeObject, KernelPart, ElfFile):
         return next(filter(None, [*known_gpus(), container_gpu_of(self), *weaker]), None)
 
     @property
+    def doubt(self) -> str:
+        if not self.programs or settings_of(self).gpu or self.tables.known_gpus() or container_gpu_of(self):
+            return ""
+        return next(filter(None, (doubt_about(encoding.entry.d_machine) for encoding in self.programs)), "")
+
+    @property
+    def gpu_label(self) -> str:
+        return f"{super().gpu_label}, inferred" if self.doubt else super().gpu_label
+
+    @property
     def notice(self) -> str:
-        if not self.programs:
-            return super().notice
-        is_named = settings_of(self).gpu or self.tables.known_gpus() or container_gpu_of(self)
-        doubts = () if is_named else (doubt_about(encoding.entry.d_machine) for encoding in self.programs)
-        doubt = next(filter(None, doubts), "")
-        return f"{doubt} If that is not the GPU, {CHOOSE_A_GPU}." if doubt else super().notice
+        return f"{self.doubt} If that is not the GPU, {CHOOSE_A_GPU}." if self.doubt else super().notice
 
     @property
     def targets(self) -> Sequence[Target]:

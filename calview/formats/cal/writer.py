@@ -1,7 +1,8 @@
-"""Laying out a whole CAL image, byte for byte as AMD's drivers do."""
+"""Laying out a whole CAL image, byte for byte as AMD's drivers do, or as Multi2Sim's compiler does."""
 
 import struct
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from construct import Array, Bytes, GreedyRange, Int32ul, Rebuild, Struct, len_, this
@@ -13,8 +14,10 @@ from calview.formats.elf.layout import layout_for
 _LAYOUT = layout_for(False, False, EM_CAL_IMAGE)
 _HEADER = {"EI_CLASS": 1, "EI_DATA": 1, "EI_VERSION": 1, "EI_OSABI": 100, "EI_ABIVERSION": 1}
 _NOTE_ORDER = tuple(map(NoteType, (2, 3, 16, 4, 5, 6, 7, 8, 9, 10, 11, 13, 12, 1, 14, 15, 17)))
-_SECTION_NAMES = b"\0.shstrtab\0.text\0.data\0.symtab\0.strtab\0\0"
+_SECTION_NAMES = b"\0.shstrtab\0.text\0.data\0.symtab\0.strtab\0"
 _SECTIONS_PER_ENCODING = 4
+_AMD_ORDER = ("headers", "dictionary", "names", "sections", "bodies")
+_MULTI2C_ORDER = ("headers", "names", "dictionary", "bodies", "sections")
 _OWNER = OWNERS[0].encode() + b"\0"
 
 
@@ -55,21 +58,27 @@ def unpack_words(data: bytes) -> list[int]:
     return list(struct.unpack_from(f"<{len(data) // 4}I", data))
 
 
-def write_image(encodings: Sequence[EncodingParts]) -> bytes:
+def write_image(encodings: Sequence[EncodingParts], *, as_amd: bool = True) -> bytes:
+    """AMD ends each string table with a second NUL. Multi2C does not, and puts the section headers last."""
     count = len(encodings)
-    dictionary_at = _LAYOUT.header.size + (1 + 2 * count) * _LAYOUT.segment.size
-    names_at = dictionary_at + count * DICTIONARY_ENTRY.size
-    sections_at = names_at + len(_SECTION_NAMES)
-    offset = sections_at + (2 + _SECTIONS_PER_ENCODING * count) * _LAYOUT.section.size
+    names = _SECTION_NAMES + b"\0" if as_amd else _SECTION_NAMES
+    sizes = {
+        "headers": _LAYOUT.header.size + (1 + 2 * count) * _LAYOUT.segment.size,
+        "dictionary": count * DICTIONARY_ENTRY.size,
+        "names": len(names),
+        "sections": (2 + _SECTIONS_PER_ENCODING * count) * _LAYOUT.section.size,
+    }
+    order = _AMD_ORDER if as_amd else _MULTI2C_ORDER
+    starts = dict(zip(order, accumulate((sizes.get(part, 0) for part in order), initial=0), strict=False))
 
-    segments = [_segment(PT_ENCODING_DICTIONARY, dictionary_at, names_at - dictionary_at)]
-    sections = [_LAYOUT.section.build(), _section(".shstrtab", constants.SHT_STRTAB, names_at, _SECTION_NAMES)]
-    dictionary, bodies = [], []
+    segments = [_segment(PT_ENCODING_DICTIONARY, starts["dictionary"], sizes["dictionary"])]
+    sections = [_LAYOUT.section.build(), _section(".shstrtab", constants.SHT_STRTAB, starts["names"], names)]
+    dictionary, bodies, offset = [], [], starts["bodies"]
     for encoding in encodings:
         notes = _NOTES.build(
             {"type": kind, "owner": _OWNER, "words": encoding.notes.get(kind, ())} for kind in _NOTE_ORDER
         )
-        headers, loaded = _sections(encoding, offset + len(notes), len(sections))
+        headers, loaded = _sections(encoding, offset + len(notes), len(sections), as_amd)
         segments.append(_segment(constants.PT_NOTE, offset, len(notes)))
         segments.append(_segment(constants.PT_LOAD, offset + len(notes), len(loaded), p_memsz=len(loaded)))
         sections += headers
@@ -78,11 +87,12 @@ def write_image(encodings: Sequence[EncodingParts]) -> bytes:
             DICTIONARY_ENTRY.build(d_machine=encoding.machine, d_type=encoding.stage, d_offset=offset, d_size=len(body))
         )
         offset += len(body)
-    header = _header(len(segments), sections_at, len(sections))
-    return b"".join([header, *segments, *dictionary, _SECTION_NAMES, *sections, *bodies])
+    header = _header(len(segments), starts["sections"] if as_amd else offset, len(sections), int(as_amd))
+    parts = {"headers": [header, *segments], "dictionary": dictionary, "names": [names], "sections": sections}
+    return b"".join(piece for part in order for piece in parts.get(part, bodies))
 
 
-def _header(segment_count: int, sections_at: int, section_count: int) -> bytes:
+def _header(segment_count: int, sections_at: int, section_count: int, flags: int) -> bytes:
     return _LAYOUT.header.build(
         EI_MAG=b"\x7fELF",
         **_HEADER,
@@ -91,7 +101,7 @@ def _header(segment_count: int, sections_at: int, section_count: int) -> bytes:
         e_version=1,
         e_phoff=_LAYOUT.header.size,
         e_shoff=sections_at,
-        e_flags=1,
+        e_flags=flags,
         e_ehsize=_LAYOUT.header.size,
         e_phentsize=_LAYOUT.segment.size,
         e_phnum=segment_count,
@@ -110,20 +120,25 @@ def _section(name: str, kind: int, offset: int, data: bytes, **more: int) -> byt
     return _LAYOUT.section.build(sh_name=name_at, sh_type=kind, sh_offset=offset, sh_size=len(data), **more)
 
 
-def _sections(encoding: EncodingParts, offset: int, first_index: int) -> tuple[list[bytes], bytes]:
+def _sections(encoding: EncodingParts, offset: int, first_index: int, as_amd: bool) -> tuple[list[bytes], bytes]:
     """The headers of an encoding's four sections, and their contents."""
-    symbols, strings = _symbol_table(encoding.symbols)
-    table_fields = {"sh_link": first_index + 3, "sh_info": 1, "sh_entsize": _LAYOUT.symbol.size}
+    symbols, strings = _symbol_table(encoding.symbols if as_amd else sorted(encoding.symbols, key=_uavs_first))
+    table_fields = {"sh_link": first_index + 3, "sh_info": int(as_amd), "sh_entsize": _LAYOUT.symbol.size}
     headers, loaded = [], b""
     for name, kind, data, more in (
         (".text", constants.SHT_PROGBITS, encoding.code, {}),
-        (".data", constants.SHT_PROGBITS, encoding.constants, {"sh_entsize": len(encoding.constants)}),
+        (".data", constants.SHT_PROGBITS, encoding.constants, {"sh_entsize": len(encoding.constants) if as_amd else 0}),
         (".symtab", constants.SHT_SYMTAB, symbols, table_fields),
-        (".strtab", constants.SHT_STRTAB, strings, {}),
+        (".strtab", constants.SHT_STRTAB, strings + b"\0" if as_amd else strings, {}),
     ):
         headers.append(_section(name, kind, offset + len(loaded), data, **more))
         loaded += data
     return headers, loaded
+
+
+def _uavs_first(symbol: NoteSymbol) -> tuple[int, int, str]:
+    """And those of one kind by their numbers."""
+    return -symbol.note, len(symbol.name), symbol.name
 
 
 def _symbol_table(symbols: Iterable[NoteSymbol]) -> tuple[bytes, bytes]:
@@ -131,4 +146,4 @@ def _symbol_table(symbols: Iterable[NoteSymbol]) -> tuple[bytes, bytes]:
     for name, note, entry in symbols:
         table += _LAYOUT.symbol.build(st_name=len(strings), st_value=entry, st_shndx=note)
         strings += name.encode() + b"\0"
-    return table, strings + b"\0"
+    return table, strings

@@ -18,7 +18,7 @@ from calview.core.schema import (
 from calview.formats.cal.layout import STAGES, NoteType
 from calview.formats.cal.spec import resources
 from calview.formats.cal.spec.code import Assembled
-from calview.formats.cal.spec.keys import GPU, HEX_WORD, STAGE, VERSION, WORDS_VERSION, model_for, spec_schema
+from calview.formats.cal.spec.keys import AS_AMD, GPU, HEX_WORD, STAGE, VERSION, WORDS_VERSION, model_for, spec_schema
 from calview.formats.cal.spec.model import COUNTS, Model
 from calview.formats.cal.writer import EncodingParts, write_image
 from calview.gpu.cal_machines import d_machine_of, doubt_about, il_machine_of
@@ -127,7 +127,7 @@ class Spec:
             inherited = {name: spec[name] for name in (*resources.SHARED_KEYS, "stage") if il.get(name) is None}
             machine = self._machine(il, ("il",), il_machine_of(self._gpu) if self._gpu else None)
             encodings.insert(0, _encoding(il | inherited, machine))
-        return write_image(encodings)
+        return write_image(encodings, as_amd=spec["elf_layout"] == AS_AMD)
 
     def _machine(self, table: Values, path: tuple[str, ...], known: int | None) -> int:
         if table["machine"] is not None:

@@ -14,7 +14,7 @@ from calview.formats.cal.kernel import CalKernel
 from calview.formats.cal.layout import NoteType
 from calview.formats.cal.spec import resources
 from calview.formats.cal.spec.building import PairList, Spec
-from calview.formats.cal.spec.keys import WORDS_VERSION, model_for, spec_schema
+from calview.formats.cal.spec.keys import AS_MULTI2C, WORDS_VERSION, model_for, spec_schema
 from calview.formats.cal.spec.model import Model, Pairs, keys_by_name
 from calview.formats.cal.spec.sources import with_source
 from calview.formats.cal.writer import unpack_words
@@ -95,9 +95,14 @@ def _describe_program(encoding: Encoding, as_source: bool) -> Description:
     if il and il.path != encoding.path:
         values["il"] = _il_contents(il, values)
 
-    table = _table(values, read_pairs(encoding.proginfo.payload) if encoding.proginfo else [])
+    pairs = read_pairs(encoding.proginfo.payload) if encoding.proginfo else []
+    table = _table(values, pairs)
     spec = Spec(table)
     is_exact = spec.image() == encoding.image.data
+    if not is_exact and as_source:
+        rearranged = _table(values | {"elf_layout": AS_MULTI2C}, pairs)
+        if is_exact := Spec(rearranged).image() == encoding.image.data:
+            table = rearranged
     return Description(with_source(table, spec.needs(), encoding, il) if as_source else table, is_exact)
 
 

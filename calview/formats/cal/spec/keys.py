@@ -28,6 +28,8 @@ VERSION, WORDS_VERSION = 2, 1
 """Version 2 came with source text. A spec whose code is words is still written as version 1, for older readers."""
 HEX_WORD = Integer(is_hex=True)
 STAGE = Key(OneOf(STAGES, is_open=True))
+AS_AMD, AS_MULTI2C = 0, 1
+"""Whose arrangement of the ELF file is followed."""
 _LAST_GCN_GENERATION = 8
 
 
@@ -87,6 +89,7 @@ def spec_schema(gpu: Gpu | None, model: Model | None, folder: Path = Path(), tab
     keys = {"version": Key(WORD), "gpu": GPU, "machine": Key(WORD, None), "stage": STAGE, **own}
     keys |= {name: key for name, key in SHARED_KEYS.items() if name not in own}
     keys |= {"uav_mask": UAV_NUMBERS, **scratch_note, **CONSTANT_KEYS}
+    keys["elf_layout"] = Key(OneOf({AS_AMD: "amd", AS_MULTI2C: "multi2c"}), AS_AMD)
     if model is None:
         keys["pairs"] = Key(ListOf(ListOf(HEX_WORD, 2, 2)))
     keys |= {"code": code, "override": Key(ANY_TABLE, {}), "il": Key(TableOf(il, where="of [il]"), None)}

@@ -78,7 +78,7 @@ def test_build_says_what_is_inferred(cli, tmp_path, name, stage, said):
 
 def test_a_bare_image_says_that_its_gpu_is_inferred():
     document = built(spec_for("cayman"), il=IL)
-    assert "19 is inferred" in notice_of(document)
+    assert "19 is inferred" in notice_of(document) and "Cayman, inferred" in document.root.traits()
     assert [one.is_il for one in encodings(document)] == [True, False]
     assert not notice_of(open_data(document.root.data, gpu=find_gpu("barts")))
 

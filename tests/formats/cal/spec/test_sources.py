@@ -6,7 +6,7 @@ import pytest
 
 import calview
 from calview import CalviewError, LoaderKey
-from tests.formats.cal.images import AMD_FILES, built, encodings, images_by_pyelftools, programs_by_pyelftools
+from tests.formats.cal.images import ALL_FILES, built, encodings, images_by_pyelftools, programs_by_pyelftools
 from tests.isa.cal_samples import words
 from tests.support import ROOT, corpus_file, corpus_files, run
 
@@ -24,8 +24,8 @@ def test_the_version_2_sample_builds_what_it_says():
     assert (dict(pairs)[LoaderKey.SI_NUM_VGPRS], dict(pairs)[LoaderKey.SI_NUM_SGPRS]) == (7, 9)
 
 
-@pytest.mark.parametrize("path", AMD_FILES)
-def test_each_image_of_amds_comes_back_through_source_text(path):
+@pytest.mark.parametrize("path", ALL_FILES)
+def test_each_real_image_comes_back_through_source_text(path):
     document = calview.open(path)
     programs = [one for one in encodings(document) if not one.is_il]
     for program, image in zip(programs, images_by_pyelftools(path.read_bytes()), strict=True):
