@@ -12,7 +12,7 @@ from calview.isa.gcn.forms import Form
 from calview.isa.gcn.mnemonics import completions, rows_named, signature
 from calview.isa.gcn.syntax.expressions import evaluate
 from calview.isa.gcn.syntax.immediates import branch_text
-from calview.isa.gcn.tokens import DUAL, PLAIN, column_of, split_statement, without_comments
+from calview.isa.gcn.tokens import DUAL, PLAIN, column_of, split_statement, without_banks, without_comments
 from calview.isa.gcn.writer import FormWriter, Labels, RefusalError
 
 __all__ = ["NOP", "NOP_BYTES", "Labels", "branch_text", "completions", "encode", "signature"]
@@ -40,7 +40,7 @@ def encode(isa: InstructionSet, text: str, like: GcnInstruction | None = None, l
 
 @lru_cache(maxsize=1 << 16)
 def _encode_alone(isa: InstructionSet, text: str) -> bytes:
-    return _encode_plain(isa, text) or _encode(isa, text, None, _no_labels)
+    return _encode_plain(isa, without_banks(text)) or _encode(isa, text, None, _no_labels)
 
 
 def _encode(isa: InstructionSet, text: str, like: GcnInstruction | None, labels: Labels) -> bytes:

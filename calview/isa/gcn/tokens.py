@@ -26,6 +26,7 @@ PLAIN = re.compile(rf"(\w++)(?: ({_OPERAND}(?:, {_OPERAND})*+)((?: [-\w:\[\],]++
 """A mnemonic, operands and modifiers as LLVM prints them: no comment, no expression, no unusual spaces."""
 _MNEMONIC = re.compile(r"[\s,]*+([^\s,]*+)[\s,]*+")
 _BLOCK_COMMENT = re.compile(r"/\*.*?\*/")
+_BANK_COMMENT = re.compile(r" /\*v[\d\[\]:.lh]++\*/")
 _NEEDS_CLEANING = re.compile(r"[^ -.0-:<-~]")
 _HEXADECIMAL_WORDS = re.compile(r"[\s,0-9a-fA-Fx]+")
 
@@ -44,6 +45,10 @@ def column_of(text: str, index: int) -> int:
     starts = [head.start(1), *(token.end() - len(token[0].lstrip()) for token in _TOKEN.finditer(text, head.end()))]
     return 1 + (starts[index] if index < len(starts) else len(text.rstrip()))
 
+
+def without_banks(text: str) -> str:
+    """As an instruction reads alone, without the whole numbers of VGPRs that a listing of gfx1250 adds."""
+    return _BANK_COMMENT.sub("", text) if "/*" in text else text
 
 def without_comments(text: str, mnemonics: Container[str]) -> str:
     """With spaces for comments and line ends, so that columns stay what they were."""
