@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from calview.cli import options
@@ -10,9 +11,8 @@ from calview.cli.destination import Destination, add_destination
 from calview.cli.output import remark
 from calview.cli.warnings import finish_edits
 from calview.core.document import Document
-from calview.core.errors import CalviewError, EditError
+from calview.core.errors import CalviewError, EditError, SelectorError
 from calview.core.history import Edit
-from calview.core.selectors import resolve
 from calview.core.text import shorten
 from calview.reports.pasted import decimal_warning
 from calview.reports.replacing import replacement_for
@@ -86,12 +86,15 @@ def _make_edits(document: Document, arguments: Namespace) -> Iterator[Edit]:
     """argparse sorts the edits by kind, so their order is read off the command line again."""
     waiting = {flag: deque(getattr(arguments, flag[2:])) for flag in ("--insert", "--remove", "--replace", "--asm")}
     assignments, every = deque(arguments.assignments), arguments.all
-    words = iter(arguments.words)
+    words, pending = iter(arguments.words), list[tuple[str, str]]()
     for word in words:
         flag = word.partition("=")[0]
         if flag in (*waiting, "--expect") and word == flag:
             for _ in range(1 if flag in ("--remove", "--expect") else 2):
                 next(words, None)
+        if flag in waiting:
+            yield from _assign(document, pending, every)
+            pending = []
         if flag == "--insert":
             selector, entry = waiting[flag].popleft()
             yield from document.insert(selector, entry, all=every)
@@ -107,11 +110,19 @@ def _make_edits(document: Document, arguments: Namespace) -> Iterator[Edit]:
             selector, path = waiting[flag].popleft()
             yield from document.set(selector, replacement_for(document.select(selector)[0], Path(path)), all=every)
         elif assignments and word == assignments[0]:
-            selector, value = _split(assignments.popleft())
-            root, edits = document.root, document.set(selector, value, all=every)
-            if value.strip().isdigit() and (node := resolve(root, edits[0].path)):
-                _warn(decimal_warning(value, node.owner))
-            yield from edits
+            pending.append(_split(assignments.popleft()))
+    yield from _assign(document, pending, every)
+
+
+def _assign(document: Document, assignments: list[tuple[str, str]], every: bool) -> list[Edit]:
+    warnings = []
+    for selector, value in assignments:
+        with suppress(SelectorError):
+            warnings += [decimal_warning(value, document.select(selector)[0].owner)] if decimal_warning(value) else []
+    edits = document.set_many(assignments, all=every)
+    for warning in warnings:
+        _warn(warning)
+    return edits
 
 
 def _warn(message: str) -> None:

@@ -1,8 +1,8 @@
 """A file and its edits."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from calview.core import saving, selectors
@@ -12,6 +12,7 @@ from calview.core.context import Context
 from calview.core.differences import Differences
 from calview.core.errors import CalviewError, EditError, SaveError, SelectorError
 from calview.core.history import Action, Edit, Effect, History, Step
+from calview.core.independence import Plan, are_apart, are_fulfilled
 from calview.core.node import Node, Source, Write
 from calview.core.numbers import Number
 from calview.core.ownership import source_of
@@ -23,6 +24,9 @@ from calview.core.walking import counterpart, follow, trail_to
 
 Target = str | int | Node
 """A selector, a key, or a node of this document."""
+Assignments = Sequence[tuple[Target, Value]]
+# So few are quick enough, and each is then described by what it did alone.
+_MOST_SET_IN_TURN = 8
 
 
 def _selector(target: str | int) -> str:
@@ -127,6 +131,40 @@ class Document:
         given = bytes(value) if isinstance(value, bytearray | memoryview) else value
         return self._edit("set", self._targets(target, all), lambda node: node.owner.spell(given))
 
+    def set_many(self, assignments: Iterable[tuple[Target, Value]], *, all: bool = False) -> list[Edit]:
+        """`set` for each in turn, as one step. The file is decoded once for edits that do not affect one another."""
+        with self.transaction():
+            return self._set_in_halves(list(assignments), all)
+
+    def _set_in_halves(self, assignments: Assignments, every: bool) -> list[Edit]:
+        """An edit that fails, or that depends on another, ends up being made by itself."""
+        if len(assignments) <= _MOST_SET_IN_TURN:
+            return [edit for target, value in assignments for edit in self.set(target, value, all=every)]
+        with suppress(CalviewError), self.transaction():
+            return self._set_at_once(assignments, every)
+        half = len(assignments) // 2
+        return self._set_in_halves(assignments[:half], every) + self._set_in_halves(assignments[half:], every)
+
+    def _set_at_once(self, assignments: Assignments, every: bool) -> list[Edit]:
+        """The result is kept only if each edit, asked for again, finds the same node and has nothing left to do."""
+        plans = self._plans_for(assignments, every)
+        if are_apart(plans):
+            edits = self._carry_out("set", plans)
+            if are_fulfilled(plans, self._plans_for(assignments, every)):
+                return edits
+        raise EditError("The edits depend on one another.")
+
+    def _plans_for(self, assignments: Assignments, every: bool) -> list[Plan]:
+        plans = []
+        for target, value in assignments:
+            for node in self._targets(target, every):
+                # A search forgets what it has decoded. This keeps the way to the node for the next one.
+                kept = selectors.resolve(self.root, node.path) or node
+                plans.append(Plan(kept, text := kept.owner.spell(value), kept.encode(text)))
+                if any(write.is_sole for write in plans[-1].writes):
+                    raise EditError("This edit must be made by itself.")
+        return plans
+
     def insert(self, target: Target, entry: str, *, all: bool = False) -> list[Edit]:
         """Add code after an instruction, or `KEY=VALUE` after a pair or a metadata entry or last in a note or a map."""
         return self._edit("insert", self._targets(target, all), lambda _: entry)
@@ -146,14 +184,17 @@ class Document:
         for node in nodes:
             with _blaming(node.path if len(nodes) > 1 else node.label):
                 text = text_for(node)
-                plans.append((node, text, writes := _writes_for(action, node, text)))
+                plans.append(Plan(node, text, writes := _writes_for(action, node, text)))
             if len(nodes) > 1 and any(write.is_sole for write in writes):
                 return self._edit_in_turn(action, nodes, text_for)
+        return self._carry_out(action, plans)
+
+    def _carry_out(self, action: Action, plans: Sequence[Plan]) -> list[Edit]:
         with self.transaction() as edits:
             content = self.content.spliced(settle(write for _, _, writes in plans for write in writes))
             if content is not self.content:
                 self._become(content)
-            made = [self._with_sequels(self._describe(action, *plan), plan[0], plan[2], edits) for plan in plans]
+            made = [self._with_sequels(self._describe(action, *plan), plan.node, plan.writes, edits) for plan in plans]
             edits += made
         return made
 

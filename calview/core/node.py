@@ -232,6 +232,13 @@ class Node:
         """False only if no name or text below this node contains the lower-case `word`. Links do not count."""
         return True
 
+    def may_lead_to(self, name: str, *, is_whole: bool) -> bool:
+        """False only if no node below, or linked from there, has the lower-case `name` as a name or as a part of one.
+
+        It spares the decoding of a large part of a file, and is asked only once for each selector.
+        """
+        return True
+
     def may_contain(self, kind: type["Node"]) -> bool:
         """False only if no node of that kind lies below this one."""
         return True
@@ -252,6 +259,10 @@ class Node:
         if self._children is None:
             self._children = self.load_children()
         return self._children
+
+    @property
+    def is_decoded(self) -> bool:
+        return self._children is not None
 
     def load_children(self) -> Sequence["Node"]:
         nodes = self.arrange(list(attempt(self, self.decode)))
@@ -277,6 +288,16 @@ class Node:
     def _child_indices(self) -> dict[tuple[str, int], int]:
         return {(child.name, child.ordinal): child.index for child in self.children}
 
+    @cached_property
+    def positions_by_name(self) -> dict[str | int | None, list[int]]:
+        """Of the children, by each name and alias in lower case, and by key."""
+        positions: dict[str | int | None, list[int]] = {}
+        for position, child in enumerate(self.children):
+            for name in (*map(str.lower, (child.name, *child.aliases)), child.key):
+                if name is not None:
+                    positions.setdefault(name, []).append(position)
+        return positions
+
     def child_at(self, offset: int) -> "Node | None":
         """The child that owns a byte."""
         for node in self.children:
@@ -287,7 +308,7 @@ class Node:
     @contextmanager
     def visit(self) -> Iterator[Sequence["Node"]]:
         """The children, which are not kept afterwards: a walk over a gigabyte must not hold it all."""
-        was_loaded = self._children is not None
+        was_loaded = self.is_decoded
         yield self.children
         if not was_loaded:
             self._children = None

@@ -2,8 +2,10 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import chain, count, islice, zip_longest
 
 from calview.core.codecs import parse_integer
 from calview.core.errors import SelectorError
@@ -18,6 +20,7 @@ MADE_UP_LABEL = "label_"
 """How the name of a branch target starts, where the file has no symbol for it."""
 _BYTE_RANGE = re.compile(r"@(\w+)(?::(\w+))?")
 _MOST_LISTED = 12
+_LONG_LIST = 64
 _LARGE_PART = 16 << 10
 _MOST_SUGGESTED_FROM = 20_000
 
@@ -36,6 +39,20 @@ class Part:
         self._key = int(self._folded, 16) if _KEY.fullmatch(self._folded) else None
         self.clue = "" if self._key is not None or self._folded.isdigit() else max(pieces, key=len).lower()
         """Text that the name of every match contains."""
+        self._ruled_out: dict[str, bool] = {}
+
+    def is_ruled_out_by(self, node: Node) -> bool:
+        """Whether nothing that `node` leads to can match. A search comes by several times, with new nodes each time."""
+        if not self.clue or type(node).may_lead_to is Node.may_lead_to or node.is_decoded:
+            return False
+        if (path := node.path) not in self._ruled_out:
+            self._ruled_out[path] = not node.may_lead_to(self.clue, is_whole=self.name is not None)
+        return self._ruled_out[path]
+
+    def may_lie_under(self, start: Node) -> bool:
+        """Byte ranges, addresses and most labels are no node's names."""
+        is_place = self.text.startswith(("@", MADE_UP_LABEL)) or self.text.endswith(":")
+        return is_place or listed_address(self.text) is not None or not any(map(self.is_ruled_out_by, start.lineage()))
 
     def matches(self, node: Node, last_resort: bool) -> bool:
         if self.ordinal is not None and node.ordinal != self.ordinal:
@@ -53,6 +70,14 @@ class Part:
         """The nodes that match. Letter case counts only where it tells siblings apart."""
         found = [node for node in nodes if self.matches(node, last_resort)]
         return [node for node in found if node.name == self.name] or found
+
+    def candidates_in(self, parent: Node) -> Sequence[Node]:
+        """The children that may match by a name, an alias or a key. A long list is not gone through for each selector."""
+        children = parent.children
+        if self.name is None or not isinstance(children, list) or len(children) < _LONG_LIST:
+            return children
+        positions = {at for name in (self._folded, self._key) for at in parent.positions_by_name.get(name, ())}
+        return [children[at] for at in sorted(positions)]
 
 
 class ByteRange(Blob):
@@ -113,10 +138,14 @@ def select_in_steps(root: Node, selector: str) -> Iterator[Node | int]:
         raise SelectorError("The selector is empty.")
     exact = resolve(root, selector)
     nodes = [exact or root]
-    for text in filter(None, selector.split("/")) if exact is None else ():
-        found = yield from _narrow(nodes, text)
+    parts = [Part(text) for text in selector.split("/") if text] if exact is None else []
+    for part, following in zip_longest(parts, parts[1:]):
+        if part.text == "*" and following and not any(map(following.may_lie_under, nodes)):
+            # The selector will fail. A few of these are enough to suggest what was meant.
+            nodes = list(islice((node for node in nodes if node.children), 2)) or nodes
+        found = yield from _narrow(nodes, part)
         if not found:
-            raise SelectorError(_nothing_matches(selector, text, nodes))
+            raise SelectorError(_nothing_matches(selector, part.text, nodes))
         nodes = found
     yield from nodes
 
@@ -130,10 +159,10 @@ def select_one(root: Node, selector: str, advice: str = "") -> Node:
     return nodes[0]
 
 
-def _narrow(starts: list[Node], text: str) -> Generator[int, None, list[Node]]:
-    if text.startswith("@"):
+def _narrow(starts: list[Node], part: Part) -> Generator[int, None, list[Node]]:
+    if (text := part.text).startswith("@"):
         return [node for start in starts if (node := _byte_range(start, text))]
-    part, address = Part(text), listed_address(text)
+    starts, address = list(filter(part.may_lie_under, starts)), listed_address(text)
     searches: list[Callable[[Node], Iterable[Node | int]]] = [
         lambda start: chain(
             _search(start, part, start.is_view, last_resort=False),
@@ -186,11 +215,14 @@ def _search(node: Node, part: Part, through_links: bool, last_resort: bool) -> I
         return
     if node.size > _LARGE_PART and node.file_offset is not None:
         yield node.offset
+    if part.is_ruled_out_by(node):
+        return
     with node.owner.visit() as children:
-        named = (child for child in children if through_links or last_resort or child.owner is child)
+        candidates = children if last_resort else part.candidates_in(node.owner)
+        named = (child for child in candidates if through_links or last_resort or child.owner is child)
         direct = part.among(named, last_resort)
         if all(child.is_filler for child in direct):
-            lifted = (child for view in _transparent_children(node) for child in view.children)
+            lifted = (child for view in _transparent_children(node) for child in part.candidates_in(view))
             direct = part.among(lifted) or direct
         yield from direct
         for child in () if direct else children:
@@ -225,7 +257,7 @@ def _transparent_children(node: Node) -> Iterator[Node]:
 
 
 def _nothing_matches(selector: str, text: str, starts: list[Node]) -> str:
-    seen = list(islice(_breadth_first(starts), _MOST_SUGGESTED_FROM))
+    seen = list(islice(_firsts_first(starts), _MOST_SUGGESTED_FROM))
     names = {quote(name) for node in seen for name in (node.name, *node.aliases)} - {text}
     place = "" if starts[0].parent is None or len(starts) > 1 else f" in {starts[0].path}"
     what = f"'{shorten(selector, 200)}'" + (f": there is no '{shorten(text, 80)}'{place}" if "/" in selector else "")
@@ -233,12 +265,15 @@ def _nothing_matches(selector: str, text: str, starts: list[Node]) -> str:
     return f"Nothing matches {what}.{did_you_mean(text.replace('*', ''), names)}{damage}"
 
 
-def _breadth_first(starts: list[Node]) -> Iterator[Node]:
-    level = starts
-    while level:
-        parents, level = level, []
-        for parent in parents:
-            for child in parent.children:
-                yield child
-                if not child.is_bulk:
-                    level.append(child)
+def _firsts_first(starts: list[Node]) -> Iterator[Node]:
+    """All below `starts` but bulk tables. Of a library it gives the first code objects in depth, not all in outline."""
+    turns = count()
+    waiting = sorted((0 if start.is_transparent else rank, next(turns), start) for rank, start in enumerate(starts))
+    while waiting:
+        rank, _, parent = heappop(waiting)
+        alike: Counter[type[Node]] = Counter()
+        for child in parent.children:
+            yield child
+            if not (child.is_bulk or child.is_leaf):
+                heappush(waiting, (rank + 1 + alike[type(child)], next(turns), child))
+                alike[type(child)] += 1

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from calview.core.content import Splice
+from calview.core.errors import DecodeError
 from calview.core.leaves import Blob
 from calview.core.node import Node
 from calview.core.text import counted
@@ -22,15 +23,24 @@ from calview.formats.model.kernel import Kernel
 from calview.formats.model.launch import Launch
 from calview.formats.model.usage import Usage
 
+# A smaller file is searched in less time than the tables of instructions take to load.
+_WORTH_RULING_OUT = 64 << 10
+
 
 class HsaCodeSection(CodeSection):
     elf: "HsaCodeObject"
 
-    def __init__(self, parent: Node, elf: "HsaCodeObject", section: Section) -> None:
-        super().__init__(parent, elf, section)
-        self._descriptors = [placed for placed in elf.tables.symbols_in(section) if placed.symbol.name.endswith(".kd")]
-        # Some assemblers put the descriptors among the code, and reports must not pass them over.
-        self.is_bulk = not self._descriptors
+    @cached_property
+    def _descriptors(self) -> list[Placed]:
+        return [placed for placed in self.elf.tables.symbols_in(self.section) if placed.symbol.name.endswith(".kd")]
+
+    @cached_property
+    def is_bulk(self) -> bool:  # type: ignore[override]
+        """Some assemblers put the descriptors among the code, and reports must not pass them over."""
+        try:
+            return not self._descriptors
+        except DecodeError:
+            return False
 
     def is_function(self, placed: Placed) -> bool:
         return super().is_function(placed) or placed.symbol.name in self.elf.descriptors
@@ -96,6 +106,16 @@ class HsaCodeObject(AmdGpuElf):
     @cached_property
     def launch(self) -> Launch | None:
         return launch_of(self)
+
+    def may_lead_to(self, name: str, *, is_whole: bool) -> bool:
+        from calview.formats.hsa.node_names import may_be_named
+
+        try:
+            return max(self.size, self.lineage()[0].size) < _WORTH_RULING_OUT or may_be_named(
+                self, name, is_whole=is_whole
+            )
+        except DecodeError:
+            return True
 
     @cached_property
     def descriptors(self) -> dict[str, Placed]:

@@ -75,7 +75,7 @@ def allocation(gpu: Gpu | None, rsrc1: int, wave32: bool) -> tuple[int | None, i
 
 
 @lru_cache(maxsize=64)
-def _record_for(gpu: Gpu | None, wave32: bool) -> Record[DescriptorRow]:
+def record_for(gpu: Gpu | None, wave32: bool) -> Record[DescriptorRow]:
     return DESCRIPTOR.replacing(
         COMPUTE_PGM_RSRC1={"bits": fields.rsrc1_fields(gpu, wave32)},
         COMPUTE_PGM_RSRC2={"bits": fields.rsrc2_fields(gpu)},
@@ -122,7 +122,7 @@ class Descriptor(KernelRecord[DescriptorRow]):
         gpu = gpu_of(parent)
         properties = parent.source.content.read(offset + DESCRIPTOR.offsets["kernel_code_properties"], 2)
         self._wave32 = is_wave32(gpu, int.from_bytes(properties, "little"))
-        super().__init__(parent, name, offset, _record_for(gpu, self._wave32))
+        super().__init__(parent, name, offset, record_for(gpu, self._wave32))
         self.kernel_name = name.removesuffix(".kd")
 
     @property
