@@ -13,11 +13,13 @@ from calview.cli.batch import Batch, add_paths
 from calview.cli.output import paint, print_rows
 from calview.core.document import Document
 from calview.core.text import counted
+from calview.reports.budgets import Budget, check_budgets
 from calview.reports.check import INCOMPLETE, CodeBudget, Finding, Severity, check_in_shares
 
 EXAMPLES = """
 calview check demo:hsa
 calview check demo:cal demo:hsa --strict --json
+calview check demo:hsa --max vgprs=128 --max scratch=0 --min occupancy=4
 """
 _COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "dim"}
 
@@ -26,15 +28,21 @@ def configure(parser: ArgumentParser) -> None:
     add_paths(parser)
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     parser.add_argument("--all-code", action="store_true", help="read every instruction, even in a large library")
+    for flag, word in (("--max", "above"), ("--min", "below")):
+        about = f"fail if a kernel's KEY, a number from 'calview kernels --json', is {word} N; may be repeated"
+        parser.add_argument(flag, metavar="KEY=N", action="append", default=[], help=about)
     options.add_json(parser)
 
 
 def run(arguments: Namespace) -> int:
+    budgets = [Budget.parse(text, is_maximum=True) for text in arguments.max]
+    budgets += (Budget.parse(text, is_maximum=False) for text in arguments.min)
     batch = Batch(arguments)
     checked: list[str] = []
 
     def report(document: Document) -> Iterator[tuple[str, Finding]]:
         checked.append(document.name)
+        yield from ((document.name, miss) for miss in check_budgets(document.root, budgets))
         budget = CodeBudget(math.inf) if arguments.all_code else CodeBudget()
         for finding in check_in_shares(api.image_of(document), budget, batch.tracking):
             yield document.name, finding

@@ -338,7 +338,7 @@ class Document:
             self.on_disk = saving.save_as(self.content, Path(path), self.path)
             self.name = os.fspath(path)
         elif self.on_disk is None:
-            raise SaveError(f"{self.name} is built in, so it needs a file name to be saved under.")
+            raise SaveError(f"{self.name} is no file yet, so it needs a file name to be saved under.")
         elif self.read_only:
             raise SaveError("The file was opened read-only.")
         elif self.modified:

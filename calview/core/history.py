@@ -36,6 +36,8 @@ class Edit(NamedTuple):
         old, new = _brief(self.old, width), _brief(self.new, width)
         if self.action == "set" and not self.old and self.effects and "\n" in self.new:
             words = "assembled anew"
+        elif self.action == "set" and self.old and self.new.endswith(f"\n{self.old}"):
+            words = f"added {_brief(self.new.removesuffix(self.old), width)} before {old}"
         elif self.action == "insert":
             words = f"added {new}"
         elif self.action == "remove":
@@ -49,7 +51,7 @@ def _brief(text: str, width: int) -> str:
     """Of many raw bytes, their count says more than their start."""
     if len(text) > max(width, _LONGEST_HEXADECIMAL) and _HEXADECIMAL.fullmatch(text):
         return f"{text[:8]}… ({counted(len(text) // 2, 'byte')})"
-    return shorten(text, width)
+    return shorten(text.strip("\n").replace("\n", " ⏎ "), width)
 
 
 class Step(NamedTuple):
