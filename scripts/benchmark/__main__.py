@@ -108,6 +108,25 @@ def reading(_):
     report("`disasm --annotate`, 100,000 instructions", whole, "the same, 10,000", tenth, 10)
 
 
+def rewriting(_):
+    kernel = long_kernel(100_000)
+    Path("edited.s").write_text(Path("long.s").read_text().replace("long:\n", "long:\ns_nop 0\n"))
+    peer, encode, asm = interleaved(
+        5,
+        lambda: run(
+            "llvm-mc-22", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj", "edited.s", "-o", "out"
+        ),
+        lambda: run("sh", "-c", '"$0" encode --gpu gfx942 -o out < edited.s', CALVIEW),
+        lambda: run(CALVIEW, "asm", kernel, "edited.s", "-o", "out"),
+    )
+    report("`encode`, 100,000 lines", encode, "`llvm-mc`", peer, 3)
+    report("`asm` of those lines into their file, with its checks", asm, "`llvm-mc`", peer, 8)
+    with explorer(long_kernel(10_000), "--at", "long/code/0x0000") as terminal:
+        for keys in ("c", "i", "v_fma_f32 v1, v2, v3, v"):
+            terminal.press(keys)
+        report_keys("Keystroke in a new instruction, code screen", terminal, ["4", *["2", "\x7f"] * 15])
+
+
 def libraries(library):
     ours, peer = interleaved(
         11, lambda: run(CALVIEW, "targets", library.path), lambda: run("llvm-readelf-22", "--offloading", library.path)
@@ -119,12 +138,15 @@ def libraries(library):
         Path("out.so").unlink()
         return cost
 
-    ours, peer = interleaved(
+    longer = ("--insert", f"{library.kernel_path}/code/0x0000", ".fill 2000, 4, 0xBF800000")
+    ours, grown, peer = interleaved(
         3,
         lambda: written(CALVIEW, "set", library.path, f"{library.kernel_path}/lds=8", "-o", "out.so"),
+        lambda: written(CALVIEW, "set", library.path, *longer, "-o", "out.so"),
         lambda: written("sh", "-c", 'cp "$0" out.so && sync out.so', library.path),
     )
     report("Patch a value and save", ours, "`cp` and `sync`", peer, 1.5)
+    report("Grow a kernel by 8 kB and save", grown, "`cp` and `sync`", peer, 1.5)
 
     def with_llvm(*command):
         with library.extracted() as (cost, files):
@@ -149,7 +171,14 @@ def code(library):
     report(f"`disasm`, {library.largest.stat().st_size / 1e6:.0f} MB code object", ours, "`llvm-objdump -d`", peer, 3)
 
 
-GROUPS = {"start": start_up, "keys": keys, "reading": reading, "libraries": libraries, "code": code}
+GROUPS = {
+    "start": start_up,
+    "keys": keys,
+    "reading": reading,
+    "rewriting": rewriting,
+    "libraries": libraries,
+    "code": code,
+}
 
 
 def main():
@@ -166,7 +195,7 @@ def main():
         library = path and Library(path)
         print("| Job | calview | Peer | The peer's cost | Ratio |\n|---|---|---|---|---|")
         for name in arguments.groups or GROUPS:
-            if library or name in ("start", "keys", "reading"):
+            if library or name in ("start", "keys", "reading", "rewriting"):
                 GROUPS[name](library)
     sys.exit("\n".join(MISSED) or None)
 
