@@ -12,7 +12,7 @@ from calview.core.context import Context
 from calview.core.differences import Differences
 from calview.core.errors import CalviewError, EditError, SaveError, SelectorError
 from calview.core.history import Action, Edit, Effect, History, Step
-from calview.core.independence import Plan, are_apart, are_fulfilled
+from calview.core.independence import Plan, are_apart, are_fulfilled, are_unaffected
 from calview.core.node import Node, Source, Write
 from calview.core.numbers import Number
 from calview.core.ownership import source_of
@@ -37,6 +37,10 @@ def _writes_for(action: Action, node: Node, text: str) -> Sequence[Write]:
     if action == "set":
         return node.encode(text)
     return node.owner.insert(text) if action == "insert" else node.owner.remove()
+
+
+def _after(content: Content, plans: Sequence[Plan]) -> Content:
+    return content.spliced(settle(write for plan in plans for write in plan.writes))
 
 
 @contextmanager
@@ -132,7 +136,7 @@ class Document:
         return self._edit("set", self._targets(target, all), lambda node: node.owner.spell(given))
 
     def set_many(self, assignments: Iterable[tuple[Target, Value]], *, all: bool = False) -> list[Edit]:
-        """`set` for each in turn, as one step. The file is decoded once for edits that do not affect one another."""
+        """`set` for each in turn, as one step. Where they do not affect one another, it is far quicker."""
         with self.transaction():
             return self._set_in_halves(list(assignments), all)
 
@@ -146,11 +150,12 @@ class Document:
         return self._set_in_halves(assignments[:half], every) + self._set_in_halves(assignments[half:], every)
 
     def _set_at_once(self, assignments: Assignments, every: bool) -> list[Edit]:
-        """The result is kept only if each edit, asked for again, finds the same node and has nothing left to do."""
-        plans = self._plans_for(assignments, every)
+        before, plans = self.content, self._plans_for(assignments, every)
         if are_apart(plans):
-            edits = self._carry_out("set", plans)
-            if are_fulfilled(plans, self._plans_for(assignments, every)):
+            edits, again = self._carry_out("set", plans), self._plans_for(assignments, every)
+            if are_fulfilled(plans, again) and are_unaffected(
+                plans, again, lambda some: self.decode_afresh(_after(before, some))
+            ):
                 return edits
         raise EditError("The edits depend on one another.")
 
@@ -191,7 +196,7 @@ class Document:
 
     def _carry_out(self, action: Action, plans: Sequence[Plan]) -> list[Edit]:
         with self.transaction() as edits:
-            content = self.content.spliced(settle(write for _, _, writes in plans for write in writes))
+            content = _after(self.content, plans)
             if content is not self.content:
                 self._become(content)
             made = [self._with_sequels(self._describe(action, *plan), plan.node, plan.writes, edits) for plan in plans]

@@ -1,11 +1,12 @@
 """Whether edits that were all worked out on one tree come to the same as making them one after the other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from operator import and_
 from typing import NamedTuple
 
 from calview.core.node import Node, Write
-from calview.core.selectors import ByteRange
+from calview.core.selectors import ByteRange, resolve
 
 
 class Plan(NamedTuple):
@@ -34,8 +35,33 @@ def are_apart(plans: Iterable[Plan]) -> bool:
     return not any(one[0] == other[0] and other[1] < one[2] for one, other in pairwise(sorted(spans)))
 
 
+def are_unaffected(made: Sequence[Plan], again: Sequence[Plan], tree_after: Callable[[list[Plan]], Node]) -> bool:
+    """Whether no plan would have come out otherwise after an earlier one, as when that one chooses another GPU.
+
+    Most are plainly the same `again`. The others leave out what is done already, and are tried after each earlier plan.
+    Where two numbers first differ in binary, the lesser has a 0. So one tree for each binary digit tries every pair.
+    """
+    doubtful = [number for number, plan in enumerate(made) if _essence(plan.writes) != _essence(again[number].writes)]
+    for digit in range(max(doubtful, default=0).bit_length()):
+        root = tree_after([plan for number, plan in enumerate(made) if not number >> digit & 1])
+        for plan in (made[number] for number in doubtful if number >> digit & 1):
+            node = resolve(root, plan.node.path)
+            if node is None or _essence(node.encode(plan.text)) != _essence(plan.writes):
+                return False
+    return True
+
+
+def _essence(writes: Sequence[Write]) -> list[tuple[str, int, int, bytes]]:
+    """What is written, wherever its node lies and whatever the bits around it hold."""
+    return [
+        (write.node.name, offset - write.node.offset, size, data if mask is None else bytes(map(and_, data, mask)))
+        for write in writes
+        for offset, size, data, mask in write.splices
+    ]
+
+
 def are_fulfilled(made: Sequence[Plan], again: Sequence[Plan]) -> bool:
-    """`again` is for the same edits, on the tree that `made` has led to."""
+    """Whether each edit, asked for `again` when all are made, finds the same node and has nothing left to do."""
     if [plan.node.path for plan in made] != [plan.node.path for plan in again]:
         return False
     writes = [write for plan in made for write in plan.writes]

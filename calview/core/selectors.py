@@ -72,7 +72,7 @@ class Part:
         return [node for node in found if node.name == self.name] or found
 
     def candidates_in(self, parent: Node) -> Sequence[Node]:
-        """The children that may match by a name, an alias or a key. A long list is not gone through for each selector."""
+        """The children that may match by a name, an alias or a key. A long list has an index for that."""
         children = parent.children
         if self.name is None or not isinstance(children, list) or len(children) < _LONG_LIST:
             return children

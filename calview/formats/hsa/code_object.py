@@ -110,10 +110,9 @@ class HsaCodeObject(AmdGpuElf):
     def may_lead_to(self, name: str, *, is_whole: bool) -> bool:
         from calview.formats.hsa.node_names import may_be_named
 
+        is_small = max(self.size, self.lineage()[0].size) < _WORTH_RULING_OUT
         try:
-            return max(self.size, self.lineage()[0].size) < _WORTH_RULING_OUT or may_be_named(
-                self, name, is_whole=is_whole
-            )
+            return is_small or may_be_named(self, name, is_whole=is_whole)
         except DecodeError:
             return True
 

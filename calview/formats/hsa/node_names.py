@@ -66,7 +66,7 @@ def _strings_of(elf: AmdGpuElf) -> str:
 def _spellings_in(elf: AmdGpuElf) -> set[str]:
     tables = elf.tables
     lists = map(tables.symbols_of, tables.sections_of_type(constants.SHT_SYMTAB, constants.SHT_DYNSYM))
-    names = {named.name for some in (tables.sections, *lists) for named in some}
+    names = {section.name for section in tables.sections} | {symbol.name for symbols in lists for symbol in symbols}
     stems = {name.removesuffix(_DESCRIPTOR_SUFFIX) for name in names}
     return {name.lower() for name in (*names, *stems, *map(plain_name, stems))}
 

@@ -50,7 +50,7 @@ def library(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("selector", ["vgrps", "kernels/*/vgrps", "kernels/k0/vgrps"])
 def test_a_mistake_in_a_library_still_gets_a_suggestion(library, selector):
-    with pytest.raises(SelectorError, match="(?i)Did you mean vgprs"):
+    with pytest.raises(SelectorError, match=r"(?i)Did you mean vgprs"):
         library.select(selector)
 
 
