@@ -32,6 +32,15 @@ def find_files(paths: Iterable[str]) -> list[Found]:
     return list(found.values())
 
 
+def files_under(folder: str) -> Iterator[Found]:
+    """As `find_files` for one folder, which is read only as far as files are asked for."""
+    seen = set()
+    for identity, file in _under(folder):
+        if identity not in seen:
+            seen.add(identity)
+            yield file
+
+
 def _under(path: str) -> Iterator[tuple[object, Found]]:
     waiting = [path]
     while waiting:

@@ -17,8 +17,10 @@ from calview.formats.neighbours import Missing
 from calview.formats.offload.bundle import Bundle
 from calview.formats.offload.compressed import CompressedBundle
 from calview.formats.offload.entries import Container, EntryName, entry_name_of
+from calview.formats.offload.folder import DiskFile
 from calview.formats.offload.hosts import Host
 from calview.formats.offload.intermediate import Intermediate
+from calview.formats.offload.members import MemberFile
 from calview.gpu.targets import Target, can_load, same_instruction_set
 
 if TYPE_CHECKING:
@@ -127,7 +129,15 @@ def bundle_of(node: Node) -> Node:
     """What a runtime chooses this from."""
     outer = node.nearest(CompressedBundle) or node.nearest(Bundle)
     former = (holder.former_bundle for holder in node.lineage() if isinstance(holder, Container))
-    return outer or next(filter(None, former), None) or node.nearest(Host) or node.lineage()[0]
+    return (
+        outer or next(filter(None, former), None) or node.nearest(Host) or node.nearest(DiskFile) or node.lineage()[0]
+    )
+
+
+def member_name_of(node: Node) -> str:
+    """The path of the file that a node is in, within a folder or an archive. Else nothing."""
+    holders = member.lineage()[1:] if (member := node.nearest(MemberFile)) else ()
+    return "/".join(holder.name for holder in holders if not isinstance(holder.parent, MemberFile))
 
 
 def target_row(image: Image, *, is_whole: bool = True) -> TargetRow:

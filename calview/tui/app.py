@@ -20,7 +20,7 @@ from calview.tui.keymap import SECTIONS, Keymap
 from calview.tui.preferences import SettingsError, load_preferences, remember_theme, settings_path
 from calview.tui.screens.base import Commands, WorkspaceScreen
 from calview.tui.screens.explorer import Explorer
-from calview.tui.workspace import Workspace
+from calview.tui.workspace import Visit, Workspace
 
 Opener = Callable[[str], Document]
 
@@ -76,19 +76,21 @@ class ExplorerApp(OrderedKeysApp):
         super().__init__()
         self._commands: Commands = {
             "open": lambda: self._leave(self.pick_file, "open another"),
-            "quit": lambda: self._leave(self.exit, "quit"),
+            "quit": self._quit,
             "theme": self.switch_theme,
             "palette": self.action_command_palette,
         }
         self._complaint = complaint
+        self._way_out: Callable[[], object] | None = None
+        """Back to the folder that the open file was entered from."""
         self.explorer = self._explorer_for(document, start, against) if document else None
 
     def _explorer_for(
         self, document: Document, start: Node | str | None = None, against: Document | None = None
     ) -> Explorer:
-        return Explorer(
-            Workspace(document, self.keymap, self.open_file), self._commands, start, against, self._complaint
-        )
+        workspace = Workspace(document, self.keymap, self.open_file)
+        workspace.entered.subscribe(self._enter)
+        return Explorer(workspace, self._commands, start, against, self._complaint)
 
     @property
     def available_themes(self) -> dict[str, Theme]:
@@ -115,15 +117,38 @@ class ExplorerApp(OrderedKeysApp):
         from calview.tui.dialogs.file_picker import FilePicker
 
         cancelled = self.exit if self.explorer is None else None
-        self.push_screen(FilePicker("Open a file", lambda name: partial(self._show, self.open_file(name)), cancelled))
+
+        def load(name: str) -> Callable[[], None]:
+            return partial(self._show, self.open_file(name))
+
+        self.push_screen(FilePicker("Open a file", load, cancelled, offers_folders=True))
 
     def _show(self, document: Document) -> None:
         self.workers.cancel_group(self, JOBS)
-        self.explorer = self._explorer_for(document)
+        self.explorer, self._way_out = self._explorer_for(document), None
         # The first screen can never be taken off the stack, so later ones lie over it.
         while len(self.screen_stack) > 1:
             self.pop_screen()
         self.push_screen(self.explorer)
+
+    def _enter(self, visit: Visit) -> None:
+        """The folder waits beneath. Only this one file can have edits, and leaving it asks about them."""
+        folder = self.explorer
+        assert folder is not None
+
+        def go_back() -> None:
+            self.workers.cancel_group(self, JOBS)
+            self.explorer, self._way_out = folder, None
+            while self.screen is not folder:
+                self.pop_screen()
+            folder.guarded(visit.ended)
+
+        self.workers.cancel_group(self, JOBS)
+        self.explorer, self._way_out = Explorer(visit.workspace, self._commands, visit=visit), go_back
+        self.push_screen(self.explorer)
+
+    def _quit(self) -> None:
+        self._leave(self._way_out or self.exit, "go back" if self._way_out else "quit")
 
     def _leave(self, go: Callable[[], object], verb: str) -> None:
         if self.explorer is None:
@@ -145,7 +170,7 @@ class ExplorerApp(OrderedKeysApp):
 
     async def action_quit(self) -> None:
         """Textual binds Ctrl-Q to this on every screen, so the guard for unsaved edits belongs here."""
-        self._leave(self.exit, "quit")
+        self._quit()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, WorkspaceScreen):

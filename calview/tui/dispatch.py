@@ -4,6 +4,7 @@ The commands that only move about a screen are not here: each screen has its own
 """
 
 from calview.core.lazy import load
+from calview.tui.keymap import SECTIONS
 from calview.tui.workspace import Tool, Workspace
 
 # A function takes the workspace and its shell. `Class.method` is of a tool. What follows is passed to either.
@@ -62,12 +63,20 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "offer_extraction": ("copy_out:offer_extraction",),
     "offer_recovery": ("recover:Recovery.offer",),
     "look_for_damage": ("damage:DamageWatch.scan",),
+    "scan_folder": ("folder:FolderScan.start",),
+    "show_files_found": ("folder:FolderScan.catch_up",),
+    "open_alone": ("folder:FolderScan.open_alone",),
 }
+_FOR_ONE_FILE = {command.id for command in SECTIONS["Edit"]} - {"undo", "redo"}
+_FOR_ONE_FILE |= {"paste_bytes", "choose", "save_as", "apply_patch", "spec", "compare"}
+"""In a folder, these first open the file at the cursor on its own."""
 WATCHERS = ("recover:Recovery", "findings:FindingsWatch", "damage:DamageWatch")
 """The tools that must hear of every edit."""
 
 
 def run(workspace: Workspace, command: str, *details: object) -> object:
+    if workspace.is_folder and command in _FOR_ONE_FILE:
+        return run(workspace, "open_alone", command, *details)
     reference, *fixed = ACTIONS[command]
     holder, _, method = reference.partition(".")
     if method:

@@ -47,7 +47,7 @@ class Job(Generic[Item]):
                 if self.is_running and not self.found and _has_keys_waiting(owner):
                     self._work(_FIRST_SLICE)
         if self.is_running:
-            owner.run_worker(self._continue(), group=JOBS)
+            owner.run_worker(self._continue, group=JOBS)
 
     def stop(self) -> None:
         if self.is_running:

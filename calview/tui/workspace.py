@@ -16,6 +16,7 @@ from calview.core.numbers import Number
 from calview.core.selectors import resolve
 from calview.core.text import counted
 from calview.core.walking import Waypoint, locate, source_root
+from calview.formats.model.image import Image
 from calview.tui.drawing.text_layout import Piece
 from calview.tui.jobs import Job
 from calview.tui.keymap import Keymap
@@ -113,12 +114,26 @@ class ByteCursor:
     half_typed: str = ""
 
 
+class Visit(NamedTuple):
+    """To one file of a folder, which is opened on its own."""
+
+    workspace: "Workspace"
+    is_placed: bool
+    """Its cursor is already where it should start."""
+    steps: Sequence[Callable[[], object]]
+    """What to do there first. Each waits until what the last has opened is on the screen."""
+    ended: Callable[[], object]
+
+
 class Workspace:
     shell: Shell
     """The screen that is in use."""
 
     def __init__(self, document: Document, keymap: Keymap, open_file: Callable[[str], Document]) -> None:
         self.document, self.keymap, self.open_file = document, keymap, open_file
+        self.is_folder = isinstance(document.root, Image) and document.root.is_folder
+        self.folder_name = ""
+        """Of the folder that this file was opened from, and that leaving it returns to."""
         self.overlays = Overlays()
         self.folding = Folding(document.root)
         self.place: Place = (0,) if document.root.children else ()
@@ -138,6 +153,7 @@ class Workspace:
         self.settled = Announcement[[]]()
         """The edits have been saved, or given up."""
         self.cancelled = Announcement[[]]()
+        self.entered = Announcement[[Visit]]()
 
     def tool(self, kind: type[_Tool]) -> _Tool:
         """An action that has a state. It is made on first use."""
@@ -193,6 +209,8 @@ class Workspace:
 
     def go_to_path(self, path: str, *, unfold_views: bool = False) -> None:
         """Or to the nearest node above it, if an edit has taken it away."""
+        if self.is_folder:
+            self.shell.perform("show_files_found")
         while (node := resolve(self.document.root, path)) is None or node.name.startswith("@0x"):
             path = path.rpartition("/")[0]
         self.go_to(node, unfold=unfold_views and node.is_view)
@@ -207,6 +225,13 @@ class Workspace:
         place = self.folding.retrace(self._way_back.pop())
         self.folding.reveal(place)
         self.put_cursor(place)
+
+    def adopt_view(self, other: "Workspace", depth: int) -> None:
+        """Unfold what `other` has unfolded below the node at `depth` above its cursor, and start where it is."""
+        self.folding.copy_from(other.folding, other.place[:depth], self.document.root)
+        self.place = self.folding.retrace(other.folding.waypoints(other.place)[depth:]) or self.place
+        self.folding.reveal(self.place)
+        self.node = self.folding.nodes_along(self.place)[-1]
 
     # Edits
 

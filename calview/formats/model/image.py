@@ -60,6 +60,11 @@ def kernel_name_of(node: Node) -> str | None:
 class Image(Node):
     """A whole file of some format, on disk or inside another."""
 
+    is_folder = False
+    """It has no bytes itself, and stands for the files beneath a folder."""
+    is_member = False
+    """It stands for one file of a folder or an archive, which is its first child."""
+
     @property
     def format(self) -> str:
         """Such as "CAL image" or "HSA V5"."""

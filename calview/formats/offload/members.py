@@ -17,6 +17,8 @@ NO_GPU_MEMBER = "No member of this archive holds AMD GPU code."
 class MemberFile(Packed, Image, Located):
     """Listing it costs nothing: the file is opened only when its child is asked for."""
 
+    is_member = True
+
     def content(self) -> Content:
         return self.location.content()
 

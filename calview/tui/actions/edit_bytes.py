@@ -59,6 +59,10 @@ class DigitTyping(Tool):
         cursor = self.workspace.byte_cursor
         is_digit = character is not None and character in hexdigits and (character != "e" or self._is_typing)
         self._is_typing = is_digit and not self.document.read_only
+        if self._is_typing and self.workspace.is_folder:
+            self._is_typing = False
+            self.shell.perform("open_alone", "type_digit", character)
+            return True
         first, cursor.half_typed = cursor.half_typed, ""
         if character and self._is_typing and first:
             _write(self.workspace, first + character)

@@ -20,6 +20,7 @@ from calview.core.walking import (
 )
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.registers import KeyedValue
+from calview.reports.folder import Folder, file_of
 from calview.tui.jobs import Job
 from calview.tui.state.question import Question
 from calview.tui.workspace import Shell, Tool, Workspace
@@ -41,8 +42,8 @@ class Matches:
         self._none_found = none_found
         self._origin = workspace.place
         self._index = -1
-        self.reached = 0
-        """The offset in the file that the walk has come to."""
+        self.reached = 0.0
+        """How far through the file or the folder the walk has come, from 0 to 1."""
         self.job: Job[str] = Job(iter(()), self._progressed)
 
     def start(self, paths: Iterator[str | None]) -> None:
@@ -62,7 +63,7 @@ class Matches:
         if count > (self.kind == "selector"):
             tally = f"{self._index + 1} of {count:,}{'+' if job.is_running or job.was_stopped else ''}"
         if job.is_running:
-            tally += f"  searching at {100 * self.reached // max(self.content.size, 1)}%, Esc stops"
+            tally += f"  searching at {int(100 * self.reached)}%, Esc stops"
         self._workspace.shell.show_tally(tally.strip(), is_lasting=job.is_running)
 
     def step(self, direction: int) -> None:
@@ -160,10 +161,26 @@ class Finder(Tool):
     def _hunt(
         self, wanted: Callable[[Node], bool], enter: Callable[[Node], bool], query: Query | None, matches: Matches
     ) -> Iterator[str | None]:
-        """From the cursor on, in a tree of its own. Within a kernel, that kernel's parts come first."""
+        seen: set[str] = set()
+        for node in self._from_the_cursor(enter, query, matches):
+            if node and wanted(node) and (path := node.path) not in seen:
+                seen.add(path)
+                yield path
+                if len(seen) >= _MOST_MATCHES:
+                    matches.job.was_stopped = True
+                    return
+            else:
+                yield None
+
+    def _from_the_cursor(
+        self, enter: Callable[[Node], bool], query: Query | None, matches: Matches
+    ) -> Iterator[Node | None]:
+        """In a tree of its own. Within a kernel, that kernel's parts come first."""
+        if isinstance(self.document, Folder) and not self.shell.scope:
+            yield from _through_folder(self.document, self.workspace.node, enter, query, matches)
+            return
         root = self.document.decode_afresh()
         start = resolve(root, self.workspace.node.path) or root
-        seen: set[str] = set()
         onward = walk_from(start, enter)
         if scope := self.shell.scope and resolve(root, self.shell.scope.path):
             rows, at = scope.children, start.lineage()[len(scope.lineage())].index + 1
@@ -172,15 +189,8 @@ class Finder(Tool):
             onward = _with_kernels_early(onward, start, query)
         for node in chain(_through_links(start, enter), onward):
             if node.source is root.source and node.size:
-                matches.reached = node.offset
-            if wanted(node) and (path := node.path) not in seen:
-                seen.add(path)
-                yield path
-                if len(seen) >= _MOST_MATCHES:
-                    matches.job.was_stopped = True
-                    return
-            else:
-                yield None
+                matches.reached = node.offset / root.size
+            yield node
 
     # Go to
 
@@ -211,18 +221,46 @@ class Finder(Tool):
 
     def _selected(self, text: str, matches: Matches) -> Iterator[str | None]:
         """Of several matches, the one nearest to the cursor comes first."""
+        if isinstance(self.document, Folder):
+            for path, share_done in self.document.paths_selected(text, self.workspace.node):
+                matches.reached = share_done
+                yield path
+            return
         here, paths = self.workspace.node.owner.path, []
         for found in places_in_steps(self.document.decode_afresh(), text):
             if isinstance(found, Node):
                 paths.append(found.path)
             else:
-                matches.reached = found
+                matches.reached = found / max(self.document.content.size, 1)
                 yield None
         # What was taken for an offset comes last.
         is_also_offset = len(paths) > 1 and offset_in(text, self.document.root) is not None
         nearness = [shared_parts(here, path) for path in (paths[:-1] if is_also_offset else paths)]
         first = nearness.index(max(nearness))
         yield from paths[first:] + paths[:first]
+
+
+def _through_folder(
+    folder: Folder, cursor: Node, enter: Callable[[Node], bool], query: Query | None, matches: Matches
+) -> Iterator[Node | None]:
+    """One file at a time. After the one that the cursor is in, the names of files and kernels come before the rest."""
+    first, path = folder.index_at(cursor), cursor.path
+
+    def all_of(root: Node) -> Iterator[Node]:
+        start = resolve(root, path) or root
+        return chain(_through_links(start, enter), walk_from(start, enter))
+
+    def names_in(root: Node) -> Iterator[Node]:
+        yield from walk(root, lambda node: file_of(node) is None)
+        yield from _kernels_named(root, query) if query else ()
+
+    if (file := file_of(cursor)) and file is not cursor:
+        yield from all_of(folder.tree_of(file.listed))
+    for nodes_of in (names_in, all_of):
+        for root, share_done in folder.trees(first):
+            matches.reached = share_done
+            yield from nodes_of(root) if root else ()
+            yield None
 
 
 def _with_kernels_early(nodes: Iterator[Node], start: Node, query: Query) -> Iterator[Node]:
@@ -232,11 +270,15 @@ def _with_kernels_early(nodes: Iterator[Node], start: Node, query: Query) -> Ite
         yield node
         if node.nearest(CodeObject) is not home:
             break
-    for code_object in find_all(start.lineage()[0], CodeObject):
+    yield from _kernels_named(start.lineage()[0], query)
+    yield from nodes
+
+
+def _kernels_named(root: Node, query: Query) -> Iterator[Node]:
+    for code_object in find_all(root, CodeObject):
         is_named = all(map(code_object.mentions, query.text.split()))
         kernels = code_object.child("kernels") if is_named else None
         yield from kernels.children if kernels else [code_object]
-    yield from nodes
 
 
 def _may_hold_keys(node: Node) -> bool:

@@ -15,7 +15,7 @@ def review(workspace: Workspace, shell: Shell, ask_name: bool = False, then: The
     from calview.tui.dialogs.review import Review
 
     document = workspace.document
-    if not document.modified and not ask_name and document.path:
+    if not document.modified and not ask_name and (document.path or workspace.is_folder):
         shell.say("There are no changes to save.")
         return
 

@@ -30,10 +30,12 @@ class FilePicker(ListDialog[Candidate]):
         cancelled: Callable[[], object] | None = None,
         *,
         offers_demos: bool = True,
+        offers_folders: bool = False,
     ) -> None:
         """`load` opens a file, or raises. What it returns is called once the dialog has closed."""
         super().__init__(heading, field="Path")
         self._load, self._cancelled, self._offers_demos = load, cancelled, offers_demos
+        self._offers_folders = offers_folders
         self._trouble = self._failure = ""
         self._listing = lru_cache(maxsize=1)(self._list)
 
@@ -92,8 +94,15 @@ class FilePicker(ListDialog[Candidate]):
         else:
             self.close(self._load(os.path.expanduser(item.path)))
 
+    def _open_folder(self) -> None:
+        """The one whose files are listed."""
+        folder, slash, _ = self.filter.value.rpartition("/")
+        self.close(self._load(os.path.expanduser(folder + slash) or os.curdir))
+
     def actions(self) -> Sequence[Action]:
+        whole = [Action("ctrl+o", "open this whole folder", self._open_folder)] if self._offers_folders else []
         return [
             Action("enter tab", self.verb, self._accept),
+            *whole,
             Action("escape", "cancel", lambda: self.close(self._cancelled)),
         ]

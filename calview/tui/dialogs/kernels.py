@@ -11,10 +11,10 @@ from calview.core.walking import find_all
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.demangling import short_name
 from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches, with_live_registers
-from calview.reports.targets import why_no_kernels
+from calview.reports.targets import member_name_of, why_no_kernels
 from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
-from calview.tui.drawing.text_layout import Piece, cut, width_of
+from calview.tui.drawing.text_layout import Piece, cut, cut_start, width_of
 
 _NARROWEST_NAME = 36
 _GAP = 1
@@ -36,6 +36,8 @@ class KernelList(StreamingList[KernelRow]):
             self._wanted_path = previous.list.current.path if previous.list.current else ""
         self._longest_name = len(COLUMNS[0].title) + 1
         self._launches: dict[str, str] = {}
+        self._files: dict[str, str] = {}
+        """By a kernel's path, the file that it is in, where there are several."""
         self._why_none = ""
         self._targets: set[str | None] = set()
         self._widths: dict[str, int] = {}
@@ -52,14 +54,16 @@ class KernelList(StreamingList[KernelRow]):
                     yield row
             yield None
         if not self._targets:
-            self._why_none = why_no_kernels(root)
+            self._why_none = why_no_kernels(root) or self._why_none
 
     def _remember(self, code_object: CodeObject, rows: Sequence[KernelRow]) -> None:
+        if file := member_name_of(code_object):
+            self._files |= dict.fromkeys((row.path for row in rows), file)
         if launch := code_object.launch:
             self._launches |= {row.path: str(launch) for row in rows}
 
     def when_empty(self) -> str:
-        return f"{super().when_empty()} {self._why_none}".rstrip()
+        return f"{super().when_empty()} {'' if self._targets else self._why_none}".rstrip()
 
     def refill(self, *, rewind: bool = False) -> None:
         """Once all are read, the cursor returns to where it was the last time, unless it has been moved."""
@@ -102,7 +106,10 @@ class KernelList(StreamingList[KernelRow]):
         cells = (
             (_cell(column.text(item), size, column), "value" if column.is_number else "dim") for column, size in others
         )
-        return [(_cell(short_name(item.name, room), room, name), ""), *cells]
+        file_room = room // 3 if self._files and room > 2 * _NARROWEST_NAME else 0
+        file = file_room and _cell(" " + cut_start(self._files.get(item.path, ""), file_room - 1), file_room, name)
+        room -= file_room
+        return [(_cell(short_name(item.name, room), room, name), ""), (file or "", "dim"), *cells]
 
     def footnote(self, item: KernelRow) -> str:
         """It has the figures that there was no room for."""
@@ -113,13 +120,19 @@ class KernelList(StreamingList[KernelRow]):
         if item.occupancy is not None:
             limit = f", limited by {item.limited_by}" if item.limited_by else ""
             advice += f": at most {counted(item.occupancy, 'wave')} per SIMD{limit}. {item.next_step or ''}"
-        return "\n".join(filter(None, (advice, self._launches.get(item.path), figures, shorten(item.demangled, 1000))))
+        file = cut_start(self._files.get(item.path, ""), max(self.list.size.width - 2, 20))
+        lines = (file, advice, self._launches.get(item.path), figures, shorten(item.demangled, 1000))
+        return "\n".join(filter(None, lines))
 
     def kept(self, items: Sequence[KernelRow]) -> Sequence[KernelRow]:
-        """Each word may be part of the name or of the target."""
+        """Each word may be part of the name, of the target or of the file's path."""
         for word in self.filter.value.lower().split():
             by_name = {name: name_matches(name, word) for name in {row.name for row in items}}
-            items = [row for row in items if by_name[row.name] or word in (row.target or "")]
+            items = [
+                row
+                for row in items
+                if by_name[row.name] or word in (row.target or "") or word in self._files.get(row.path, "").lower()
+            ]
         if self._sorted_by is None:
             return items
         column = self._sorted_by

@@ -7,6 +7,7 @@ from functools import partial
 from calview.core.document import Document
 from calview.core.node import Node
 from calview.core.text import counted
+from calview.reports.folder import pieces_of
 from calview.tui.dialogs.lists import Item, ListDialog
 from calview.tui.jobs import Job
 
@@ -26,22 +27,30 @@ class StreamingList(ListDialog[Item]):
         self.document, self._on_choose = document, on_choose
         self.reached = 0.0
         """How much of the file has been read, from 0 to 1, where that is known."""
-        self.job = Job(self.survey(document.decode_afresh()), self._progressed)
+        self.job = Job(self._surveyed(), self._progressed)
         self._next_refill = 0.0
 
     def survey(self, root: Node) -> Iterator[Item | None]:
+        """Of the whole file or, in a folder, of each file in turn."""
         raise NotImplementedError
+
+    def _surveyed(self) -> Iterator[Item | None]:
+        for root, share_done in pieces_of(self.document):
+            self.reached = share_done
+            yield from self.survey(root) if root else ()
+            yield None
 
     def passing(self, node: Node) -> None:
         in_file = next(holder for holder in reversed(node.lineage()) if holder.file_offset is not None)
-        self.reached = in_file.offset / max(self.document.content.size, 1)
+        if size := self.document.content.size:
+            self.reached = in_file.offset / size
 
     def on_mount(self) -> None:
         self.job.start(self)
 
     def survey_again(self) -> None:
         self.job.stop()
-        self.job = Job(self.survey(self.document.decode_afresh()), self._progressed)
+        self.job = Job(self._surveyed(), self._progressed)
         self.job.start(self)
 
     def all_items(self) -> Sequence[Item]:

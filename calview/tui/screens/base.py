@@ -229,6 +229,8 @@ class WorkspaceScreen(Screen[None], Covered):
             choose = [Hint("↑↓", "choose")] if preview and preview.choices else []
             self.key_bar.show([*choose, Hint("Enter", "accept", prompt.submit), Hint("Esc", "cancel", prompt.close)])
         elif self.workspace.shell is self:
-            offered = ((command, words) for command, words, is_offered in self.offers() if is_offered)
+            offered = [(command, words) for command, words, is_offered in self.offers() if is_offered]
+            if self.workspace.folder_name:
+                offered = [("quit", "folder"), *(offer for offer in offered if offer[0] != "quit")]
             key_of = self.workspace.keymap.key_of
             self.key_bar.show([Hint(key_of(name), words, partial(self.perform, name)) for name, words in offered])

@@ -1,7 +1,7 @@
 """The explorer's screen: the tree, the bytes and the inspector."""
 
 import gc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from textual import events
@@ -11,7 +11,7 @@ from calview import api
 from calview.core.document import Document
 from calview.core.node import Node
 from calview.formats.model.code_object import CodeObject
-from calview.formats.model.image import GpuScope
+from calview.formats.model.image import GpuScope, Image
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.listing import Code, InstructionNode
 from calview.tui import dispatch
@@ -20,7 +20,7 @@ from calview.tui.screens.base import Commands, WorkspaceScreen
 from calview.tui.widgets.hex_pane import HexPane, width_for
 from calview.tui.widgets.inspector import Inspector
 from calview.tui.widgets.tree_pane import TreePane
-from calview.tui.workspace import Workspace
+from calview.tui.workspace import Visit, Workspace
 
 _WIDE, _WIDER = 110, 150
 _NARROWEST_SIDE = 50
@@ -36,12 +36,14 @@ class Explorer(WorkspaceScreen):
         start: Node | str | None = None,
         against: Document | None = None,
         complaint: str = "",
+        visit: Visit | None = None,
     ) -> None:
         super().__init__(workspace, app_commands)
         self.tree_pane, self.hex_pane, self.inspector = TreePane(workspace), HexPane(workspace), Inspector(workspace)
         self.pane = self.tree_pane
         self._panes = Covered(self.tree_pane, self.hex_pane, self.inspector, id="panes")
         self._start, self._against, self._complaint = start, against, complaint
+        self._visit = visit
         workspace.previewed.subscribe(self._share_room)
         workspace.reloaded.subscribe(self._start_watchers)
 
@@ -57,6 +59,7 @@ class Explorer(WorkspaceScreen):
     def offers(self) -> Iterable[tuple[str, str, object]]:
         node, document, overlays = self.workspace.node, self.document, self.workspace.overlays
         scope, writable = node.nearest(GpuScope), not document.read_only
+        is_folder = self.workspace.is_folder
         return (
             ("mend", "mend", overlays.mendable),
             ("gpu", "choose GPU", scope is not None and scope.gpu is None),
@@ -69,9 +72,10 @@ class Explorer(WorkspaceScreen):
             ("search", "search", True),
             ("filter", "filter", node.key is not None),
             ("go_to", "go to", True),
-            ("undo", "undo", writable),
-            ("save", "save", writable),
+            ("undo", "undo", writable and not is_folder),
+            ("save", "save", writable and not is_folder),
             ("kernels", "kernels", scope is not None or not isinstance(document.root, CodeObject)),
+            ("targets", "targets", is_folder),
             ("name", "name", not node.is_unnamed and node.key is not None),
             ("zeros", "zeros", node.key is not None or self.workspace.folding.hides_zeros),
             ("next_pane", "pane", True),
@@ -93,15 +97,18 @@ class Explorer(WorkspaceScreen):
 
     def _go_to_start(self) -> None:
         self.workspace.put_cursor(self.workspace.place)
+        if self._visit and self._visit.is_placed:
+            return
         start = self._start if isinstance(self._start, Node) else api.image_of(self.document).landmark()
         # In a library, the first thing to see is which code objects there are.
-        self.workspace.show(start, unfold=start is self._start or not isinstance(start, CodeObject))
+        is_overview = isinstance(start, CodeObject) or (self.workspace.is_folder and isinstance(start, Image))
+        self.workspace.show(start, unfold=start is self._start or not is_overview)
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._after_first_frame, self.keys_app.hold_keys())
 
     def _after_first_frame(self, release_keys: Callable[[], None]) -> None:
-        if not self.app.is_headless:
+        if not (self.app.is_headless or self._visit):
             # What start-up made lives to the end. From here on, collections are kept too short to be felt.
             gc.freeze()
             gc.set_threshold(20_000)
@@ -112,8 +119,18 @@ class Explorer(WorkspaceScreen):
         if self.document.path:
             self.perform("offer_recovery")
             self.perform("look_for_damage")
-        self.keys_app.settle()
-        release_keys()
+        if self.workspace.is_folder:
+            self.perform("scan_folder")
+        self._take_steps(self._visit.steps if self._visit else (), release_keys)
+
+    def _take_steps(self, steps: Sequence[Callable[[], object]], release_keys: Callable[[], None]) -> None:
+        """An offer to recover edits comes before all of them, and then they are dropped."""
+        if steps and self.workspace.shell.is_idle:
+            self.guarded(steps[0])
+            self.app.screen.call_after_refresh(self._take_steps, steps[1:], release_keys)
+        else:
+            self.keys_app.settle()
+            release_keys()
 
     def _start_watchers(self) -> None:
         """Their modules load only once something has changed, and in time to hear of it."""

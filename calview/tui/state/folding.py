@@ -233,6 +233,11 @@ class Folding:
         self._root = self._carried_over(self._root, root)
         self.sift()
 
+    def copy_from(self, other: "Folding", place: Place, root: Node) -> None:
+        """Unfold below `root` what the other has unfolded below `place`."""
+        self._root, self.hides_zeros = other._branch(place) or _Branch(root), other.hides_zeros
+        self.move_to(root)
+
     def _carried_over(self, old: _Branch, node: Node) -> _Branch:
         branch = _Branch(node, passing=old.passing)
         branch.pattern = old.pattern

@@ -19,6 +19,8 @@ class Overlays:
         """From a path to the severity and the message of each finding there."""
         self.damaged: set[str] = set()
         """The paths of error nodes, and of all that lies above them."""
+        self.progress = ""
+        """Of the scan of a folder, while it lasts."""
         self.compared_with = ""
         self.differences: dict[str, list[str]] = {}
         """From a path to how it differs from the second file."""

@@ -46,7 +46,8 @@ class HexPane(CursorPane):
         self.redraw()
 
     def title(self) -> Sequence[Piece]:
-        what = "Bytes" if self._cursor.whole.source.packed_in is None else "Unpacked bytes"
+        packed = self._cursor.whole.source.packed_in
+        what = "Unpacked bytes" if packed and packed.size else "Bytes"
         return (
             (what, "bold"),
             (f" · 0x{self._cursor.offset:x} of 0x{self._cursor.whole.size:x}" if self.is_active else "", "dim"),

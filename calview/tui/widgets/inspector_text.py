@@ -131,7 +131,7 @@ def _facts(node: Node, document: Document, overlays: Overlays, roomy: bool) -> I
     if (target := node.leads_to) and not any(fact.path for fact in own):
         yield Fact("Leads to", target.path, target.path)
     if node.size:
-        where = "" if node.file_offset is not None else " of the unpacked data"
+        where = " of the unpacked data" if node.source.packed_in and node.source.packed_in.size else ""
         yield Fact("Offset", f"0x{node.offset:x} ({node.offset}){where}, {counted(node.size, 'byte')}")
     yield Fact("Path", node.path)
 

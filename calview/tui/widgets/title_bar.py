@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from calview.api import image_of
 from calview.core.text import counted
 from calview.formats.model.code_object import CodeObject
+from calview.formats.model.image import Image
 from calview.tui.drawing.canvas import Canvas
 from calview.tui.drawing.text_layout import Line, cut_start, spread
 from calview.tui.workspace import Movement, Workspace
@@ -20,10 +21,12 @@ class TitleBar(Canvas):
         workspace.overlays_changed.subscribe(self.redraw)
 
     def _follow(self, movement: Movement) -> None:
-        """Inside a library, the title says which code object the cursor is in."""
-        code_object = self._workspace.node.nearest(CodeObject)
-        is_nested = not isinstance(self._document.root, CodeObject)
-        within = f" › {code_object.target or ''} · {code_object.format}" if code_object and is_nested else ""
+        """Inside a library or a folder, the title says which file and which code object the cursor is in."""
+        node, root = self._workspace.node, self._document.root
+        code_object = None if isinstance(root, CodeObject) else node.nearest(CodeObject)
+        files = (holder for holder in node.lineage()[:-1] if isinstance(holder, Image) and holder.is_member)
+        within = "".join(f" › {file.label}" for file in files)
+        within += f" › {code_object.target or ''} · {code_object.format}" if code_object else ""
         if within != self._within:
             self._within = within
             self.redraw()
@@ -31,9 +34,12 @@ class TitleBar(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         document, compared_with = self._document, self._workspace.overlays.compared_with
         changes = counted(max(len(document.unsaved_edits()), 1), "change") if document.modified else ""
-        state = (f" {changes or ('read-only' if document.read_only else '')} ", "changed" if changes else "dim")
+        remark = self._workspace.overlays.progress or ("read-only" if document.read_only else "")
+        state = (f" {changes or remark} ", "changed" if changes else "dim")
         about = image_of(document).format + self._within if self._within else document.root.summary
         other = (f" ≠ {cut_start(compared_with, width // 5)} " if compared_with else "", "accent")
-        name = cut_start(document.name.rpartition("/")[2], width // 3)
-        left = [(" calview  ", "accent"), (name, "bold"), (" ●" if document.modified else "", "changed")]
+        name = document.root.name if self._workspace.is_folder else document.name.rpartition("/")[2]
+        folder = self._workspace.folder_name and f"{cut_start(self._workspace.folder_name, width // 6)} › "
+        left = [(" calview  ", "accent"), (folder, "dim"), (cut_start(name, width // 3), "bold")]
+        left.append((" ●" if document.modified else "", "changed"))
         return [spread([*left, (f"  {about}", "")], [other, state], width, "bar")]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+from calview.formats.model.image import Image
 from calview.tui.drawing.canvas import CursorPane
 from calview.tui.drawing.text_layout import Line, Piece
 from calview.tui.state.folding import Place, Row
@@ -47,7 +48,8 @@ class TreePane(CursorPane):
             self._drawn.clear()
             self._columns.clear()
             row = self._cursor_row
-            self.top = max(row - self.page // 5, 0) if is_first and row >= self.page // 2 else self.top
+            if is_first:
+                self.top = row - self.page // 5 if row >= self.page // 2 else 0
             self.bring_into_view(row)
 
     def rows(self, first: int, count: int, width: int) -> Sequence[Line]:
@@ -114,8 +116,9 @@ class TreePane(CursorPane):
         place = self._workspace.place
         if self._folding.is_open(place):
             self._folding.fold(place)
-        elif not self._workspace.node.is_leaf:
-            self._folding.unfold(place)
+        elif not (node := self._workspace.node).is_leaf:
+            opens_a_file = isinstance(node, Image) and node.is_member and not node.children[0].is_leaf
+            self._folding.unfold((*place, 0) if opens_a_file else place)
         self._follow(Movement(self._folding.rows_below(place)))
 
     def sideways(self, direction: int) -> None:
