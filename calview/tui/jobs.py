@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from textual.dom import DOMNode
 
@@ -47,7 +47,8 @@ class Job(Generic[Item]):
                 if self.is_running and not self.found and _has_keys_waiting(owner):
                     self._work(_FIRST_SLICE)
         if self.is_running:
-            owner.run_worker(self._continue, group=JOBS)
+            # Not called here: a job may be cancelled before it starts, and Python warns of a coroutine that never ran.
+            owner.run_worker(cast(Any, self._continue), group=JOBS)
 
     def stop(self) -> None:
         if self.is_running:
