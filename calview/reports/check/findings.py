@@ -8,7 +8,7 @@ from calview.core.node import Node
 
 Severity = Literal["error", "warning", "note"]
 Mend = tuple[tuple[str, str], ...]
-INCOMPLETE = ("limit", "missing-file", "internal")
+INCOMPLETE = ("limit", "missing-file", "unknown", "internal")
 """The rules whose findings say that a part of the file could not be looked at."""
 
 

@@ -10,6 +10,7 @@ from calview.core.text import counted, shorten
 from calview.core.walking import find_all
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.demangling import short_name
+from calview.reports.budgets import budget_missed_by
 from calview.reports.kernels import COLUMNS, Column, KernelRow, kernel_rows, name_matches, with_live_registers
 from calview.reports.targets import member_name_of, why_no_kernels
 from calview.tui.dialogs.dialog import Action
@@ -125,8 +126,11 @@ class KernelList(StreamingList[KernelRow]):
         return "\n".join(filter(None, lines))
 
     def kept(self, items: Sequence[KernelRow]) -> Sequence[KernelRow]:
-        """Each word may be part of the name, of the target or of the file's path."""
+        """Each word may be part of the name, the target or the file's path, or a comparison such as vgprs>128."""
         for word in self.filter.value.lower().split():
+            if budget := budget_missed_by(word):
+                items = [row for row in items if (n := budget.figure_of(row)) is not None and budget.is_missed_by(n)]
+                continue
             by_name = {name: name_matches(name, word) for name in {row.name for row in items}}
             items = [
                 row
