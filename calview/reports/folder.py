@@ -130,8 +130,12 @@ class Folder(Document):
             return
         tried: set[Listed] = set()
         found: set[str] = set()
-        for file in self._likeliest_first(Part(selector.strip().strip("/").partition("/")[0]), near):
-            share_done = len(tried) / len(self.files)
+        parts = [Part(text) for text in selector.strip().split("/") if text]
+        first = self.index_at(near)
+        files = self.files[first:] + self.files[:first]
+        named = _named_by(parts, files, near)
+        for file in named or self._likeliest_first(files, parts[0].clue, near):
+            share_done = len(tried) / len(named or files)
             if file and file not in tried:
                 tried.add(file)
                 with suppress(SelectorError):
@@ -143,19 +147,24 @@ class Folder(Document):
         if not found - {""}:
             raise SelectorError(f"Nothing in this folder matches '{shorten(selector.strip(), 200)}'.")
 
-    def _likeliest_first(self, start: Part, near: Node) -> Iterator[Listed | None]:
-        """A selector that starts with the name of a file or a folder means only what lies there."""
-        first = self.index_at(near)
-        files = self.files[first:] + self.files[:first]
-        names = {name for file in files for name in file.parts}
-        if wanted := {node.name for node in start.among(Node(near, name, 0, 0) for name in names)}:
-            yield from (file for file in files if wanted.intersection(file.parts))
-            return
+    def _likeliest_first(self, files: list[Listed], clue: str, near: Node) -> Iterator[Listed | None]:
         yield from files[:1] if file_of(near) else ()
-        for file in files if start.clue else ():
-            has_kernel = any(one.mentions(start.clue) for one in find_all(self.tree_of(file), CodeObject))
+        for file in files if clue else ():
+            has_kernel = any(one.mentions(clue) for one in find_all(self.tree_of(file), CodeObject))
             yield file if has_kernel else None
         yield from files
+
+
+def _named_by(parts: Sequence[Part], files: list[Listed], near: Node) -> list[Listed]:
+    """A selector that starts with the names of folders or of a file means only what lies there."""
+    named: list[Listed] = []
+    for part in parts:
+        names = {name for file in named or files for name in file.parts}
+        wanted = {node.name for node in part.among(Node(near, name, 0, 0) for name in names)}
+        if not wanted:
+            break
+        named = [file for file in named or files if wanted.intersection(file.parts)]
+    return named
 
 
 def _described(listed: Listed, image: Node) -> Listed | None:
