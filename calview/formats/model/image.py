@@ -89,6 +89,11 @@ class Image(Node):
         return ""
 
     @property
+    def doubt(self) -> str:
+        """Why its GPU may be another than the one that calview names."""
+        return ""
+
+    @property
     def is_gpu_file(self) -> bool:
         """Whether it is, or holds, anything for a GPU, sound or damaged. If not, `notice` says why."""
         return True
