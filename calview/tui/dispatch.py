@@ -29,6 +29,7 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "edit_source": ("edit_source:SourceEditor.edit",),
     "move_up": ("edit_entries:move", -1),
     "move_down": ("edit_entries:move", 1),
+    "retarget": ("retarget:ask",),
     "mend": ("findings:mend",),
     "name": ("names:name_key",),
     "gpu": ("names:choose_gpu",),
