@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from calview.analysis.hazards import hazards_in
+from calview.analysis.banks import other_banks_in
+from calview.analysis.hazards import filler_for, hazards_in
 from calview.analysis.waits import Waits
 from calview.core.text import counted
 from calview.formats.code.function import Function, code_at
@@ -11,8 +12,6 @@ from calview.formats.code.gcn import GcnCode
 from calview.isa.gcn.counters import wait_text
 from calview.isa.gcn.register_sets import words_for
 from calview.reports.check.findings import Severity
-
-_LONGEST_NOP = 8
 
 
 class Fault(NamedTuple):
@@ -33,7 +32,8 @@ def faults_in(function: Function, waits: Waits | None = None) -> list[Fault]:
     if function.routine.unknown_words:
         return []
     waits = waits or Waits(function.routine)
-    return sorted([*_branches(function), *_ends(function), *_missing_waits(function, waits), *_hazards(function)])
+    of_flow = [*_branches(function), *_ends(function), *_other_banks(function)]
+    return sorted([*of_flow, *_missing_waits(function, waits), *_hazards(function)])
 
 
 def _cited(function: Function, index: int) -> str:
@@ -117,6 +117,15 @@ def _goes_on(function: Function) -> bool:
     return any(line.known and not line.text.startswith(("s_nop", "s_code_end")) for line in following.lines())
 
 
+def _other_banks(function: Function) -> Iterator[Fault]:
+    for index, reading in other_banks_in(function.routine):
+        message = (
+            f"On another path, {_text(function, index)} runs as '{reading.text}', because s_set_vgpr_msb has selected "
+            "other banks of VGPRs there."
+        )
+        yield Fault(index, "vgpr-bank", "warning", message, "its VGPR banks depend on the path")
+
+
 def _missing_waits(function: Function, waits: Waits) -> Iterator[Fault]:
     routine = function.routine
     for index, operation, registers, counter, most in waits.missing():
@@ -129,11 +138,10 @@ def _missing_waits(function: Function, waits: Waits) -> Iterator[Fault]:
             )
             yield Fault(index, "missing-wait", "warning", message, f"needs {wait}", wait)
             continue
-        if effects.behaviour.flow == "return":
-            verb = "returns with"
-        else:
-            verb = "reads" if effects.reads & registers & routine.effects[operation].writes else "overwrites"
-        done = "has written it" if routine.effects[operation].writes & registers else "has read it"
+        loaded = 0 if counter == "xcnt" else registers & routine.effects[operation].writes
+        verb = "reads" if effects.reads & loaded else "overwrites"
+        verb = "returns with" if effects.behaviour.flow == "return" else verb
+        done = "has written it" if loaded else "has read it"
         message = (
             f"{_text(function, index)} {verb} {words_for(registers)}, perhaps before {_cited(function, operation)} "
             f"{done}. It needs '{wait}' first."
@@ -144,10 +152,11 @@ def _missing_waits(function: Function, waits: Waits) -> Iterator[Fault]:
 def _hazards(function: Function) -> Iterator[Fault]:
     for index, cause, registers, needed, present in hazards_in(function.routine):
         lacking = needed - present
-        nops = "\n".join(f"s_nop {min(left, _LONGEST_NOP) - 1}" for left in range(lacking, 0, -_LONGEST_NOP))
+        nops = filler_for(function.routine.isa.dialect, lacking)
+        state = "vector instruction" if nops.startswith("v_") else "wait state"
         message = (
-            f"{_text(function, index)} must come {counted(needed, 'wait state')} after {_cited(function, cause)}, "
+            f"{_text(function, index)} must come {counted(needed, state)} after {_cited(function, cause)}, "
             f"because of {words_for(registers) or 'the hardware register'}, and there "
             f"{'is' if present == 1 else 'are'} {present}. It may use a wrong value."
         )
-        yield Fault(index, "hazard", "warning", message, f"needs {counted(lacking, 'more wait state')}", nops)
+        yield Fault(index, "hazard", "warning", message, f"needs {counted(lacking, f'more {state}')}", nops)
