@@ -135,6 +135,9 @@ def read_options(opcode: Opcode, text: str) -> Mnemonic:
             raise EditError(f"{opcode.text} is given its {option.field.name.lower()} twice.")
         given.append(option)
         tokens[option.token] = option.field.insert(tokens.get(option.token, 0), code)
+    # In hand-written programs, dcl_input_interp(linear) declares the position, which is usage 0.
+    if opcode.name == "DCL_INPUT" and given:
+        return Mnemonic(opcode, tokens)
     if missing := next((option for option in _options(opcode) if option.is_required and option not in given), None):
         spelling = f"_{missing.word}(…)" if missing.word else f"its {missing.field.name.lower()}"
         raise EditError(f"{opcode.text} needs {spelling}. {missing.field.about}")

@@ -13,7 +13,7 @@ from calview.isa.il.operands import Words, destination_words, source_words, spli
 from calview.isa.il.tables import Opcode, opcode_fields, pack, unshown_bits
 from calview.isa.il.tokens import token_codec, token_codes
 
-_MNEMONIC = re.compile(r"(?:[^\s(]|\([^()]*\)?)*")
+_MNEMONIC = re.compile(r"(?i:mcall\s*\(\s*\w+\s*\))|(?:[^\s(]|\([^()]*\)?)*")
 _SPELT_AS_OPTIONS = ("RESOURCE_FORMAT", "UAV_FORMAT", "MACRO_COUNTS")
 _MOST_DIMENSIONS, _MOST_ARGUMENTS = 3, 255
 

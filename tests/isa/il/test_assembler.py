@@ -97,6 +97,9 @@ def test_il_as_people_write_it(text):
     ("text", "dwords"),
     [
         ("dcl_input_generic_interp(linear) v1.xy", (0x0046007E, 0x610001, 0x05)),
+        ("dcl_input_interp(linear) v0.xy", (0x0040007E, 0x610000, 0x05)),
+        ("mcall(1)(r0),(r1,r2)", (0x1015B, 0x102, 0x40000, 0x40001, 0x40002)),
+        ("mov r0, r1_neg(yw).zw", (71, 0x40000, 0x440001, 0xB3B2)),
         ("mov_sat_x2 r0, r1_abs_neg(x)", (71, 0x440000, 0x355, 0x440001, 0x103218)),
         ("mov r0, cb2[7 + r3.g]", (71, 0x40000, 0x051F0002, 0x440003, 0x1111, 7)),
         ("mov r0, v[2][5]", (71, 0x40000, 0x02210002, 0x210005)),

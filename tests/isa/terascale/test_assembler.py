@@ -92,6 +92,28 @@ def test_slots_literals_swizzles_and_locks_are_worked_out():
     ]
 
 
+def test_the_spellings_of_amds_listings_are_taken():
+    theirs = """00 ALU_PUSH_BEFORE: ADDR(32) CNT(3)
+          0  t: I_TO_F  ____,  R1.x
+          1  y: MUL_e   ____,  R0.x,  PS0
+          2  x: PREDNE  ____,  PV1.y,  0.0f  UPDATE_EXEC_MASK UPDATE_PRED
+    01 TEX: ADDR(48) CNT(1) VALID_PIX
+          3  FETCH R0.x___, R0.y, b129  MEGA(4)
+             FETCH_TYPE(NO_INDEX_OFFSET)
+    02 POP (1) ADDR(3)
+    03 EXP_DONE: PIX0, R0.xyzw  BURSTCNT(2)
+    END_OF_PROGRAM"""
+    listed = texts("r700", theirs)
+    assert listed[2:4] == ["MUL_IEEE ____, R0.x, PS", "PRED_SETNE ____, PV.y, 0.0f UPDATE_EXEC_MASK UPDATE_PRED"]
+    assert listed[4:7] == [
+        "TEX: ADDR(48) CNT(1) VPM",
+        "VFETCH R0.x___, R0.y, fc129 MEGA(4) FETCH_TYPE(NO_INDEX_OFFSET)",
+        "POP POP_CNT(1) ADDR(3)",
+    ]
+    with pytest.raises(SourceError, match="not bundle 0"):
+        assemble("r700", theirs.replace("PV1.y", "PV0.y"))
+
+
 def test_a_third_window_of_constants_gets_its_extension():
     source = "ALU:\nMOV R0.x, CB0[0].x\nMOV R0.y, CB1[0].x\nMOV R0.z, CB2[0].x\nEND_OF_PROGRAM"
     listed = texts("evergreen", source)

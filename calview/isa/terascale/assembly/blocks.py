@@ -67,6 +67,10 @@ def forwarded_reads(group: Group) -> Iterator[tuple[Statement, int, str]]:
 def check_numbering(block: Block) -> None:
     """Numbers mean nothing to the GPU. But they betray a bundle that has come between a result and its reader."""
     numbers = [group[0].number for group in block.groups]
+    for before, group in zip([None, *numbers], block.groups, strict=False):
+        for statement in group:
+            if named := statement.forwarded_from - {before}:
+                raise statement.error(f"PV and PS reach only the bundle before, and that is not bundle {min(named)}.")
     places: dict[int | None, list[int]] = {}
     for position, number in enumerate(numbers):
         places.setdefault(number, []).append(position)

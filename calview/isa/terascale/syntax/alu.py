@@ -6,7 +6,7 @@ import re
 from calview.core.codecs import FLOAT, parse_integer
 from calview.core.text import counted
 from calview.isa.terascale.fields import CHANNELS
-from calview.isa.terascale.operands import LITERAL, PV, source_codec
+from calview.isa.terascale.operands import LITERAL, PS, PV, source_codec
 from calview.isa.terascale.syntax.scanner import Draft
 from calview.isa.terascale.syntax.statement import Constant
 from calview.isa.vocabulary import CONSTANT
@@ -36,7 +36,7 @@ def read_alu(draft: Draft) -> None:
         if number or statement.kind != "LDS":
             scanner.expect(",", "a comma and a source")
         _read_source(draft, number)
-    if scanner.take(r",\s*(?=[-|(\d]|\w+(\[\d+\])?\.|PS\b)"):
+    if scanner.take(r",\s*(?=[-|(\d]|\w+(\[\d+\])?\.|PS\d*\b)"):
         raise scanner.error(f"{statement.name} takes {counted(count, 'source')}, and this is one more.")
 
 
@@ -98,6 +98,11 @@ def _read_value(draft: Draft, number: int) -> None:
     elif constant := scanner.take(r"CB(\d{1,9})\[(\d{1,9})\]"):
         statement.constants[number] = Constant(int(constant[1]), int(constant[2]))
         needs_channel = True
+    elif numbered := scanner.take(r"(PV|PS)(\d{1,9})\b"):
+        # AMD's listings say which bundle the result is of.
+        statement.forwarded_from.add(int(numbered[2]))
+        needs_channel = numbered[1].upper() == "PV"
+        draft.put(f"{prefix}_SEL", PV if needs_channel else PS)
     else:
         name = scanner.expect(_NAME, "a source such as R1.x, KC0[2].y, PV.z or 1.5")[0]
         select = scanner.parse(source_codec(statement.family), re.sub(r"^(\w)\[(\d+)\]", r"\1\2", name), 9)

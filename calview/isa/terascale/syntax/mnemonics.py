@@ -34,7 +34,7 @@ def mnemonics(family: str) -> dict[str, Mnemonic]:
             for name in opcode.names:
                 for ending, codes, is_listed in _endings(family, opcode.kind):
                     found[f"{name}{ending}".upper()] = Mnemonic(opcode, codes, is_listed and name == opcode.name)
-    return found
+    return found | {"FETCH": found["VFETCH"]._replace(is_listed=False)}
 
 
 @cache

@@ -14,13 +14,17 @@ from calview.isa.vocabulary import CONSTANT
 
 LABEL = r"[A-Za-z_.$][\w.$]*"
 _LOOP_INDEXED = 3
+# As AMD's own listings have them.
+_OTHER_SPELLINGS = {"VALID_PIX": "VALID_PIXEL_MODE"}
 
 
 def read_modifiers(draft: Draft) -> None:
     scanner, statement = draft.scanner, draft.statement
     while not scanner.is_done:
         scanner.take(",")
-        if predicate := scanner.take(r"\((!?p|\d)\)"):
+        if statement.name == "POP" and (count := scanner.take(r"\((\d+)\)")):
+            draft.put_text("POP_COUNT", count[1])
+        elif predicate := scanner.take(r"\((!?p|\d)\)"):
             draft.put_text("PRED_SEL", predicate[1], "predicate")
         elif statement.role == "jump" and (label := scanner.take(rf"({LABEL})(?![\w.$(])")):
             if _field_named(draft, label[1].upper()) or label[1].upper() == "NO_BARRIER":
@@ -29,7 +33,8 @@ def read_modifiers(draft: Draft) -> None:
                 _address(draft, "ADDR", label[1])
         else:
             found = scanner.expect(r"(\w+)(?:\(([^()]*)\))?", "a modifier")
-            _read_modifier(draft, found[1].upper(), (found[2] or "").strip())
+            word = found[1].upper()
+            _read_modifier(draft, _OTHER_SPELLINGS.get(word, word), (found[2] or "").strip())
     if statement.codes.get("OMOD") and "OMOD" not in draft.fields:
         raise statement.error("On Cayman, an instruction with UPDATE_EXEC_MASK takes no output modifier.")
 

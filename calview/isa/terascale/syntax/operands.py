@@ -62,6 +62,7 @@ def _read_export(draft: Draft) -> None:
 
 def _read_memory_export(draft: Draft) -> None:
     scanner, is_indexed = draft.scanner, draft.statement.codes["TYPE"] & _INDEXED
+    scanner.take("DWORD_PTR")
     if is_indexed:
         place = scanner.expect(rf"\[(?:{_NUMBER}\s*\+\s*)?({_REGISTER})(?:\.x)?\]", "an address such as [0+R1.x]")
         draft.put_text("INDEX_GPR", place[2], "register")
@@ -113,7 +114,7 @@ def _read_texture(draft: Draft) -> None:
 
 def _read_vertex(draft: Draft) -> None:
     _read_fetch(draft)
-    draft.put("BUFFER_ID", int(draft.scanner.expect(rf",\s*fc{_NUMBER}", "a comma and a buffer such as fc0")[1]))
+    draft.put("BUFFER_ID", int(draft.scanner.expect(rf",\s*(?:fc|b){_NUMBER}", "a comma and a buffer such as fc0")[1]))
 
 
 def _read_global_data_share(draft: Draft) -> None:

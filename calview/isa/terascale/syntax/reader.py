@@ -21,6 +21,7 @@ ADDRESS_BITS = 22
 _LONGEST_LINE = 4000
 _WIDTHS = {".long": 32, ".byte": 8}
 _COMMENT = re.compile(r";|//")
+_CONTINUATION = re.compile(r"\s*(FETCH_TYPE|FORMAT)\(")
 _HEADING = re.compile(r"; \S.*  \((.*)\)\s*")
 _LISTED = r"([0-9a-f]{6,16})\s+((?:[0-9a-f]{8}\b…?\s*)+)"
 # What an editor or a web page makes of a pasted listing.
@@ -30,7 +31,7 @@ _PLAIN = str.maketrans({"−": "-", "\u00a0": " ", "\ufeff": " "})
 def read_source(family: str, text: str) -> Source:
     reader = _Reader(Source(family))
     is_il = False
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(_lines_of(text), 1):
         # The listing of a CAL image has its IL too.
         if heading := _HEADING.fullmatch(line[:_LONGEST_LINE]):
             is_il = heading[1] == "IL"
@@ -40,6 +41,15 @@ def read_source(family: str, text: str) -> Source:
         if code and not is_il:
             reader.read(Scanner(code, number))
     return reader.source
+
+
+def _lines_of(text: str) -> list[str]:
+    """AMD's listings put the modifiers of a fetch on a second line. An empty one stays, to keep the count."""
+    lines = re.split(r"\r\n?|\n", text)
+    for index in range(1, len(lines)):
+        if _CONTINUATION.match(lines[index]):
+            lines[index - 1 : index + 1] = f"{_COMMENT.split(lines[index - 1])[0]} {lines[index].strip()}", ""
+    return lines
 
 
 def read_instruction(family: str, scanner: Scanner) -> Statement:

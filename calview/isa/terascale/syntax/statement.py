@@ -44,6 +44,8 @@ class Statement:
     """By source."""
     swizzle_is_scalar: bool | None = None
     """Whether a stated bank swizzle was one of those of the t slot."""
+    forwarded_from: set[int] = field(default_factory=set)
+    """The numbers of the bundles that it names, as PV4.x does."""
     reserved: int | None = None
     is_unchecked: bool = False
     whereabouts: str = ""
