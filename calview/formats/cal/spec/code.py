@@ -97,5 +97,7 @@ class CodeKind(Kind):
 
 
 def _is_source(file: Path, data: bytes) -> bool:
-    """The suffix settles it for a text that is very short, or whose comments are in another script."""
-    return is_text(data) or (file.suffix.lower() in _SOURCE_SUFFIXES and "\0" not in decode_user_text(data, "replace"))
+    """The suffix settles it for a text that is very short, has comments in another script, or holds a stray NUL."""
+    if file.suffix.lower() not in _SOURCE_SUFFIXES:
+        return is_text(data)
+    return "\0" not in decode_user_text(data, "replace") or is_text(data.replace(b"\0", b""))

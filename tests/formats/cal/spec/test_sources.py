@@ -135,3 +135,9 @@ def test_a_built_image_goes_back_into_an_opencl_binary(cli, tmp_path, chip):
     assert outcome.status == 0, outcome.err
     assert images_by_pyelftools((tmp_path / "program.bin").read_bytes()) == [image.read_bytes()]
     assert cli("check", "--strict", tmp_path / "program.bin").status == 0
+
+
+def test_source_with_a_stray_nul_is_not_taken_for_raw_code(tmp_path):
+    (tmp_path / "kernel.s").write_text("ALU:\n  MOV R0.x, R1.x\0\nEND_OF_PROGRAM\n".ljust(64))
+    with pytest.raises(CalviewError, match="line 2"):
+        calview.build({"gpu": "cypress", "stage": "compute", "gprs": 2, "code": tmp_path / "kernel.s"})
