@@ -21,6 +21,7 @@ from calview.formats.hsa.descriptor import KernelRecord
 from calview.formats.hsa.early_code_object import EarlyCodeObject
 from calview.formats.model.code_object import CodeObject
 from calview.formats.offload.entries import EntryName, entry_id_of, entry_name_of
+from calview.formats.offload.split import SplitBundle
 from calview.formats.opencl.container import OpenClContainer
 from calview.formats.opencl.parts import MetadataLine
 from calview.gpu import cal_machines
@@ -223,6 +224,8 @@ def _in_bundle(elf: AmdGpuElf) -> Iterator[Mention]:
         return
 
     def rewrite(target: Target) -> Assignments:
+        if node is None and isinstance(elf.parent, SplitBundle):
+            raise elf.parent.refusal(elf)
         if node is None:
             raise EditError("The target is also in the name of a section, which calview cannot change.")
         return [(node, node.retargeted(target))]

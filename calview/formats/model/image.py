@@ -104,6 +104,11 @@ class Image(Node):
         return ""
 
     @property
+    def leads_outside(self) -> bool:
+        """Whether some of what it shows lies in other files, so that its own bytes do not settle what it holds."""
+        return False
+
+    @property
     def caveat(self) -> str:
         """Why a sound code object may not load as it is, in words that follow "it is"."""
         return ""

@@ -78,6 +78,10 @@ class Archive(Image):
         return self.source.content.read(self.offset, _MAGIC_SIZE) == THIN_ARCHIVE_MAGIC
 
     @property
+    def leads_outside(self) -> bool:
+        return self.is_thin
+
+    @property
     def format(self) -> str:
         return "thin archive" if self.is_thin else "static archive"
 

@@ -41,6 +41,10 @@ class Host(Container):
         part = self.child("kpack") if any(map(self.child, MARKERS)) else None
         return part if isinstance(part, Image) else None
 
+    @property
+    def leads_outside(self) -> bool:
+        return self.split_code is not None
+
     def marker_nodes(self, name: str, offset: int, size: int) -> tuple[Node, Node]:
         """The section that names kpack archives, and the code that it leads to."""
         from calview.formats.offload.split import Marker, SplitCode

@@ -3,8 +3,9 @@
 https://github.com/ROCm/rocm-kpack
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from calview.core.bitfields import Origin
@@ -18,13 +19,14 @@ from calview.core.numbers import Number
 from calview.core.packed import Packed
 from calview.core.propagation import Shifts
 from calview.core.records import Field, Record, RecordNode
+from calview.core.selectors import resolve
 from calview.core.text import counted, printable, shorten
 from calview.formats.metadata import packing
-from calview.formats.metadata.messagepack import document_nodes
+from calview.formats.metadata.messagepack import Collection, document_nodes
 from calview.formats.model.image import Image
 from calview.formats.offload.allowance import claim_allowance, require_plausible
 from calview.formats.offload.compression import Zstd
-from calview.formats.offload.entries import Container, EntryName, open_entry
+from calview.formats.offload.entries import Container, EntryId, EntryName, open_entry
 from calview.formats.offload.members import is_within_compressed_code
 from calview.formats.offload.room import require_intact
 
@@ -54,6 +56,8 @@ class _Row(NamedTuple):
     original_size: int
     offset: int
     size: int
+    rank: int
+    """Counts the rows of one key, from 1."""
 
 
 def _field(holder: Any, key: str, kind: type) -> Any:
@@ -94,10 +98,24 @@ class KpackArchive(Image):
             raise DecodeError(f"{where}, so the table of contents is beyond the limit of {LARGEST_TABLE:,} bytes.")
         return self.offset + within
 
-    def _read_table(self) -> Any:
-        table = packing.load(self.read(self._table_offset, self.end - self._table_offset, "The table of contents"))
+    def _read_table(self, splices: Sequence[Splice] = ()) -> Any:
+        content = self.source.content.spliced(splices)
+        size = self.end - self._table_offset + content.size - self.source.content.size
+        table = packing.load(content.read(self._table_offset, size))
         if not isinstance(table, dict):
             raise DecodeError(f"The table of contents at offset 0x{self._table_offset:x} is no MessagePack map.")
+        return table
+
+    def _table_after(self, renamed: Sequence[Write]) -> Any:
+        """The runtime looks for a target among the entries only if it is in `gfx_arches`."""
+        table = self._read_table(splices_of(renamed))
+        targets = [target for _, target, _ in _listed(table)]
+        if len(targets) != len(self.rows):
+            raise EditError("The archive has code for that target already, and a runtime would take only one.")
+        if renamed and isinstance(listed := table.get("gfx_arches"), list):
+            old, new = {row.target for row in self.rows}, dict.fromkeys(targets)
+            kept = [name for name in listed if not isinstance(name, str) or name in new or name not in old]
+            table["gfx_arches"] = kept + [name for name in new if name not in old and name not in kept]
         return table
 
     @cached_property
@@ -131,12 +149,14 @@ class KpackArchive(Image):
 
     @cached_property
     def rows(self) -> list[_Row]:
-        places, rows = list(self._places()), []
+        places, rows, seen = list(self._places()), [], Counter[str]()
         for key, target, entry in _listed(self._table):
             if (ordinal := _field(entry, "ordinal", int)) >= len(places):
                 shown = shorten(printable(key), 80)
                 raise DecodeError(f"The ordinal of {shown} is {ordinal:,}, but there are {len(places):,} code objects.")
-            rows.append(_Row(key, target, _field(entry, "original_size", int), *places[ordinal]))
+            seen[key] += 1
+            offset, size = places[ordinal]
+            rows.append(_Row(key, target, _field(entry, "original_size", int), offset, size, seen[key]))
         return rows
 
     @cached_property
@@ -154,6 +174,10 @@ class KpackArchive(Image):
         table.is_elastic = table.is_bulk = True
         yield table
         rows = self.rows
+        about = "The target that each entry is listed under. The runtime picks by these."
+        ids = Group(self, "entry_ids", offset, table.size, partial(_id_nodes, table), about)
+        ids.is_view = ids.is_elastic = ids.is_bulk = True
+        yield ids
         if self._is_compressed:
             about = "How many frames follow, each after its length."
             yield Number(self, "frame_count", self.offset + self._table["zstd_offset"], _WORD, about=about)
@@ -166,12 +190,13 @@ class KpackArchive(Image):
     def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
         entries = [write for write in writes if isinstance(write.node, Entry)]
         sizes = {write.node.offset: sum(cause.growth for cause in write.causes) for write in entries}
-        if not any(write.growth or sizes[write.node.offset] for write in entries):
+        renamed = [write for write in writes if write.node.name == "entry_ids"]
+        if not (renamed or any(write.growth or sizes[write.node.offset] for write in entries)):
             return splices_of(writes)
-        if len(entries) < len(writes):
+        if len(entries) + len(renamed) < len(writes):
             raise EditError("An entry and the table of contents would both change. Make these edits one by one.")
         require_intact(self, self.children)
-        table, shifts = self._read_table(), Shifts.of(entries)
+        table, shifts = self._table_after(renamed), Shifts.of(entries)
         for (_, _, entry), row in zip(_listed(table), self.rows, strict=True):
             entry["original_size"] += sizes.get(row.offset, 0)
         growth = sum(write.growth for write in entries)
@@ -181,7 +206,7 @@ class KpackArchive(Image):
             start = self.offset + blob["offset"]
             blob.update(offset=shifts.moved(start) - self.offset, size=blob["size"] + sizes.get(start, 0))
         return [
-            *splices_of(writes),
+            *splices_of(entries),
             *HEADER.patch(self.offset, toc_offset=self._table_offset + growth - self.offset),
             Splice(self._table_offset, self.end - self._table_offset, packing.pack(table)),
         ]
@@ -189,6 +214,26 @@ class KpackArchive(Image):
 
 def _table_nodes(table: Node) -> Iterable[Node]:
     return document_nodes(table, table.offset, table.size)
+
+
+def _id_nodes(table: Node, ids: Node) -> Iterable[Node]:
+    """In the order of the rows."""
+    toc = resolve(table, "metadata/toc")
+    for library in toc.children if toc else ():
+        for slot in library.slots() if isinstance(library, Collection) else ():
+            about = "The target that the entry is listed under."
+            yield _TargetKey(ids, library.name, slot.offset, slot.value_offset - slot.offset, about)
+
+
+class _TargetKey(EntryId):
+    is_view = True
+
+    @property
+    def value(self) -> str:
+        return str(packing.load(self.data))
+
+    def encode(self, text: str) -> Sequence[Write]:
+        return [Write(self, [Splice(self.offset, self.size, packing.pack(text))])] if super().encode(text) else []
 
 
 class Entry(Container):
@@ -213,6 +258,11 @@ class Entry(Container):
 
     def entry_name(self, part: Node) -> EntryName:
         return EntryName(self.row.target)
+
+    def entry_id(self, part: Node) -> EntryId | None:
+        ids = self.parent and self.parent.child("entry_ids")
+        found = ids and ids.child(self.name, self.row.rank)
+        return found if isinstance(found, EntryId) else None
 
     @property
     def former_bundle(self) -> Node | None:

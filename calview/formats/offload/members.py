@@ -56,6 +56,7 @@ class MemberFile(Packed, Image, Located):
 
 class ThinMember(MemberFile):
     about = "A file that the archive names, and that lies outside it."
+    leads_outside = True
 
     def __init__(self, archive: Node, name: str, offset: int, location: Location) -> None:
         super().__init__(archive, name, offset, 0)

@@ -79,6 +79,7 @@ def _matches(pattern: Location) -> list[Location]:
 
 class SplitCode(Image):
     about = "This file's device code, as it lies in the kpack archives that its marker names."
+    leads_outside = True
 
     def __init__(self, host: Node, marker: Marker) -> None:
         super().__init__(host, "kpack", marker.offset, 0)
@@ -170,6 +171,7 @@ class SplitBundle(Container):
     about = (
         "What was one bundle: the same code, for each target that has an archive. Offsets count in each code object."
     )
+    leads_outside = True
 
     def __init__(self, code: SplitCode, name: str, offset: int, size: int) -> None:
         super().__init__(code, name, offset, size)
@@ -211,5 +213,8 @@ class SplitBundle(Container):
         return None
 
     def mend(self, writes: Sequence[Write]) -> Sequence[Splice]:
-        found = self._found.get(writes[0].node.name) or next(iter(self._found.values()))
-        raise EditError(f"This code lies in {found.location}. Open that archive, and edit {found.entry.path} there.")
+        raise self.refusal(writes[0].node)
+
+    def refusal(self, part: Node) -> EditError:
+        found = self._found.get(part.name) or next(iter(self._found.values()))
+        return EditError(f"This code lies in {found.location}. Open that archive, and edit {found.entry.path} there.")

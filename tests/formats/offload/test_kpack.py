@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import msgpack
 import pytest
 
 import calview
@@ -59,6 +60,17 @@ def test_damage_is_named(selector, value, reason):
     document = calview.open(recipe("zstd.kpack"))
     document.set(selector, value)
     assert reason in errors_in(open_data(bytes_of(document)).root)[0]
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_retargeting_lists_the_entries_under_the_new_target(name, cli, tmp_path):
+    assert cli("retarget", recipe(name), "gfx1101", "-o", tmp_path / "out").status == 0
+    data = (tmp_path / "out").read_bytes()
+    assert [list(entries) for entries in read_kpack(data).values()] == [["gfx90a:xnack-", "gfx1101"], ["gfx1101"]]
+    assert msgpack.unpackb(data[int.from_bytes(data[8:16], "little") :])["gfx_arches"] == ["gfx90a:xnack-", "gfx1101"]
+    assert cli("targets", tmp_path / "out", "--for", "gfx1101").status == 0
+    twice = cli("retarget", recipe(name), "gfx1100", "--from", "gfx90a:xnack-", "--force", "--dry-run")
+    assert twice.status == 2 and "already" in twice.err
 
 
 def split(folder, *paths, windows=False):
