@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from calview.cli import options
-from calview.cli.damage import tell_how_it_was_read
+from calview.cli.damage import status_of, tell_how_it_was_read
 from calview.cli.output import paint, print_rows, remark
 from calview.cli.table import print_table
 from calview.core.text import counted
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
     if unlisted := sum(found is None for _, found in listed):
         remark(f"The file has no list of arguments for {counted(unlisted, 'kernel')}.")
     tell_how_it_was_read(document, "" if listed else f"No kernel was found in {document.name}.")
-    return 0
+    return status_of(document)
 
 
 def _place(buffer: str, offset: int | None) -> int | str | None:

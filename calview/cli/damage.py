@@ -6,6 +6,7 @@ from calview import api
 from calview.cli.output import remark
 from calview.cli.streams import has_reader
 from calview.core.document import Document
+from calview.formats.model.image import RawBytes
 from calview.reports.targets import damage_in, why_no_kernels
 
 _MOST_TOLD = 5
@@ -27,3 +28,9 @@ def tell_how_it_was_read(document: Document, if_nothing: str = "") -> None:
     if has_reader():
         remark("" if tell_of_damage(document) else if_nothing)
         remark(api.notice_of(document) or (if_nothing and why_no_kernels(document.root)))
+
+
+def status_of(document: Document) -> int:
+    """The exit status: 2 if some of the file's code may be missing from a result."""
+    image = api.image_of(document)
+    return 2 if image.hidden_code or isinstance(image, RawBytes) or damage_in(image) else 0

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from calview.cli import options
-from calview.cli.damage import tell_how_it_was_read
+from calview.cli.damage import status_of, tell_how_it_was_read
 from calview.cli.output import paint, print_rows
 from calview.cli.table import print_table
 from calview.core.text import counted, printable
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
         for number, reading in enumerate(readings()):
             _print_text(reading, is_first=not number)
     tell_how_it_was_read(document, max(found) if found else f"No machine code was found in {document.name}.")
-    return 0
+    return status_of(document)
 
 
 def _print_text(reading: Reading, *, is_first: bool) -> None:

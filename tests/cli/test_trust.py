@@ -353,3 +353,10 @@ def test_the_exported_command_makes_the_same_file(tmp_path, name, selector, chan
     done = bash(set_command(document.unsaved_edits(), name, document.as_saved(document.root)))
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "patched").read_bytes() == bytes_of(document)
+
+
+@pytest.mark.parametrize("command", ["flow", "args"])
+def test_a_file_that_cannot_be_read_has_no_empty_answer(cli, code_object, command):
+    for content in (b"no binary", code_object.read_bytes()[:200]):
+        code_object.write_bytes(content)
+        assert cli(command, code_object).status == 2
