@@ -12,7 +12,9 @@ from calview.core.errors import SourceError
 from calview.isa.gcn import InstructionSet
 from calview.isa.gcn.assembler import encode
 from calview.isa.gcn.dialects import models
-from scripts.compare_disassembly import assembled, code_in
+from scripts.compare_disassembly import GENERATIONS, assembled, code_in
+
+_COLUMNS = ("Distinct instructions", "Both refuse", "Only llvm-mc refuses", "Other bytes, or only calview refuses")
 
 
 def distinct_texts(paths: Iterable[Path]) -> dict[InstructionSet, list[str]]:
@@ -42,18 +44,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="+", type=Path, help="files, or folders of them")
     parser.add_argument("--show", type=int, default=0, help="list this many differences for each processor")
-    arguments, totals, refused, differing = parser.parse_args(), Counter[str](), Counter[str](), Counter[str]()
+    arguments, counts = parser.parse_args(), defaultdict[str, Counter[str]](Counter)
     paths = [file for path in arguments.paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     for isa, texts in distinct_texts(paths).items():
-        found, table = differences(isa, texts), isa.dialect.table
-        totals[table] += len(texts)
-        refused[table] += sum(not encoded(isa, text) for text in texts)
-        differing[table] += len(found)
+        found, own = differences(isa, texts), counts[isa.dialect.table]
+        only_ours = sum(not theirs for _, _, theirs in found)
+        both_refuse = sum(not encoded(isa, text) for text in texts) - sum(not ours for _, ours, _ in found)
+        own.update(dict(zip(_COLUMNS, (len(texts), both_refuse, only_ours, len(found) - only_ours), strict=True)))
         for text, ours, theirs in found[: arguments.show]:
             print(f"{isa.dialect.model}: {text}\n  calview: {ours or 'refused'}\n  llvm-mc: {theirs or 'refused'}")
-    print("| Table | Distinct instructions | Refused | Other than llvm-mc |\n|---|--:|--:|--:|")
-    for table in dict.fromkeys(dialect.table for dialect in models() if totals[dialect.table]):
-        print(f"| {table} | {totals[table]:,} | {refused[table]} | {differing[table]} |")
+    print(f"| Generation | {' | '.join(_COLUMNS)} |\n|---|--:|--:|--:|--:|")
+    for table in dict.fromkeys(dialect.table for dialect in models() if counts[dialect.table]):
+        print(f"| {GENERATIONS.get(table, table)} | {' | '.join(f'{counts[table][name]:,}' for name in _COLUMNS)} |")
 
 
 if __name__ == "__main__":

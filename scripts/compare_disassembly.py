@@ -27,7 +27,7 @@ from calview.isa.gcn.dialects import Dialect, models
 KERNELS = Path(__file__).parent.parent / "tests" / "isa" / "gcn" / "kernels"
 OLDEST_DISASSEMBLED = 8
 _LISTED = re.compile(r"^\t(.*?)\s*// ([0-9A-F]+): ((?:[0-9A-F]{8} ?)+)", re.MULTILINE)
-_GENERATIONS = {"cdna2": "gfx90a", "cdna3": "gfx942, gfx950", "gfx125": "gfx1250"}
+GENERATIONS = {"cdna2": "gfx90a", "cdna3": "gfx942, gfx950", "gfx125": "gfx1250"}
 
 
 class Reading(NamedTuple):
@@ -207,7 +207,7 @@ class Tally:
             if total := self.counts[table]["all"]:
                 mnemonic, text = self.counts[table]["mnemonic"], self.counts[table]["text"]
                 cells = (
-                    _GENERATIONS.get(table, table),
+                    GENERATIONS.get(table, table),
                     f"{total:,}",
                     total - mnemonic,
                     total - text,

@@ -26,6 +26,13 @@ def llvm_ir(gpu, *flags):
 
 
 @cache
+def for_gfx1250(gpu="gfx1250"):
+    """The assembly of gfx1250.cl."""
+    options = ("-cl-std=CL2.0", "-O2", "-nogpulib", "--target=amdgcn-amd-amdhsa", f"-mcpu={gpu}")
+    return run("clang-22", *options, "-S", SOURCE.with_name("gfx1250.cl"), "-o", "-")
+
+
+@cache
 def llc(gpu, *flags):
     return run("llc-22", f"-mcpu={gpu}", "-relocation-model=pic", *flags, "-o", "-", input=llvm_ir(gpu))
 

@@ -50,6 +50,7 @@ def without_banks(text: str) -> str:
     """As an instruction reads alone, without the whole numbers of VGPRs that a listing of gfx1250 adds."""
     return _BANK_COMMENT.sub("", text) if "/*" in text else text
 
+
 def without_comments(text: str, mnemonics: Container[str]) -> str:
     """With spaces for comments and line ends, so that columns stay what they were."""
     if not _NEEDS_CLEANING.search(text):

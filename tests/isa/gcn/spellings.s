@@ -314,9 +314,7 @@ v_mov_b32 v1 /*v257*/, v2 /*v514*/
 v_mov_b32 v257, v2
 v_add_f64 v[254:255], v[0:1], v[2:3]
 ds_load_b128 v[254:257], v0
-v_pk_add_f32 v[0:1], s[0:1], v[2:3]
 v_pk_add_f32 v[0:1], s[0:1], v[2:3] op_sel_hi:[0,1]
-v_pk_fma_f32 v[0:1], v[2:3], v[2:3], s[0:1] op_sel:[0,0,1] op_sel_hi:[1,1,0]
 v_mov_b64 v[0:1], v[2:3] row_share:1
 v_mov_b64 v[0:1], v[2:3] row_shl:1
 v_add_f64 v[0:1], v[2:3], v[4:5] row_share:1

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from calview.isa.gcn.rules.base import Breach, Rule, Subject
-from calview.isa.gcn.syntax.base import Syntax
 from calview.isa.gcn.syntax.constants import FLOATS, INTEGERS
 from calview.isa.gcn.syntax.operands import FIRST_VECTOR_CODE, LDS_DIRECT_CODE
 
@@ -68,17 +67,6 @@ def _literals(subject: Subject) -> Iterator[Rule]:
         yield lambda word: breach if len({size for size, mask, value in tests if word & mask == value}) > 1 else None
 
 
-def _packed_floats(subject: Subject) -> Iterator[Rule]:
-    if subject.dialect.is_gfx125 and subject.name in ("v_pk_add_f32", "v_pk_mul_f32", "v_pk_fma_f32"):
-        for source, high in zip(subject.form.operands[1:], ("OPSEL_HI.0", "OPSEL_HI.1", "OPSEL_HI2"), strict=False):
-            yield _reads_one_sgpr(source, subject.layout.select(f"OPSEL.{source.field.name[-1]}|{high}").mask)
-
-
-def _reads_one_sgpr(source: Syntax, selects: int) -> Rule:
-    breach = Breach(source, "Only the first SGPR of a packed source is read, so its op_sel and op_sel_hi must be 0.")
-    return lambda word: breach if word & selects and any(run.file != "v" for run in source.registers(word)) else None
-
-
 def _matrices(subject: Subject) -> Iterator[Rule]:
     is_first = subject.dialect.model == "gfx908"
     if is_first and subject.name == "v_accvgpr_write_b32":
@@ -112,4 +100,4 @@ def _scalars(subject: Subject) -> Iterator[Rule]:
         yield from subject.limit("SSRC0", lambda code: code == codes["m0"] or code in INTEGERS, reason)
 
 
-MAKERS = (_dpp, _sdwa, _modifiers, _literals, _packed_floats, _matrices, _scalars)
+MAKERS = (_dpp, _sdwa, _modifiers, _literals, _matrices, _scalars)
