@@ -20,6 +20,7 @@ from calview.formats.cal.spec import resources
 from calview.formats.cal.spec.code import Assembled
 from calview.formats.cal.spec.keys import AS_AMD, GPU, HEX_WORD, STAGE, VERSION, WORDS_VERSION, model_for, spec_schema
 from calview.formats.cal.spec.model import COUNTS, Model
+from calview.formats.cal.spec.overriding import Overridden
 from calview.formats.cal.writer import EncodingParts, write_image
 from calview.gpu.cal_machines import d_machine_of, doubt_about, il_machine_of
 from calview.gpu.granules import divide_up
@@ -82,18 +83,15 @@ class Spec:
     def pairs(self) -> PairList:
         """The programinfo note."""
         spec = self._values
-        if self._model:
-            pairs = list(self._model.pairs(self._gpu, spec).values.items())
-        else:
-            pairs = [(key, value) for key, value in spec["pairs"]]
+        pairs = Overridden(self._model.pairs(self._gpu, spec).values.items() if self._model else spec["pairs"])
         overridden = set()
         for name, given in spec["override"].items():
             path = ("override", f"0x{name:X}" if isinstance(name, int) else name)
             if (key := self._key(name, path)) in overridden:
                 raise SchemaError(path, f"sets key 0x{key:X} a second time.")
             overridden.add(key)
-            pairs = self._overridden(pairs, key, given, path)
-        return pairs
+            self._override(pairs, key, given, path)
+        return pairs.pairs()
 
     def _key(self, name: str | int, path: KeyPath) -> int:
         if not isinstance(name, str):
@@ -101,21 +99,18 @@ class Spec:
         with complaints_about(path):
             return self._names.parse_key(self._gpu, name)
 
-    def _overridden(self, pairs: PairList, key: int, given: Any, path: KeyPath) -> PairList:
-        others = [pair for pair in pairs if pair[0] != key]
+    def _override(self, pairs: Overridden, key: int, given: Any, path: KeyPath) -> None:
         if given is False:
-            return others
+            pairs.remove(key)
+            return
         value, after = _OVERRIDE.read(given, path).values()
         if after is None:
-            is_new = len(others) == len(pairs)
-            if is_new:
-                return [*pairs, (key, value)]
-            return [(key, value) if pair[0] == key else pair for pair in pairs]
-        keys = [other for other, _ in others]
-        if (anchor := self._key(after, (*path, "after"))) not in keys:
+            pairs.set(key, value)
+            return
+        pairs.remove(key)
+        if (anchor := self._key(after, (*path, "after"))) not in pairs:
             raise SchemaError((*path, "after"), f"names key 0x{anchor:X}, which the note does not have.")
-        others.insert(keys.index(anchor) + 1, (key, value))
-        return others
+        pairs.add(key, value, anchor)
 
     def image(self) -> bytes:
         spec = self._values

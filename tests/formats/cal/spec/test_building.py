@@ -138,3 +138,9 @@ def test_evergreen_has_only_twelve_uavs():
 def test_the_enums_have_amds_numbers():
     assert (calview.NoteType.PROGINFO, len(calview.NoteType), len(LoaderKey)) == (1, 17, 623)
     assert LoaderKey.SI_NUM_VGPRS is LoaderKey.AMU_ABI_SI_NUM_VGPRS is LoaderKey(0x80001041)
+
+
+def test_overrides_are_placed_in_turn():
+    override = {1: {"value": 9, "after": 3}, 4: {"value": 8, "after": 3}, 5: {"value": 7, "after": 1}, 3: False, 2: 6}
+    spec = {"gpu": "tahiti", "stage": "compute", "pairs": [[1, 0], [2, 0], [3, 0], [2, 1]], "override": override}
+    assert calview.programinfo(spec) == [(2, 6), (4, 8), (1, 9), (5, 7), (2, 6)]
