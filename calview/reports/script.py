@@ -3,7 +3,7 @@
 import base64
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from calview.core.errors import CalviewError
 from calview.core.history import Edit
@@ -36,13 +36,22 @@ def set_command(edits: Sequence[Edit], file: str, saved: Node | None, options: S
     if options is None:
         options = naming_options(settings_of(saved)) if saved else ()
     lines = [_line("calview", "set", f"./{file}" if file.startswith("-") else file, *options)]
-    for edit in reversed({edit.path: edit for edit in reversed(edits)}.values()):
+    for edit in reversed({edit.path: edit for edit in reversed(list(_before_any_shift(edits)))}.values()):
         was = resolve(saved, edit.path) if saved else None
         old = edit.old if saved is None else was and was.text
         if old and _is_plain_argument(old):
             lines.append(_line("--expect", f"{_selector(edit)}={old}"))
     lines += (_edit_line(edit, saved) for edit in edits)
     return " \\\n  ".join([*lines, "-o patched"])
+
+
+def _before_any_shift(edits: Sequence[Edit]) -> Iterator[Edit]:
+    """Once code has changed its length, the paths of its instructions are no longer those of the saved file."""
+    shifted: set[str] = set()
+    for edit in edits:
+        if edit.path.rpartition("/")[0] not in shifted:
+            yield edit
+        shifted.update(effect.path for effect in edit.effects)
 
 
 def _edit_line(edit: Edit, saved: Node | None) -> str:
@@ -78,4 +87,9 @@ def _quote(word: str) -> str:
     """A command is pasted into terminals, so it never holds a control character itself."""
     if printable(word) == word:
         return shlex.quote(word)
-    return "$'" + "".join(f"\\x{byte:02x}" for byte in encode_text(word)) + "'"
+    return "$'" + "".join(map(_escaped, encode_text(word))) + "'"
+
+
+def _escaped(byte: int) -> str:
+    is_plain = 0x20 <= byte < 0x7F and byte not in b"\\'!"
+    return chr(byte) if is_plain else {9: "\\t", 10: "\\n"}.get(byte, f"\\x{byte:02x}")
