@@ -64,6 +64,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("move_down", ">", "Move the instruction or the pair down"),
         Command("edit_source", "E", "Edit the kernel's source in your editor"),
         Command("replace", "R", "Replace a code object, code or bytes from a file"),
+        Command("retarget", "M", "Label the code for another GPU (retarget)"),
         Command("mend", "m", "Mend copies that disagree, or add a missing wait"),
     ),
     "Code": (
