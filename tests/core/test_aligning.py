@@ -3,7 +3,7 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from calview.core.aligning import align
+from calview.core.aligning import align, common_items
 
 items = st.lists(st.integers(0, 4), max_size=40)
 
@@ -29,3 +29,26 @@ def test_edits_far_apart_in_a_long_listing():
     old = [chance.randrange(30) for _ in range(50_000)]
     new = [*old[:10], "first", *old[10:25_000], *old[25_001:49_990], "last", *old[49_990:]]
     assert [(i is None, j is None) for i, j in unequal(old, new)] == [(True, False), (False, True), (True, False)]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(items, items)
+def test_as_many_items_are_common_as_the_textbook_table_finds(old, new):
+    row = [0] * (len(new) + 1)
+    for item in old:
+        above, row = row, [0]
+        for j, other in enumerate(new):
+            row.append(above[j] + 1 if item == other else max(above[j + 1], row[j]))
+    matches = common_items(old, new, range(len(old)), range(len(new)))
+    assert len(matches) == row[-1] and all(old[i] == new[j] for i, j in matches)
+    assert all(list(side) == sorted(set(side)) for side in zip(*matches, strict=True))
+
+
+def test_a_long_listing_in_which_nothing_is_unique():
+    old = list("abc" * 2000)
+    new = ["x", *old[:3000], "y", *old[3000:], "z"]
+    assert [new[j] for _, j in unequal(old, new)] == ["x", "y", "z"]
+
+
+def test_an_inserted_run_stays_in_one_piece():
+    assert unequal("-ab+", "=abxby*") == [(0, 0), (3, 3), (None, 4), (None, 5), (None, 6)]
