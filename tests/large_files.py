@@ -11,7 +11,7 @@ from calview.formats.cal.writer import EncodingParts, pack_words, write_image
 from tests.formats.cal.images import END_PROGRAM, EVERGREEN, GCN, WITH_IL
 from tests.formats.offload.containers import HIP, bundle
 
-PROGBITS, SYMTAB, STRTAB, NOTE = 1, 2, 3, 7
+PROGBITS, SYMTAB, STRTAB, RELA, NOTE = 1, 2, 3, 4, 7
 PT_LOAD, PT_NOTE = 1, 4
 DATA, CODE = 2, 6
 X86 = {"machine": 62}
@@ -176,3 +176,11 @@ def bundles(count):
 def bundle_entries(count):
     member = hsa_kernels(1)
     return bundle({f"{HIP}gfx906:n{number}+": member for number in range(count)})
+
+
+def host_tables(count, *, first=0):
+    """A host file with one bundle, so many symbols from that number on, and a relocation for each."""
+    rows = b"".join(struct.pack("<QQq", 8 * number, 1, number * count) for number in range(count))
+    more = [section(".rela.data", rows, RELA), section(".hip_fatbin", bundle({HIP + "gfx906": hsa_kernels(1)}))]
+    pointers = {f"v{number}": bytes(8) for number in range(first, first + count)}
+    return with_symbols({(".data", DATA): pointers}, more, **X86)

@@ -11,6 +11,7 @@ from calview.core.history import Edit, Effect
 from calview.core.text import printable, shorten
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_STYLES |= {"red marked": "31;7", "green marked": "32;7"}
 _LONGEST_VALUE = 200
 
 

@@ -9,7 +9,7 @@ from calview.core.text import counted, shorten
 from calview.formats.model.image import Image
 
 Kind = Literal["changed", "added", "removed"]
-Subject = Literal["resource", "kernel", "field", "code", "text", "bytes", "layout"]
+Subject = Literal["resource", "kernel", "field", "code", "text", "bytes", "layout", "loop", "file"]
 Plain = int | float | bool | str | None
 
 _CHUNK = 1 << 20
@@ -36,6 +36,11 @@ class Change(NamedTuple):
     """A kernel now needs more of something, or fewer of its waves fit."""
     within: str = ""
     """The path of the kernel, or of the listing, that this is one change of."""
+
+    def as_row(self) -> dict[str, Plain]:
+        """For JSON."""
+        row = {key: getattr(self, key) for key in ("path", "old", "new", "kind", "subject", "grew")}
+        return row | {"name": self.name or None}
 
     def describe(self) -> str:
         """Such as `3 → 5`."""

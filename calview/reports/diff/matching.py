@@ -1,7 +1,9 @@
 """Which child of one node stands for which child of another."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 from calview.core.leaves import Gap
 from calview.core.node import Node
@@ -19,7 +21,19 @@ Match = tuple[Node | None, Node | None]
 _LARGEST_FOLLOWED_GAP = 1 << 20
 
 
-def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
+class Renaming(NamedTuple):
+    """Of a kernel. Its descriptor, its symbols and its other parts are named after it."""
+
+    old: str
+    new: str
+
+    def applied_to(self, name: str) -> str:
+        if self.old not in name:
+            return name
+        return re.sub(rf"(?<![^\W_]){re.escape(self.old)}(?![^\W_])", lambda _: self.new, name, count=1)
+
+
+def match(old: Sequence[Node], new: Sequence[Node], renamed: Renaming | None = None) -> list[Match]:
     """In the order of `new`, after what only `old` has. Each way of matching gets what those before it left."""
     if new and isinstance(new[0].parent, RelocationTable):
         return match_relocations(old, new)
@@ -38,13 +52,15 @@ def match(old: Sequence[Node], new: Sequence[Node]) -> list[Match]:
     for key in (_unnamed_data, identity, _processor, _next_bundle, _name, _scope_kind):
         waiting: defaultdict[Hashable, deque[Node]] = defaultdict(deque)
         for node in left:
-            waiting[key(node)].append(node)
+            own = key(node)
+            waiting[renamed.applied_to(own) if renamed and key is _name and isinstance(own, str) else own].append(node)
         waiting.pop(None, None)
         unmatched = [node for node in new if id(node) not in partners] if waiting else []
+        has_one_scope = key is _scope_kind and sum(map(_is_scope, unmatched)) == 1
         for node in unmatched:
             rivals = waiting.get(key(node))
             # That two are for different GPUs is worth comparing only if there is no choice.
-            if rivals and (key is not _scope_kind or len(rivals) == sum(map(_is_scope, unmatched)) == 1):
+            if rivals and (key is not _scope_kind or (len(rivals) == 1 and has_one_scope)):
                 partners[id(node)] = rivals.popleft()
         taken = set(map(id, partners.values()))
         left = [node for node in left if id(node) not in taken]

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
 from calview.core.errors import CalviewError
 from calview.core.node import Node
+from calview.core.walking import find_all
 from calview.formats.model.code_object import CodeObject
+from calview.formats.model.kernel import Kernel
 from calview.formats.model.usage import RESOURCES, amounts_in_words
 from calview.reports.diff.changes import Change, same_bytes
-from calview.reports.diff.matching import Match
+from calview.reports.diff.matching import Match, Renaming
 from calview.reports.kernels import KernelRow, kernel_rows
 
 # By field, the direction of change that counts as growth, or 0 if neither does.
@@ -58,7 +61,36 @@ _LIKENESSES: tuple[Callable[[_Unsettled], Hashable], ...] = (
 )
 
 
-def resource_changes(pairs: Iterable[Match], *, must_match: bool = False) -> Iterator[Change | None]:
+def sole_kernel_name(root: Node) -> str | None:
+    """If the file has just one kernel, for however many targets."""
+    names: set[str] = set()
+    with suppress(CalviewError):
+        for code_object in find_all(root, CodeObject):
+            names.update(row.name for row in _rows(code_object).values())
+            if len(names) > 1:
+                return None
+        return next(iter(names), None)
+    return None
+
+
+def renaming(old_root: Node, new_root: Node) -> Renaming | None:
+    """Two sole kernels stand for each other whatever their names."""
+    was = sole_kernel_name(old_root)
+    now = was and sole_kernel_name(new_root)
+    return Renaming(was, now) if was and now and was != now else None
+
+
+def kernel_changes(old: Kernel, new: Kernel) -> Iterator[Change]:
+    def row_of(kernel: Kernel) -> KernelRow:
+        waves = kernel.occupancy.waves if kernel.occupancy else None
+        return KernelRow._make((kernel.path, None, None, *kernel.usage[:-1], waves, None, None, None))
+
+    return _compare(row_of(old), row_of(new))
+
+
+def resource_changes(
+    pairs: Iterable[Match], *, must_match: bool = False, renamed: Renaming | None = None
+) -> Iterator[Change | None]:
     """A kernel that has moved to another code object for the same target is still the same kernel."""
     gone: list[_Unsettled] = []
     come: list[_Unsettled] = []
@@ -67,6 +99,10 @@ def resource_changes(pairs: Iterable[Match], *, must_match: bool = False) -> Ite
     for old, new in pairs:
         if old and new and same_bytes(old, new):
             has_match = has_match or bool(_rows(new))
+        elif renamed and len(before := _rows(old)) == len(after := _rows(new)) > 0:
+            for was_row, row in zip(before.values(), after.values(), strict=True):
+                yield Change(row.path, was_row.name, row.name, "changed", "kernel", name=row.name)
+                yield from _compare(was_row, row)
         else:
             before, after = _rows(old), _rows(new)
             has_match = has_match or not before.keys().isdisjoint(after)

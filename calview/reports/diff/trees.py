@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from calview.core.errors import CalviewError
 from calview.core.leaves import Gap
@@ -17,42 +18,52 @@ from calview.formats.offload.fat_binary import MovedBundles
 from calview.formats.pasted.listing import ListedPairs, PastedListing
 from calview.reports.diff.addresses import ENTRY_POINT, entry_point_change, may_lead_elsewhere, patch_changes, patch_of
 from calview.reports.diff.changes import Change, Subject, added, byte_changes, changed, removed, same_bytes
+from calview.reports.diff.host_tables import are_long_host_tables, few_differing_rows, table_change
 from calview.reports.diff.layout import is_incidental, is_layout
 from calview.reports.diff.listings import code_changes, text_changes
-from calview.reports.diff.matching import Match, match
-from calview.reports.diff.resources import resource_changes
+from calview.reports.diff.matching import Match, Renaming, match
+from calview.reports.diff.resources import renaming, resource_changes
 from calview.reports.diff.selection import pairs_against_listing
 
 # Clang names a copy of an OpenCL kernel's body for the kernel.
 _KERNEL_BODY = "__clang_ocl_kern_imp_"
 
 
-def compare(old_root: Node, new_root: Node, *, offsets: bool = False) -> Iterator[Change | None]:
+class _Options(NamedTuple):
+    offsets: bool
+    all_rows: bool
+    renamed: Renaming | None = None
+
+
+def compare(
+    old_root: Node, new_root: Node, *, offsets: bool = False, all_rows: bool = False
+) -> Iterator[Change | None]:
     """The changes from one file to another. There is at least one unless their bytes are the same.
 
-    Offsets and sizes that merely follow from other changes come only with `offsets`. None comes now and then, so that
-    a caller can show progress or stop.
+    Offsets and sizes that merely follow from other changes come only with `offsets`, and every row of a host file's
+    long tables only with `all_rows`. None comes now and then, so that a caller can show progress or stop.
     """
+    options = _Options(offsets, all_rows, renaming(old_root, new_root))
     if isinstance(old_root, PastedListing) or isinstance(new_root, PastedListing):
         yield from compare_parts([pairs_against_listing(old_root, new_root)], offsets=offsets)
     elif is_repackaged(old_root, new_root):
         yield Change("/", old_root.summary, new_root.summary)
         for pair in _draining(code_object_pairs(old_root, new_root)):
-            yield from _Walk(offsets).pair(*pair)
+            yield from _Walk(options).pair(*pair)
     else:
-        yield from _Walk(offsets).pair(old_root, new_root)
+        yield from _Walk(options).pair(old_root, new_root)
 
 
-def compare_parts(pairs: list[Match], *, offsets: bool = False) -> Iterator[Change | None]:
+def compare_parts(pairs: list[Match], *, offsets: bool = False, all_rows: bool = False) -> Iterator[Change | None]:
     """As `compare`, for parts of two files. A view, such as a kernel, is compared by all that it links to."""
     for old, new in _draining(pairs):
         old, new = old and old.owner, new and new.owner
         if not (old and new and old.is_view and new.is_view) or isinstance(new, ByteRange):
-            yield from _Walk(offsets).part(old, new)
+            yield from _Walk(_Options(offsets, all_rows)).part(old, new)
         elif old.is_leaf or new.is_leaf:
             yield changed(old, new) if old.value != new.value else None
         else:
-            yield from compare_parts(match(old.children, new.children), offsets=offsets)
+            yield from compare_parts(match(old.children, new.children), offsets=offsets, all_rows=all_rows)
 
 
 def compare_resources(old_root: Node, new_root: Node, *, must_match: bool = False) -> Iterator[Change | None]:
@@ -61,7 +72,8 @@ def compare_resources(old_root: Node, new_root: Node, *, must_match: bool = Fals
     for side, root in enumerate((old_root, new_root)):
         if not any(pair[side] for pair in pairs):
             raise CalviewError(f"{root.name} holds no code object, so there are no resources to compare.")
-    yield from resource_changes(_draining(pairs), must_match=must_match)
+    renamed = None if must_match else renaming(old_root, new_root)
+    yield from resource_changes(_draining(pairs), must_match=must_match, renamed=renamed)
 
 
 def is_repackaged(old: Node, new: Node) -> bool:
@@ -70,7 +82,7 @@ def is_repackaged(old: Node, new: Node) -> bool:
 
 
 def code_object_pairs(old_root: Node, new_root: Node) -> list[Match]:
-    return match(*(list(find_all(root, CodeObject)) for root in (old_root, new_root)))
+    return match(list(find_all(old_root, CodeObject)), list(find_all(new_root, CodeObject)))
 
 
 def _draining(pairs: list[Match]) -> Iterator[Match]:
@@ -83,8 +95,8 @@ def _draining(pairs: list[Match]) -> Iterator[Match]:
 class _Walk:
     """The comparison of one image, without those inside it."""
 
-    def __init__(self, offsets: bool) -> None:
-        self._offsets = offsets
+    def __init__(self, options: _Options) -> None:
+        self._options = options
         self._has_resized = False
         self._kernels_come_or_gone: set[str] = set()
 
@@ -96,7 +108,7 @@ class _Walk:
         elif not same_bytes(old, new):
             self._has_resized |= old.size != new.size and not isinstance(new, Gap)
             is_image = isinstance(old, Image) and isinstance(new, Image)
-            yield from _Walk(self._offsets)._image(old, new) if is_image else self._differing(old, new)
+            yield from _Walk(self._options)._image(old, new) if is_image else self._differing(old, new)
         elif isinstance(new, Image):
             yield None
         elif may_lead_elsewhere(new):
@@ -113,7 +125,7 @@ class _Walk:
         held: list[Change] = []
         is_explained = False
         for change in changes:
-            if change is not None and change.subject == "layout" and not self._offsets:
+            if change is not None and change.subject == "layout" and not self._options.offsets:
                 held.append(change)
                 continue
             is_explained |= change is not None
@@ -125,8 +137,8 @@ class _Walk:
         if isinstance(old, CodeObject) and isinstance(new, CodeObject):
             # Damage that hides the kernels shows among the fields.
             with suppress(CalviewError):
-                for change in filter(None, resource_changes([(old, new)])):
-                    if change.subject == "kernel":
+                for change in filter(None, resource_changes([(old, new)], renamed=self._options.renamed)):
+                    if change.subject == "kernel" and change.kind != "changed":
                         self._kernels_come_or_gone.add(change.name)
                     yield change
         yield from self._differing(old, new)
@@ -159,7 +171,11 @@ class _Walk:
                 yield changed(old, new, "layout" if is_layout(old) and is_layout(new) else "field")
         elif not (isinstance(old, Code) and isinstance(new, Code)):
             with old.visit() as before, new.visit() as after:
-                for pair in match(*_compared(old, before, new, after)):
+                is_long = not self._options.all_rows and are_long_host_tables(old, new)
+                if (rows := few_differing_rows(old, new) if is_long else (before, after)) is None:
+                    yield table_change(old, new)
+                    return
+                for pair in match(*_compared(old, rows[0], new, rows[1]), self._options.renamed):
                     yield from self.pair(*pair) if not isinstance(new, Number) else self._field(*pair)
             yield None
 

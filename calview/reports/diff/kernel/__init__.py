@@ -1,0 +1,1 @@
+"""One kernel's code against another's, as a code review shows it."""
