@@ -1,7 +1,10 @@
 """Marking what differs from a second file, and stepping through it."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from calview.core.document import Document
 from calview.core.errors import CalviewError
@@ -11,11 +14,18 @@ from calview.core.selectors import resolve
 from calview.core.text import counted
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.image import kernel_name_of
+from calview.formats.model.kernel import Kernel
+from calview.formats.model.listing import InstructionNode
 from calview.formats.model.pairs import PairGroup
 from calview.reports.diff import Change, compare, compare_parts, selected_pairs
 from calview.reports.diff.selection import selector_for
+from calview.reports.listings import code_near
 from calview.tui.jobs import Job
+from calview.tui.state.folding import Place
 from calview.tui.workspace import Edited, Tool, Workspace
+
+if TYPE_CHECKING:
+    from calview.reports.diff.kernel.choosing import Candidate
 
 _MOST_DIFFERENCES = 20_000
 
@@ -30,7 +40,8 @@ class Comparison(Tool):
         self._other: Document | None = None
         self._job: Job[Change] | None = None
         self._marked = 0
-        self._index = -1
+        self._order: dict[str, Place] = {}
+        """Where each marked path is in the tree."""
         self._is_quiet = False
         self._selector = ""
         """Of the part that is compared, unless all is."""
@@ -55,7 +66,7 @@ class Comparison(Tool):
         self.start(self._other, "" if is_same else selector_for(part, self._other.root))
 
     def start(self, other: Document, selector: str = "") -> None:
-        self._other, self._index, self._selector = other, -1, selector
+        self._other, self._selector = other, selector
         part = self.document.node(selector.rpartition("=")[2]).name if selector else ""
         self.workspace.overlays.compared_with = f"{other.root.name} ({part})" if part else other.root.name
         self._compare(quietly=False)
@@ -68,7 +79,7 @@ class Comparison(Tool):
         self.stop()
         overlays = self.workspace.overlays
         overlays.differences, overlays.above_differences = {}, set()
-        self._marked, self._is_quiet = 0, quietly
+        self._marked, self._is_quiet, self._order = 0, quietly, {}
         self._job = Job(self.changes(self.document.decode_afresh()), self._progressed)
         self.shell.run_job(self._job)
 
@@ -97,7 +108,7 @@ class Comparison(Tool):
         )
         name = self.workspace.overlays.compared_with
         self.shell.show_dialog(
-            DifferenceList(self.document, self.workspace.visit, name, self.changes, self.stop_at, export)
+            DifferenceList(self.document, self.workspace.visit, name, self.changes, self._place_of, export)
         )
 
     def stop(self) -> None:
@@ -126,6 +137,8 @@ class Comparison(Tool):
         for change in job.found[self._marked :]:
             path = self._place_of(change)
             overlays.differences.setdefault(path, []).append(_describe(change))
+            if path not in self._order:
+                self._order[path] = _tree_place(_nearest_node(self.document.root, path))
             for above in (path.rpartition("/")[0], kernel_around(change.within or path)):
                 while above:
                     overlays.above_differences.add(above)
@@ -145,22 +158,77 @@ class Comparison(Tool):
         found = f"{counted(len(job.found), 'difference')} from {self._other.name}{within}{state}.{steps}"
         self.shell.say(job.failure or found, "error" if job.failure else "")
 
-    def stop_at(self, change: Change) -> str:
-        """The path to go to. The next step goes on from there."""
-        path, places = self._place_of(change), list(self.workspace.overlays.differences)
-        self._index = places.index(path) if path in places else self._index
-        return path
-
     def step(self, direction: int) -> None:
+        """From the cursor, in the order of the tree. On the code screen, within its listing."""
         self._require_other()
-        places = list(self.workspace.overlays.differences.items())
+        scope, here = self.shell.scope, self._cursor_place()
+        top = _tree_place(scope) if scope else ()
+        places = sorted((place, path) for path, place in self._order.items() if place[: len(top)] == top)
         if not places:
-            raise CalviewError("No difference has been found.")
+            raise CalviewError(f"No difference has been found{' in this code' if scope else ''}.")
         self._is_quiet = True
-        self._index = (max(self._index, -(direction > 0)) + direction) % len(places)
-        path, changes = places[self._index]
-        self.workspace.go_to_path(path)
-        self.shell.say(f"≠ place {self._index + 1} of {len(places):,} · {'; '.join(changes[:8])}")
+        after, before = (bisect(places, here, key=itemgetter(0)) for bisect in (bisect_right, bisect_left))
+        index = (after if direction > 0 else before - 1) % len(places)
+        self.workspace.go_to_path(path := places[index][1])
+        changes = "; ".join(self.workspace.overlays.differences[path][:8])
+        self.shell.say(f"≠ place {index + 1} of {len(places):,} · {changes}")
+
+    def _cursor_place(self) -> Place:
+        """A kernel stands for its code where nothing else of it is marked, and a link for what it leads to."""
+        node = self.workspace.node.owner
+        own = _tree_place(node)
+        is_marked = any(place[: len(own)] == own for place in self._order.values())
+        if isinstance(node, Kernel) and node.code and not is_marked:
+            return _tree_place(node.code) if node.code.path in self.workspace.overlays.above_differences else own
+        return own
+
+    # Side by side
+
+    def show_code(self) -> None:
+        """Against its twin in the second file or, where there is none, against a kernel that the user chooses."""
+        from calview.reports.diff.kernel.choosing import candidate_for, twin_of
+
+        def show() -> None:
+            own, other = candidate_for(self.document.name, code_near(self.workspace.node)), self._other
+            is_another = other is not None and (other.name != self.document.name or self.document.modified)
+            if other and is_another and (twin := twin_of(own, other.name, other.root)):
+                self._show_pair(own, twin)
+            else:
+                self._choose_kernel(own)
+
+        self.shell.patiently("Looking for the kernel…", show)
+
+    def _choose_kernel(self, own: "Candidate") -> None:
+        from calview.tui.dialogs.dialog import Action
+        from calview.tui.dialogs.file_picker import FilePicker
+        from calview.tui.dialogs.other_kernel import OtherKernelList
+
+        def start(other: Document) -> None:
+            self.start(other)
+            self.shell.perform("side_by_side")
+
+        picker = partial(FilePicker, "Compare with", lambda name: partial(start, self.workspace.open_file(name)))
+        other_file = Action(self.workspace.key_of("compare"), "another file", lambda: self.shell.show_dialog(picker()))
+        show = partial(self._show_pair, own)
+        self.shell.show_dialog(OtherKernelList(own, self._other or self.document, show, other_file))
+
+    def _show_pair(self, own: "Candidate", other: "Candidate") -> None:
+        from calview.tui.dialogs.side_by_side import SideBySide
+
+        row = self.workspace.node.owner.nearest(InstructionNode)
+        offset = row.offset - own.code.offset if row else None
+        choose = partial(self._choose_kernel, own)
+        self.shell.show_dialog(SideBySide((other, own), offset, self.workspace.keymap, self.workspace.visit, choose))
+
+
+def _nearest_node(root: Node, path: str) -> Node:
+    while (node := resolve(root, path)) is None:
+        path = path.rpartition("/")[0]
+    return node
+
+
+def _tree_place(node: Node) -> Place:
+    return tuple(ancestor.index for ancestor in node.lineage()[1:])
 
 
 def _part_at(node: Node) -> Node:

@@ -65,6 +65,10 @@ def _theme_styles(colors: dict[str, str], dark: bool) -> dict[str, Style]:
         "lit": tint(primary, 0.4 if dark else 0.3) + faded(1) + bold,
         "cursor": tint(primary, 0.34 if dark else 0.22),
         "resting": tint(foreground, 0.13),
+        "removed": tint(solid("error"), 0.16),
+        "added": tint(solid("success"), 0.14),
+        "removed-word": tint(solid("error"), 0.45 if dark else 0.36) + bold,
+        "added-word": tint(solid("success"), 0.36) + bold,
         **{unit: Style(color=hues[not dark]) for unit, hues in _UNITS.items()},
     }
 
@@ -85,6 +89,10 @@ def _terminal_styles() -> dict[str, Style]:
         "lit": "bold reverse",
         "cursor": "default not dim reverse",
         "resting": "bold",
+        "removed": "red",
+        "added": "green",
+        "removed-word": "bold underline red",
+        "added-word": "bold underline green",
         **{unit: hues[2] for unit, hues in _UNITS.items()},
     }
     return _SHARED | {role: Style.parse(description) for role, description in words.items()}
