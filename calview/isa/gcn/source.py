@@ -11,13 +11,17 @@ from calview.core.text import did_you_mean, quoted
 from calview.isa.gcn.assembler import encode
 from calview.isa.gcn.decoder import InstructionSet
 from calview.isa.gcn.statements import LARGEST_CODE, NAME, Statement, function_in, statements_in
+from calview.isa.gcn.tokens import without_banks
 
 NOP_BYTES = (0xBF800000).to_bytes(4, "little")
 _BRANCHES = ("s_branch", "s_cbranch", "s_call", "s_subvector_loop")
 _LAST_OPERAND = re.compile(rf"(?<=[\s,])({NAME})$")
-_SYMBOL = re.compile(rf"({NAME})@(rel|gotpcrel|abs)(32@lo|32@hi|32|64)(?:\s*([+-]\s*\w+))?", re.IGNORECASE)
+_SYMBOL = re.compile(
+    rf"({NAME})@(rel|gotpcrel|abs)(32@lo|32@hi|32|64|(?<=gotpcrel))(?:\s*([+-]\s*\w+))?", re.IGNORECASE
+)
 # How a compiler writes a long branch.
 _DIFFERENCE = re.compile(rf"\(({NAME})\s*-\s*({NAME})\)\s*(&\s*\w+|>>\s*32)")
+_WHOLE_DIFFERENCE = re.compile(rf"(?<=[\s,])\(?({NAME})\s*-\s*({NAME})\)?$")
 # The first chips of gfx10 mishandle a branch of exactly this distance, which LLVM calls the offset-3f bug.
 _FAULTY_DISTANCE, _HAVE_FAULTY_DISTANCE = 4 + 4 * 0x3F, ("gfx1010", "gfx1012", "gfx1013")
 
@@ -98,7 +102,7 @@ class PieceReader:
         try:
             if is_branch := text[:16].lower().startswith(_BRANCHES):
                 text, piece.branch = self._without_label(text)
-            elif not data and ("@" in text or ")" in text):
+            elif not data and ("@" in text or ")" in text or self._may_hold_a_long_distance(text)):
                 text, piece.address = self._without_symbol(text)
             piece.data = data or self._encoded(text, statement)
         except SourceError as error:
@@ -110,9 +114,12 @@ class PieceReader:
             piece.branch = None if distance is None else self._listed.get(statement.number + distance)
         return piece
 
+    def _may_hold_a_long_distance(self, text: str) -> bool:
+        return "-" in text and text[:12].lower() in ("s_add_pc_i64", "s_add_nc_u64") and self._isa.dialect.is_gfx125
+
     def _encoded(self, text: str, statement: Statement) -> bytes:
         isa = self._isa
-        if statement.data and isa.decode(statement.data).text == text:
+        if statement.data and isa.decode(statement.data).text == without_banks(text):
             return isa.decode(statement.data).data
         data = encode(isa, text)
         if 0 < statement.unlisted_bits < 1 << 160:
@@ -140,10 +147,13 @@ class PieceReader:
             if addend is None:
                 raise SourceError(f"{quoted(found[4])} is not a number.", 0, found.start(4) + 1)
             target = self._place(found[1], found[2].lower(), found.start() + 1)
-            address = Address(target, addend, _HALVES[width])
+            address = Address(target, addend, _HALVES[width or "64"])
         elif found := _DIFFERENCE.search(text):
             target, base = (self._place(found[group], "rel", found.start(group) + 1) for group in (1, 2))
             address = Address(target, 0, "hi" if found[3].startswith(">>") else "lo", base)
+        elif self._may_hold_a_long_distance(text) and (found := _WHOLE_DIFFERENCE.search(text)):
+            target, base = (self._place(found[group], "rel", found.start(group) + 1) for group in (1, 2))
+            address = Address(target, 0, "whole", base)
         else:
             return text, None
         literal = "lit64(0x0)" if address.half == "whole" else "lit(0x0)"

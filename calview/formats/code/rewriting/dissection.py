@@ -10,8 +10,8 @@ from calview.core.codecs import parse_integer
 from calview.core.selectors import MADE_UP_LABEL
 from calview.formats.code.addresses import GETPC
 from calview.formats.code.function import PRELOAD_ENTRY, Function
-from calview.formats.code.places import HIGH_HALVES, LOW_HALVES
-from calview.formats.elf.constants import R_AMDGPU_REL16
+from calview.formats.code.places import HIGH_HALVES, LOW_HALVES, WHOLES
+from calview.formats.elf.constants import R_AMDGPU_ABS64, R_AMDGPU_REL16
 from calview.formats.elf.rows import Symbol
 from calview.formats.model.listing import made_up_label
 from calview.isa.gcn.source import Address, Piece
@@ -27,7 +27,7 @@ class Relocated(NamedTuple):
     within: int
     """From the start of the instruction."""
     stored: bytes
-    """The dword that it patches, as the file has it."""
+    """The literal that it patches, as the file has it."""
     place: Piece | None = None
     """Of its symbol, if the relocation gives a distance."""
 
@@ -101,6 +101,8 @@ class Dissection:
                     piece.branch = target
                 else:
                     self._hold(piece, Address(target, -len(piece.data), self._width(piece), piece))
+            elif form.adds_to_pc:
+                self.stuck[piece] = "jumps by a distance that is computed"
 
     def _read_relocations(self) -> None:
         function = self.function
@@ -110,11 +112,15 @@ class Dissection:
             piece, place = self.instructions[index], None
             if piece in self.relocated:
                 self.stuck[piece] = "has two relocations"
-            if relocation.type in (*LOW_HALVES, *HIGH_HALVES, R_AMDGPU_REL16):
+            size = 8 if relocation.type in (*WHOLES, R_AMDGPU_ABS64) else 4
+            if size == 8 and (self._literal_size(piece), at + size) != (size, piece.start + len(piece.data)):
+                self.stuck[piece], size = "has a relocation of 64 bits, and no such literal", 4
+            elif relocation.type in (*LOW_HALVES, *HIGH_HALVES, *WHOLES, R_AMDGPU_REL16):
                 place = self._place(function.linked.place_of_symbol(relocation), piece)
             if place and relocation.type != R_AMDGPU_REL16:
-                piece.address = Address(place, relocation.addend, "lo" if relocation.type in LOW_HALVES else "hi")
-            stored = self.code.source.content.read(self.code.offset + at, 4)
+                half: Literal["hi", "lo"] = "hi" if relocation.type in HIGH_HALVES else "lo"
+                piece.address = Address(place, relocation.addend, "whole" if size == 8 else half)
+            stored = self.code.source.content.read(self.code.offset + at, size)
             kind, symbol, addend = relocation.type, relocation.symbol, relocation.addend
             self.relocated[piece] = Relocated(kind, symbol, addend, at - piece.start, stored, place)
 

@@ -57,7 +57,8 @@ def sequel_in_place(code: Code, isa: InstructionSet, data: bytes) -> Sequel | No
     for effects in effects_reader(isa).read(data)[1]:
         named |= effects.reads | effects.writes
     kernel = kernel_of(code)
-    if not named or (kernel and is_plainly_within(kernel, named)):
+    # On gfx1250 the registers of an instruction depend on those before it, and may change those of all after it.
+    if not isa.dialect.is_gfx125 and (not named or (kernel and is_plainly_within(kernel, named))):
         return None
     return lambda root: _sequel(Function(code, isa, kernel), root)
 

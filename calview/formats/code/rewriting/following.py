@@ -65,6 +65,7 @@ class Callers:
             if not isinstance(code, Code) or code.offset == self._edited.code.offset:
                 continue
             is_near = move.start - _BRANCH_REACH - code.size < code.address < move.end + _BRANCH_REACH
+            is_near = is_near or self._edited.isa.dialect.is_gfx125  # s_add_pc_i64 reaches anywhere.
             if (is_near and not self._is_from_llvm) or (self._is_called and GETPC.search(code.data)):
                 yield code
 

@@ -1,11 +1,14 @@
 """Replacing a branch that does not reach with a jump through a pair of SGPRs, as LLVM does."""
 
+from collections.abc import Callable
+
 from calview.analysis.liveness import Needed
 from calview.analysis.routine import Routine
 from calview.analysis.waits import Waits
 from calview.core.errors import EditError
 from calview.formats.code.rewriting.dissection import Dissection
 from calview.isa.gcn.assembler import encode
+from calview.isa.gcn.decoder import InstructionSet
 from calview.isa.gcn.register_sets import SCC, RegisterSet, set_of
 from calview.isa.gcn.source import Address, Piece, code_of
 from calview.isa.model import Registers
@@ -61,13 +64,7 @@ class _Spare:
         return free.first
 
 
-def _long_form(dissection: Dissection, piece: Piece, name: str, spare: _Spare) -> list[Piece]:
-    isa, target = dissection.isa, piece.branch
-    assert target is not None
-
-    def made(*texts: str, branch: Piece | None = None, address: Address | None = None) -> list[Piece]:
-        return [Piece(encode(isa, text), line=piece.line, branch=branch, address=address) for text in texts]
-
+def _jump(made: Callable[..., list[Piece]], isa: InstructionSet, target: Piece, spare: _Spare) -> list[Piece]:
     generation, low = isa.dialect.generation, spare.take(2)
     saved = spare.take(1) if spare.busy & SCC else None
     add, add_carry = ("s_add_co_u32", "s_add_co_ci_u32") if generation >= 12 else ("s_add_u32", "s_addc_u32")
@@ -78,7 +75,24 @@ def _long_form(dissection: Dissection, piece: Piece, name: str, spare: _Spare) -
     jump += made(f"{add} s{low}, s{low}, lit(0x0)", address=Address(target, 0, "lo", base))
     jump += made(f"{add_carry} s{low + 1}, s{low + 1}, lit(0x0)", address=Address(target, 0, "hi", base))
     jump += made(*settle) + (made(f"s_cmp_lg_u32 s{saved}, 0") if saved is not None else [])
-    jump += made(f"s_setpc_b64 s[{low}:{low + 1}]")
+    return jump + made(f"s_setpc_b64 s[{low}:{low + 1}]")
+
+
+def _jump_with_a_long_literal(made: Callable[..., list[Piece]], target: Piece, spare: _Spare) -> list[Piece]:
+    """Not s_add_pc_i64, which LLVM has stopped using on gfx1250 because the hardware gets it wrong."""
+    pair, base = Registers("s", spare.take(2), 2), Piece()
+    addition = made(f"s_add_nc_u64 {pair}, {pair}, lit64(0x0)", address=Address(target, 0, "whole", base))
+    return [*made(f"s_get_pc_i64 {pair}"), base, *addition, *made(f"s_set_pc_i64 {pair}")]
+
+
+def _long_form(dissection: Dissection, piece: Piece, name: str, spare: _Spare) -> list[Piece]:
+    isa, target = dissection.isa, piece.branch
+    assert target is not None
+
+    def made(*texts: str, branch: Piece | None = None, address: Address | None = None) -> list[Piece]:
+        return [Piece(encode(isa, text), line=piece.line, branch=branch, address=address) for text in texts]
+
+    jump = _jump_with_a_long_literal(made, target, spare) if isa.dialect.is_gfx125 else _jump(made, isa, target, spare)
     here, after = Piece(origin=piece.origin), Piece()
     if name == "s_branch":
         return [here, *jump]

@@ -12,6 +12,7 @@ from calview.formats.code.rewriting.symbols import FileSymbols
 from calview.formats.model.image import kernel_name_of
 from calview.isa.gcn.source import Piece, PieceReader
 from calview.isa.gcn.statements import Statement, function_in, spelt, statements_in
+from calview.isa.gcn.tokens import without_banks
 
 
 def with_whole_text(dissection: Dissection, text: str) -> list[Piece]:
@@ -73,7 +74,8 @@ def _kept(piece: Piece, statement: Statement, reader: PieceReader, *, has_reloca
 
 def _unchanged(dissection: Dissection, old: Sequence[Piece], statements: list[Statement]) -> dict[Statement, Piece]:
     lines = [statement for statement in statements if statement.kind in ("instruction", "data")]
-    before, after = [text_of(dissection, piece) for piece in old], [" ".join(line.text.split()) for line in lines]
+    before = [text_of(dissection, piece) for piece in old]
+    after = [without_banks(" ".join(line.text.split())) for line in lines]
     kept = {
         lines[j]: old[i] for i, j in align(before, after) if i is not None and j is not None and before[i] == after[j]
     }

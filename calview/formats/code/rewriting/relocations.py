@@ -7,7 +7,7 @@ from itertools import zip_longest
 from calview.core.content import Splice
 from calview.core.errors import EditError
 from calview.core.node import Write
-from calview.formats.code.places import HIGH_HALVES, LOW_HALVES
+from calview.formats.code.places import HIGH_HALVES, LOW_HALVES, WHOLES
 from calview.formats.code.rewriting.dissection import Dissection, Relocated
 from calview.formats.code.rewriting.moves import Move
 from calview.formats.code.sections import CodeSection
@@ -42,7 +42,9 @@ class Relocations:
                 raise EditError(f"{self._dissection.cited(piece)} needs a relocation, and this section has no table.")
             at, addend = piece.start + relocated.within, self._own_addend(piece, relocated)
             has_addends = table.header.sh_type == constants.SHT_RELA or piece.branch
-            stored[at : at + 4] = relocated.stored if has_addends else (addend % (1 << 32)).to_bytes(4, "little")
+            size = len(relocated.stored)
+            held = (addend % (1 << 8 * size)).to_bytes(size, "little")
+            stored[at : at + size] = relocated.stored if has_addends else held
             self._rows.append(Rela(self._move.new_start + at - self._base, self._info(table, relocated), addend))
         return bytes(stored)
 
@@ -66,7 +68,7 @@ class Relocations:
             return addend
         origin = symbol.entry.st_value + self._base
         target = origin + addend
-        if relocation.type in LOW_HALVES + HIGH_HALVES or relocation.type == constants.R_AMDGPU_REL64:
+        if relocation.type in LOW_HALVES + HIGH_HALVES + WHOLES:
             # Code and descriptors lead to the start of a function.
             target = origin if symbol.type != constants.STT_SECTION else self._function_before(target)
         new_origin = origin if symbol.type == constants.STT_SECTION else move.of(origin)

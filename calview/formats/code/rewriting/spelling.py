@@ -21,11 +21,20 @@ MODIFIERS = {
     constants.R_AMDGPU_GOTPCREL32_HI: "gotpcrel32@hi",
     constants.R_AMDGPU_REL32_LO: "rel32@lo",
     constants.R_AMDGPU_REL32_HI: "rel32@hi",
+    constants.R_AMDGPU_ABS64: "abs64",
+    constants.R_AMDGPU_GOTPCREL: "gotpcrel",
+    constants.R_AMDGPU_REL64: "rel64",
 }
-HALVES = {"lo": "32@lo", "hi": "32@hi", "whole": "64"}
+_HALVES = {"lo": "32@lo", "hi": "32@hi", "whole": "64"}
+
+
+def modifier_for(use: str, half: str) -> str:
+    return "gotpcrel" if (use, half) == ("gotpcrel", "whole") else use + _HALVES[half]
 
 
 def source_lines(dissection: Dissection) -> Iterator[SourceLine]:
+    routine = dissection.function.routine
+    banks = {start: one.instruction.banks for start, one in zip(routine.starts, routine.effects, strict=True)}
     for piece in dissection.pieces():
         if not piece.data:
             yield SourceLine(f"{piece.name}:")
@@ -34,13 +43,13 @@ def source_lines(dissection: Dissection) -> Iterator[SourceLine]:
         elif piece.branch and (text := text_of(dissection, piece)):
             yield SourceLine(f"\t{text}{_plain(dissection.isa, piece.data)[1]}", piece.origin)
         else:
-            yield SourceLine("\t" + "".join(_plain(dissection.isa, piece.data)), piece.origin)
+            yield SourceLine("\t" + "".join(_plain(dissection.isa, piece.data, banks[piece.start])), piece.origin)
 
 
 @lru_cache(maxsize=1 << 17)
-def _plain(isa: InstructionSet, data: bytes) -> tuple[str, str]:
+def _plain(isa: InstructionSet, data: bytes, banks: int = 0) -> tuple[str, str]:
     """The text, and a comment for any bits that it does not tell."""
-    instruction = isa.decode(data)
+    instruction = isa.decode(data, 0, banks)
     try:
         unlisted = instruction.word ^ int.from_bytes(encode(isa, instruction.text), "little")
     except EditError:
@@ -82,12 +91,12 @@ def _by_address(dissection: Dissection, piece: Piece) -> str:
     address = piece.address
     if address is None or address.sign < 0:
         return ""
-    half, relocated = HALVES[address.half], dissection.relocated.get(piece)
+    half, relocated = address.half, dissection.relocated.get(piece)
     addend = address.addend
     if address.base:
         addend += piece.start + len(piece.data) - address.size - address.base.start
     if address.target.name:
-        return _expression(Referent(address.target.name), f"rel{half}", addend)
+        return _expression(Referent(address.target.name), modifier_for("rel", half), addend)
     section = section_of(dissection.code)
     if relocated and relocated.symbol and relocated.place and section:
         # An assembler refers to a local symbol by its section.
@@ -96,8 +105,9 @@ def _by_address(dissection: Dissection, piece: Piece) -> str:
         return _expression(references.referent(spot), MODIFIERS[relocated.type], addend) if spot else ""
     place = dissection.function.linked.place_at(address.target.start)
     if place and place.held and place.referent.holder.startswith("the address of"):
-        return "" if place.held.referent.offset else _expression(place.held.referent, f"gotpcrel{half}", addend)
-    return _expression(place.referent, f"rel{half}", addend) if place else ""
+        held = place.held.referent
+        return "" if held.offset else _expression(held, modifier_for("gotpcrel", half), addend)
+    return _expression(place.referent, modifier_for("rel", half), addend) if place else ""
 
 
 def _expression(referent: Referent, modifier: str, addend: int) -> str:

@@ -4,7 +4,7 @@ from calview.core.errors import SourceError
 from calview.core.text import quoted
 from calview.formats.code.places import FAR, section_of
 from calview.formats.code.rewriting.dissection import Dissection, Relocated
-from calview.formats.code.rewriting.spelling import HALVES, MODIFIERS
+from calview.formats.code.rewriting.spelling import MODIFIERS, modifier_for
 from calview.formats.elf import constants
 from calview.formats.elf.base import ElfImage
 from calview.formats.elf.references import Spot
@@ -58,11 +58,10 @@ class FileSymbols:
             raise SourceError("A branch cannot lead to another section.", piece.line)
         if piece.address and (found := self._unplaced.get(piece.address.target)):
             (symbol, offset, use), address = found, piece.address
-            if (kind := _TYPES.get(use + HALVES[address.half])) is None:
-                raise SourceError("calview cannot make a relocation of 64 bits.", piece.line)
+            kind, size = _TYPES[modifier_for(use, address.half)], address.size
             piece.address = None if use == "abs" else address._replace(addend=address.addend + offset)
             place = piece.address and address.target
-            relocated = Relocated(kind, symbol, address.addend + offset, len(piece.data) - 4, bytes(4), place)
+            relocated = Relocated(kind, symbol, address.addend + offset, len(piece.data) - size, bytes(size), place)
             self._dissection.relocated[piece] = relocated
 
 

@@ -72,6 +72,10 @@ class Meaning:
             stem = text.rpartition(" ")[0]
             if text.startswith(("s_branch", "s_cbranch")):
                 yield stem, self.place(at + 4 + 4 * ((int(words[0][4:], 16) ^ 0x8000) - 0x8000))
+            elif len(words) == 3 and text.startswith(("s_add_pc_i64", "s_add_nc_u64") if base else "s_add_pc_i64"):
+                distance = int.from_bytes(bytes.fromhex(words[2] + words[1]), signed=True)
+                yield stem, self.place((at + 12 if "_pc_" in stem else base) + distance)
+                base = None
             elif base and len(words) == 2 and text.startswith(("s_add_u32", "s_add_co_u32")):
                 distance = (int(words[1], 16) ^ 1 << 31) - (1 << 31)
                 yield stem, self.place(base + distance)
@@ -79,7 +83,7 @@ class Meaning:
                 yield stem, int(words[1], 16) == distance >> 32 & 0xFFFFFFFF
                 base = None
             else:
-                base = at + 4 if text.startswith("s_getpc") else base
+                base = at + 4 if text.startswith(("s_getpc", "s_get_pc")) else base
                 yield text, None
 
 

@@ -6,10 +6,11 @@ import re
 import pytest
 
 import calview
+from calview.core.errors import EditError
 from calview.core.walking import find_all
 from calview.formats.code.gcn import GcnCode
 from calview.reports.source_text import assemble_into
-from tests.analysis.compiling import SHORT_REACH, compiled, from_assembly, llc
+from tests.analysis.compiling import SHORT_REACH, compiled, for_gfx1250, from_assembly, llc
 from tests.formats.code.rewriting.judging import Meaning, complaints, saved
 from tests.support import run
 
@@ -33,7 +34,7 @@ def edit_both(document, lines, chance, names):
     own, code = instruction_lines(lines, name), listings(document)[name]
     index = chance.randrange(len(own) - 1)
     # The compiler's text counts the bytes from s_getpc_b64 to each literal, so there it would be another edit.
-    if any("getpc" in lines[line] for line in own[max(index - 6, 0) : index + 1]):
+    if any(re.search("get_?pc|add_pc", lines[line]) for line in own[max(index - 6, 0) : index + 1]):
         return
     if chance.random() < 0.4 and lines[own[index]].startswith("\tv_") and "lane" not in lines[own[index]]:
         document.remove(code.children[index])
@@ -55,6 +56,8 @@ def edit_both(document, lines, chance, names):
         ("gfx1100", ("-function-sections",), False),
         ("gfx1200", (), True),
         ("gfx1200", (SHORT_REACH,), False),
+        ("gfx1250", (), False),
+        ("gfx1250", (SHORT_REACH,), True),
     ],
 )
 def test_random_insertions_and_deletions(gpu, flags, is_linked):
@@ -72,19 +75,21 @@ def test_random_insertions_and_deletions(gpu, flags, is_linked):
 
 
 @pytest.mark.parametrize("is_linked", [True, False])
-@pytest.mark.parametrize("gpu", ["gfx900", "gfx1200"])
+@pytest.mark.parametrize("gpu", ["gfx900", "gfx1200", "gfx1250"])
 def test_an_address_survives_code_put_between_its_parts(gpu, is_linked):
     document = calview.open(compiled(gpu, link=is_linked))
     before = Meaning(compiled(gpu)).code["calls"]
     for index in reversed(range(len(before) - 1)):
-        if before[index][0].startswith(("s_getpc", "s_add_u32", "s_add_co_u32")):
+        if before[index][0].startswith(("s_getpc", "s_get_pc", "s_add_u32", "s_add_co_u32")):
             document.insert(listings(document)["calls"].children[index], "s_nop 5")
     after = Meaning(saved(document, link=not is_linked)).code["calls"]
     assert [row for row in after if row[0] != "s_nop 5"] == before != after
 
 
 @pytest.mark.parametrize("is_linked", [True, False])
-@pytest.mark.parametrize(("gpu", "flags"), [("gfx803", (SHORT_REACH,)), ("gfx942", ()), ("gfx1200", ())])
+@pytest.mark.parametrize(
+    ("gpu", "flags"), [("gfx803", (SHORT_REACH,)), ("gfx942", ()), ("gfx1200", ()), ("gfx1250", (SHORT_REACH,))]
+)
 def test_the_output_of_the_compiler_is_taken_whole(gpu, flags, is_linked):
     """It replaces code from another optimisation level, so hardly a line is as it was."""
     document = calview.open(compiled(gpu, "-O1", "-enable-misched=0", link=is_linked))
@@ -118,7 +123,7 @@ def test_our_source_is_llvm_s_too():
     assert [row[0] for row in Meaning(built).code["nested"]] == [row[0] for row in Meaning(path).code["nested"]]
 
 
-@pytest.mark.parametrize("gpu", ["gfx803", "gfx1010", "gfx1200"])
+@pytest.mark.parametrize("gpu", ["gfx803", "gfx1010", "gfx1200", "gfx1250"])
 def test_branches_that_no_longer_reach_are_made_long(gpu):
     path = compiled(gpu)
     document, before = calview.open(path), Meaning(path).code["nested"]
@@ -131,7 +136,7 @@ def test_branches_that_no_longer_reach_are_made_long(gpu):
 
     result = saved(document)
     after = Meaning(result).code["nested"]
-    assert any(text.startswith("s_setpc") for text, _ in after)
+    assert any(text.startswith(("s_setpc", "s_set_pc")) for text, _ in after)
     assert {text for text in targets(before) if "branch" not in text} <= set(targets(after))
     assert not any(to is False for _, to in after)
     assert not complaints(result)
@@ -159,3 +164,33 @@ def test_stale_source_lines_are_not_shown_and_the_others_stay(added, is_linked):
         [] if is_linked else ["0"] * len(lines_of(original, "reduce")),
     )
     run("llvm-dwarfdump-22", "--verify", "--debug-line", result)
+
+
+def test_text_with_banks_is_taken_back_and_a_higher_bank_raises_the_count():
+    document = calview.open(from_assembly("gfx1250", for_gfx1250()))
+    code = listings(document)["crowded"]
+    assert not code.assemble("\n".join(line.text for line in code.source_lines()))
+    assert not code.assemble(re.search(r"^crowded:.*?s_endpgm", for_gfx1250(), re.M | re.S)[0])
+    selection = next(row for row in code.children if row.text.startswith("s_set_vgpr_msb"))
+    document.set(selection, "s_set_vgpr_msb 0xff")
+    assert document.node("kernels/crowded/vgprs").value > 768
+
+
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_a_slot_of_the_offset_table_is_kept_in_a_long_literal(is_linked):
+    head = ".data\n.globl own\nown: .long 0\n.size own, 4\n.text\n.globl f\n.type f,@function\nf:\n"
+    load = "s_get_pc_i64 s[0:1]\ns_add_nc_u64 s[0:1], s[0:1], own@gotpcrel+4\n"
+    tail = "s_endpgm\n.size f, .-f\n"
+    document = calview.open(from_assembly("gfx1250", head + load + tail, link=is_linked))
+    code = listings(document)["f"]
+    assert "own@gotpcrel+4" in code.children[1].statement
+    assemble_into(document, f"f:\ns_nop 1\n{load}{load}s_endpgm\n", [code])
+    theirs = from_assembly("gfx1250", f"{head}s_nop 1\n{load}{load}{tail}")
+    assert Meaning(saved(document, link=not is_linked)).code == Meaning(theirs).code
+
+
+def test_a_jump_by_a_computed_distance_is_refused():
+    source = ".type f,@function\nf:\ns_add_pc_i64 s[0:1]\ns_nop 0\ns_endpgm\n.size f, .-f\n"
+    document = calview.open(from_assembly("gfx1250", source))
+    with pytest.raises(EditError, match="jumps by a distance that is computed"):
+        document.insert(listings(document)["f"].children[0], "s_nop 1")

@@ -178,9 +178,8 @@ def test_a_deleted_instruction_takes_its_relocation_and_a_new_one_gets_its_own()
     document = calview.open(compiled("gfx900", link=False))
     code = document.node("nested/code").owner
     source = source_of(code)
-    document.set(
-        code, "".join(line for line in source.splitlines(keepends=True) if "@" not in line and "getpc" not in line)
-    )
+    kept = (line for line in source.splitlines(keepends=True) if "@" not in line and "getpc" not in line)
+    assert "relocations removed" in document.set(code, "".join(kept))[0].remark
     assert not [to for _, to in Meaning(saved(document, link=True)).code["nested"] if to and "weights" in str(to)]
     document.set("nested/code", source)
     assert Meaning(saved(document, link=True)).code == Meaning(compiled("gfx900")).code
