@@ -53,6 +53,11 @@ def slots_taken(instruction: TeraScaleInstruction) -> str:
     return slot
 
 
+def slots_with_results(bundle: Members) -> str:
+    """With a dash for each NOP, so that it is never empty."""
+    return "".join("-" if instruction.name == "NOP" else instruction.slot for instruction in bundle)
+
+
 def surrounded_bundles(program: Program) -> Iterator[tuple[Bundle, Surroundings]]:
     """Every ALU bundle."""
     extension: Mapping[str, int] = {}
@@ -61,7 +66,7 @@ def surrounded_bundles(program: Program) -> Iterator[tuple[Bundle, Surroundings]
         extension = step.instruction.codes if step.instruction.name == "ALU_EXT" else {}
         for bundle in step.clause.bundles if step.clause and step.clause.kind == "alu" else ():
             yield bundle, Surroundings(previous, locks)
-            previous = "".join(instruction.slot for instruction in bundle.instructions)
+            previous = slots_with_results(bundle.instructions)
 
 
 def first_breach(bundle: Members, surroundings: Surroundings) -> Breach | None:
@@ -123,7 +128,7 @@ def _forwarding(bundle: Members, previous_slots: str | None) -> Iterator[Breach]
             if slot and not previous_slots:
                 reason = "but this is the first of its clause, and results do not outlive a clause"
             elif slot not in previous_slots:
-                reason = f"which has nothing in slot {slot}"
+                reason = f"which has no result in slot {slot}"
             else:
                 continue
             yield Breach(position, f"{forwarded_name(slot)} is a result of the bundle before, {reason}.")

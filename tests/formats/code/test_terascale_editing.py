@@ -163,6 +163,11 @@ def test_check_finds_the_bundle_that_a_field_has_broken(cli, tmp_path):
     assert status == 1 and "Bundle 0 breaks a rule. PV.x is a result of the bundle before" in " ".join(out.split())
 
 
+def test_an_opcode_that_becomes_nop_by_name_is_warned_of_if_its_result_is_read(cli):
+    outcome = cli("set", "demo:cal", "INT_TO_FLT=NOP", "--dry-run")
+    assert outcome.status == 0 and "PS is a result of the bundle before, which has no result in slot t" in outcome.err
+
+
 def functions(path):
     with Path(path).open("rb") as file:
         elf = ELFFile(file)

@@ -8,7 +8,7 @@ from calview.isa.terascale.assembly.slots import place
 from calview.isa.terascale.instructions import DIRECT_READS, TeraScaleInstruction
 from calview.isa.terascale.operands import LITERAL
 from calview.isa.terascale.ports import all_swizzles, choose_swizzles
-from calview.isa.terascale.rules import Surroundings, first_breach
+from calview.isa.terascale.rules import Members, Surroundings, first_breach, slots_with_results
 from calview.isa.terascale.syntax.statement import Statement
 
 _LITERALS = 4
@@ -20,12 +20,13 @@ def encode_bundles(groups: Sequence[Group], locks: Mapping[str, int] | None) -> 
     surroundings = Surroundings(None if locks is None else "", locks)
     for group, following in zip(groups, [*groups[1:], []], strict=True):
         place(group, {slot for _, _, slot in forwarded_reads(following)})
-        encoded.append(_encode_bundle(group, surroundings))
-        surroundings = Surroundings("".join(statement.slot for statement in group), locks)
+        data, bundle = _encode_bundle(group, surroundings)
+        encoded.append(data)
+        surroundings = Surroundings(slots_with_results(bundle), locks)
     return encoded
 
 
-def _encode_bundle(group: Group, surroundings: Surroundings) -> bytes:
+def _encode_bundle(group: Group, surroundings: Surroundings) -> tuple[bytes, Members]:
     literals = _place_literals(group)
     for statement in group:
         statement.codes["LAST"] = int(statement is group[-1])
@@ -42,7 +43,7 @@ def _encode_bundle(group: Group, surroundings: Surroundings) -> bytes:
         _check_literals_are_given(statement, instruction, literals)
     count = max(instruction.literal_count for instruction in bundle)
     words = struct.pack(f"<{count}I", *(literals.get(channel, 0) for channel in range(count)))
-    return b"".join(instruction.data for instruction in bundle) + words
+    return b"".join(instruction.data for instruction in bundle) + words, bundle
 
 
 def blame(group: Group, position: int) -> Statement:
