@@ -114,6 +114,13 @@ def test_the_spellings_of_amds_listings_are_taken():
         assemble("r700", theirs.replace("PV1.y", "PV0.y"))
 
 
+def test_a_negative_float_is_a_literal_where_the_opcode_takes_integers():
+    listed = texts("evergreen", "ALU:\nCNDE R0.x, R1.x, -1.0, 0\nCNDE_INT R0.x, R1.x, -1.0, 0\nEND_OF_PROGRAM")
+    assert "-1.0f" in listed[1] and "0xBF800000" in listed[2]
+    code = assemble("evergreen", "ALU:\nCNDE_INT R0.x, R1.x, 1.0, 0 SRC1_NEG\nEND_OF_PROGRAM")
+    assert ".long" not in source_text("evergreen", code)
+
+
 def test_a_third_window_of_constants_gets_its_extension():
     source = "ALU:\nMOV R0.x, CB0[0].x\nMOV R0.y, CB1[0].x\nMOV R0.z, CB2[0].x\nEND_OF_PROGRAM"
     listed = texts("evergreen", source)

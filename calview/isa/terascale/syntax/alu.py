@@ -69,7 +69,8 @@ def _read_index(draft: Draft, field: str) -> None:
 def _read_source(draft: Draft, number: int) -> None:
     scanner, prefix = draft.scanner, f"SRC{number}"
     if plain := scanner.take(_NUMBER):
-        _put_number(draft, number, plain[0])
+        # The NEG bit is only for opcodes that take floats.
+        _put_number(draft, number, plain[0], may_negate=not re.fullmatch(r"(?!FLT_).*_U?INT", draft.statement.name))
         # Listings show an index even where it has nothing to act on.
         _read_index(draft, f"{prefix}_REL")
         return
@@ -133,7 +134,7 @@ def _float_of(text: str) -> float:
         return math.nan
 
 
-def _put_number(draft: Draft, number: int, text: str, may_negate: bool = True) -> None:
+def _put_number(draft: Draft, number: int, text: str, may_negate: bool) -> None:
     """A constant that is built in, or else a literal."""
     is_float = parse_integer(text) is None
     code, prefix = draft.scanner.parse(CONSTANT, re.sub(r"^(-?\d+)f$", r"\1.0", text.lower()), 32), f"SRC{number}"
