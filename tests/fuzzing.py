@@ -1,6 +1,6 @@
 """Seeded mutations of the project's own samples, through decoding, reports and edits.
 
-    python -m tests.fuzzing FIRST_SEED COUNT
+    python -m tests.fuzzing FIRST_SEED COUNT [--text]
 
 runs a long campaign under caps on time and memory. One seed always gives the same input and the same steps.
 """
@@ -9,12 +9,15 @@ import random
 import resource
 import signal
 import sys
+import tempfile
 import time
 import traceback
+import zipfile
 from collections import Counter
 from contextlib import suppress
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -25,14 +28,18 @@ from calview.core.walking import find_all, locate, walk
 from calview.demo import DEMOS
 from calview.formats.model.kernel import Amount
 from calview.formats.model.listing import Code
+from calview.formats.offload.zip_archive import Member
 from calview.reports import kernels
 from calview.reports.check import check_document, findings_near
 from calview.reports.diff import compare
 from calview.reports.registers import register_row, register_values
 from calview.reports.targets import Inventory, surroundings
 from calview.reports.tree import describe
+from tests import text_fuzzing
 from tests.containers import amdcl2_container, gallium_container, opencl_container
+from tests.packages import kpack_marker, zipped
 from tests.recipes import NAMES, recipe
+from tests.support import run
 from tests.trees import bytes_of, open_data
 
 _SECONDS_FOR_ONE = 10
@@ -57,6 +64,36 @@ _TEXTS = (
 _ENTRIES = ("0x2E13=1", "0x80001234=7", ".key=value", "key=[1, 2]", "5", "=", '{"a": 1}')
 
 
+def _packages(files):
+    """In a zip whose members are stored, a mutation reaches what lies in them, and files that lead to other files."""
+    with tempfile.TemporaryDirectory() as folder:
+        marker = Path(folder, "marker")
+        marker.write_bytes(kpack_marker("../.kpack/hip_@GFXARCH@.kpack"))
+        split = {}
+        for name, section in (("libhip.so", ".rocm_kpack_ref"), ("hip.dll", ".kpackrf")):
+            run("llvm-objcopy-22", f"--add-section={section}={marker}", recipe(name), Path(folder, name))
+            split[f"lib/{name}"] = Path(folder, name).read_bytes()
+    archive = {".kpack/hip_gfx1100.kpack": files["zstd.kpack"]}
+    thin = {name: files[name] for name in ("libhip-thin.a", "host.o", "hip-a.o", "v5.o", "hip-c.o")}
+    wheel = {"a/k.hsaco": files["v5.hsaco"], "a/b/libhip.so": files["libhip.so"], "a.dist-info/WHEEL": "Tag: any"}
+    packages = {f"split {name}": zipped({name: data} | archive, zipfile.ZIP_STORED) for name, data in split.items()}
+    return packages | {"thin": zipped(thin, zipfile.ZIP_STORED), "wheel": zipped(wheel), "marker": split["lib/hip.dll"]}
+
+
+def _ranges_of(node):
+    """In the file. A zip has no nodes for the fields of its headers, and a stored member's count from its own start."""
+    member = node.nearest(Member)
+    if node is member:
+        return [(node.offset + at, 2) for at in range(0, 30, 2)] + [(node.offset, node.size)]
+    if node.name == "zip_directory":
+        return [(at, 2) for at in range(node.offset, node.end - 1, 2)]
+    if not node.size or node.is_view or not (node.is_leaf or node.editable):
+        return []
+    if member and node.source.packed_in is member and member.size > node.source.content.size:
+        return [(member.end - node.source.content.size + node.offset, node.size)]
+    return [] if node.file_offset is None else [(node.offset, node.size)]
+
+
 @cache
 def samples():
     """Each with the ranges of its leaves, grouped by name so that a rare field is hit as often as a common one."""
@@ -68,12 +105,16 @@ def samples():
             "amdcl2": amdcl2_container(files["v2-bonaire.o"]),
             "gallium": gallium_container(files["mesa-kernel.elf"]),
         }
+        files |= _packages(files)
     found = []
     for name, data in files.items():
         leaves = {}
         for node in walk(open_data(data).root, lambda node: not node.is_view):
-            if node.size and node.file_offset is not None and not node.is_view and (node.is_leaf or node.editable):
-                leaves.setdefault(node.name.rstrip("0123456789abcdefx_"), []).append((node.offset, node.size))
+            if ranges := _ranges_of(node):
+                # A zip's own fields would otherwise be two groups among the hundreds in its members.
+                is_zip = isinstance(node, Member) or node.name == "zip_directory"
+                for group in range(12 if is_zip else 1):
+                    leaves.setdefault((node.name.rstrip("0123456789abcdefx_"), group), []).extend(ranges)
         found.append((name, data, list(leaves.values())))
     return found
 
@@ -184,7 +225,7 @@ def _out_of_time(*_):
     raise SystemExit(f"took more than {_SECONDS_FOR_ONE} s of CPU")
 
 
-def campaign(first, count):
+def campaign(first, count, exercise, samples):
     """Prints the first seed that shows each kind of fault."""
     samples()
     resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
@@ -208,10 +249,11 @@ def campaign(first, count):
                 )
         slowest = max(slowest, (time.process_time() - start, seed))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
-    print(f"{count} inputs from {len(samples())} samples, {faults.total()} faults, peak {peak} MB")
+    print(f"{count} inputs, {faults.total()} faults, peak {peak} MB")
     print(f"slowest: seed {slowest[1]}, {slowest[0]:.2f} s; all: {time.process_time():.0f} s")
     return bool(faults)
 
 
 if __name__ == "__main__":
-    sys.exit(campaign(*map(int, sys.argv[1:])))
+    kind = (text_fuzzing.exercise, text_fuzzing.samples) if "--text" in sys.argv else (exercise, samples)
+    sys.exit(campaign(*map(int, sys.argv[1:3]), *kind))

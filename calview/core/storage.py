@@ -21,7 +21,7 @@ _BLOCK = 4 << 10
 _BLOCKS_KEPT = 2048
 # The checksum of a larger file is taken in the background, once the start is over.
 _SUMMED_AT_ONCE, _SECONDS_BEFORE_SUMMING = 64 << 20, 3.0
-_SUM_STEP = 1 << 20
+_STEP = 1 << 20
 
 
 class BytesGoneError(DecodeError):
@@ -87,9 +87,9 @@ class LargeFile:
     def _checksum_at(self, stamp: Stamp) -> int | None:
         """None unless the file has that stamp to the end."""
         checksum = 0
-        for offset in range(0, len(self), _SUM_STEP):
+        for offset in range(0, len(self), _STEP):
             with self._lock:
-                data = self._read_unchecked(offset, _SUM_STEP)
+                data = self._read_unchecked(offset, _STEP)
             checksum = zlib.crc32(data, checksum)
         with self._lock:
             return checksum if self._stamp_now() == stamp else None
@@ -170,12 +170,15 @@ def read_input(path: Path, most: int, what: str) -> bytes:
     try:
         with path.open("rb") as stream:
             is_too_large = os.fstat(stream.fileno()).st_size > most
-            data = b"" if is_too_large else stream.read(most + 1)
+            # One read would set aside the most that it may return, however small the file is.
+            data = bytearray()
+            while not is_too_large and len(data) <= most and (chunk := stream.read(_STEP)):
+                data += chunk
     except (OSError, ValueError) as error:
         raise CalviewError(f"Cannot read {path}: {reason(error)}.") from None
     if is_too_large or len(data) > most:
         raise CalviewError(f"{path} is too large to be {what}: the limit is {most >> 20:,} MiB.")
-    return data
+    return bytes(data)
 
 
 def reason(error: Exception) -> str:
