@@ -34,21 +34,6 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 _SPEC_WITH_IL = Path(__file__).parent / "formats" / "cal" / "spec" / "samples" / "gcn-v2.toml"
 _TOKEN = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 _NUMBERS = ("0", "-1", "00", "09", "256", "65536", "0x", "0xFFFFFFFF", "4294967296", "1e999", "nan", "-0.0", "1_0")
-    "0",
-    "-1",
-    "00",
-    "09",
-    "255",
-    "256",
-    "65536",
-    "0x",
-    "0xFFFFFFFF",
-    "4294967296",
-    "1e999",
-    "nan",
-    "-0.0",
-    "1_0",
-)
 _WORDS = (
     *"[](){}:;,.=-+*/|@#%\\\"'<>\n\r\t\0",
     *("", "²", "٣", "é", "İ", "\x1b[2J", "\u2028", "\ufeff", "//", "/*", "null", "true", "[]", "{}"),
