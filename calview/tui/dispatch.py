@@ -43,6 +43,7 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "next_difference": ("compare:Comparison.step", 1),
     "previous_difference": ("compare:Comparison.step", -1),
     "differences": ("compare:Comparison.show_list",),
+    "side_by_side": ("compare:Comparison.show_code",),
     "save": ("save:review",),
     "save_as": ("save:review", True),
     "export": ("copy_out:export_edits",),

@@ -90,6 +90,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("next_difference", "}", "Next difference"),
         Command("previous_difference", "{", "Previous difference"),
         Command("differences", "L", "List the differences"),
+        Command("side_by_side", "W", "Compare this kernel's code side by side"),
     ),
     "File": (
         Command("save", "s ctrl+s", "Review the changes and save"),

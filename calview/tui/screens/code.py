@@ -89,6 +89,8 @@ class CodeScreen(WorkspaceScreen):
         return (
             ("mend", "mend", is_writable and self.workspace.overlays.mendable),
             ("cancel", "tree", True),
+            ("next_difference", "difference", self.workspace.overlays.differences),
+            ("side_by_side", "side by side", self.workspace.overlays.compared_with),
             ("edit", "edit", is_writable),
             ("follow", "follow", is_branch),
             ("back", "back", is_branch),

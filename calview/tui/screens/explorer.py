@@ -58,17 +58,19 @@ class Explorer(WorkspaceScreen):
 
     def offers(self) -> Iterable[tuple[str, str, object]]:
         node, document, overlays = self.workspace.node, self.document, self.workspace.overlays
+        is_code = isinstance(node.owner, Code | InstructionNode | Kernel)
         scope, writable = node.nearest(GpuScope), not document.read_only
         is_folder = self.workspace.is_folder
         return (
             ("mend", "mend", overlays.mendable),
             ("gpu", "choose GPU", scope is not None and scope.gpu is None),
             ("edit", "edit", writable),
-            ("code", "code", isinstance(node.owner, Code | InstructionNode | Kernel)),
+            ("code", "code", is_code),
             ("name", "name", node.is_unnamed),
             ("view", "read", node.is_text),
             ("follow", "follow", node.owner is not node or (isinstance(node, InstructionNode) and node.leads_to)),
             ("next_difference", "difference", overlays.differences),
+            ("side_by_side", "side by side", overlays.compared_with and is_code),
             ("search", "search", True),
             ("filter", "filter", node.key is not None),
             ("go_to", "go to", True),
