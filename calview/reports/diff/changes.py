@@ -91,6 +91,9 @@ def _chunk_pairs(old: Node, new: Node) -> Iterator[tuple[bytes, bytes]]:
 def same_bytes(old: Node, new: Node) -> bool:
     if old.size != new.size or not all(was == now for was, now in _chunk_pairs(old, new)):
         return False
+    if any(isinstance(node, Image) and node.leads_outside for node in (old, new)):
+        with old.visit() as before, new.visit() as after:
+            return len(before) == len(after) and all(map(same_bytes, before, after))
     # A section of bundles also stands for those that have moved out of it.
     if isinstance(old, Image) and len(old.spans) + len(new.spans) > 2:
         was, now = ([node.source.content.read(*span) for span in node.spans[1:]] for node in (old, new))

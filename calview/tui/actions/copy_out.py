@@ -17,7 +17,7 @@ from calview.core.text import counted
 from calview.formats.model.image import GpuScope, gpu_of, kernel_name_of
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.settings import settings_of
-from calview.reports.extraction import FileNames
+from calview.reports.extraction import FileNames, whole_file
 from calview.reports.script import naming_options, set_command
 from calview.tui.dialogs.dialog import Action, Message
 from calview.tui.dialogs.refusal import refusal
@@ -62,7 +62,7 @@ def _new_file(name: str) -> Path:
 
 
 def extract(workspace: Workspace, shell: Shell, node: Node | None = None) -> None:
-    chosen = node or workspace.node.owner
+    chosen = whole_file(node or workspace.node.owner)
     if not chosen.size:
         raise CalviewError(f"{chosen.label} has no bytes.")
 
