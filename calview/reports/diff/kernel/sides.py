@@ -10,7 +10,7 @@ from calview.core.errors import DecodeError, EditError
 from calview.core.selectors import MADE_UP_LABEL
 from calview.core.text import printable
 from calview.formats.elf.references import Referent
-from calview.formats.model.listing import Code, Isa
+from calview.formats.model.listing import Code, InstructionNode, Isa
 from calview.reports.reading import reading_of
 from calview.reports.reading.gcn import GcnReading
 
@@ -122,10 +122,14 @@ class Side:
         with suppress(EditError):
             source = {line.start: line.text for line in code.source_lines() if line.start is not None}
         for row, node in enumerate(code.children):
-            line = source.get(reading.offset(row))
-            if line is None and reading.decoded(row) is None and (source or node.text.startswith("; literals")):
+            line = source.get(reading.offset(row)) or node.text
+            if reading.decoded(row) is None and not isinstance(node, InstructionNode):
+                # Bytes that no instruction claims count unless they are padding.
+                line = f"; {node.error or ''} {node.data.hex(' ')}" if node.error or any(node.data) else ""
+            # Literals show in the instructions that use them.
+            if not line or "literals" in node.aliases:
                 continue
-            line = printable((line or node.text or f"; {node.error or node.summary}").removeprefix("\t"))
+            line = printable(line.removeprefix("\t"))
             text = wording = " ".join(line.split())
             indent, target = len(line) - len(line.lstrip()), None
             if code.isa == "terascale":
