@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from calview.core.bitfields import Origin
+from calview.core.codecs import Choice
 from calview.core.content import Splice
-from calview.core.errors import SourceError
+from calview.core.errors import EditError, SourceError
 from calview.core.leaves import Text
 from calview.core.node import Fact, Node, Write
 from calview.core.numbers import Number
@@ -22,6 +23,7 @@ from calview.formats.code.rows import (
 )
 from calview.formats.model.listing import SourceLine, joined
 from calview.isa import il
+from calview.isa.il.tables import opcodes
 from calview.isa.model import Decoded
 
 _SPECIFICATION = Origin("AMD's IL specification, by way of grvk")
@@ -31,6 +33,12 @@ _GUESSED = Origin("analogy with similar opcodes", "inferred")
 def _is_plain(instruction: il.IlInstruction) -> bool:
     opcode = instruction.opcode
     return opcode is not None and not opcode.block and not opcode.name.startswith(("BREAK", "CONTINUE", "CALL"))
+
+
+@cache
+def _mnemonics() -> list[Choice]:
+    usable = (opcode for opcode in opcodes().values() if opcode.evidence != "unknown" and opcode.name != "COMMENT")
+    return [Choice(-1, opcode.text, opcode.about) for opcode in sorted(usable, key=lambda opcode: opcode.text)]
 
 
 class IlInstructionNode(FieldInstructionNode):
@@ -87,6 +95,16 @@ class IlInstructionNode(FieldInstructionNode):
     def opcode_field(self) -> Number | None:
         field = resolve(self, "OPCODE/CODE")
         return field if isinstance(field, Number) else None
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        return _mnemonics()
+
+    def nop_text(self) -> str:
+        opcode = self._decoded.opcode
+        if opcode is None or opcode.block or opcode.name == "END":
+            raise EditError("The program's structure depends on this line, so it cannot become a no-op.")
+        return "nop"
 
     def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
         """IL has no addresses, so only a change to its blocks needs the whole stream to be read again."""

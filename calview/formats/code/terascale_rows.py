@@ -168,11 +168,25 @@ class Literals(FieldInstructionNode):
     def __init__(self, code: PlannedCode, bundle: Bundle) -> None:
         super().__init__(code, code.offset + bundle.literal_offset, 4 * len(bundle.literals))
         self.fields = _LITERALS[: len(bundle.literals)]
-        self._bundle = bundle
+        self._code, self._bundle = code, bundle
 
     @property
     def text(self) -> str:
         return terascale.literals_line(self._bundle)
+
+    @cached_property
+    def _last(self) -> TeraScaleInstructionNode:
+        """What is inserted after the literals comes after their bundle."""
+        return TeraScaleInstructionNode(self._code, self._bundle.instructions[-1])
+
+    def insert(self, text: str) -> Sequence[Write]:
+        return self._last.insert(text)
+
+    def draft(self, text: str, action: Action = "set") -> Sequence[Write]:
+        return self._last.draft(text, action) if action == "insert" else self.encode(text)
+
+    def start_after_insert(self, text: str) -> int | None:
+        return self._last.start_after_insert(text)
 
     def _place_in_source(self) -> NoReturn:
         raise EditError("Literals follow from the instructions above. Retype one of those, or set LITERAL_X here.")

@@ -124,3 +124,12 @@ def test_a_stream_that_is_at_fault_can_be_mended_step_by_step():
     document.remove(f"{IL_CODE}/endloop")
     document.remove(f"{IL_CODE}/else")
     assert bytes_of(document) == image_with(PROGRAM)
+
+
+def test_any_line_but_those_of_the_structure_can_become_a_no_op():
+    document = open_data(image_with(PROGRAM))
+    document.set(node := document.node(f"{IL_CODE}/iadd"), node.nop_text())
+    assert bytes_of(document) == image_with(PROGRAM.replace("iadd r0, r0, r0", "nop"))
+    for name in ("endif", "end"):
+        with pytest.raises(EditError, match="structure"):
+            document.node(f"{IL_CODE}/{name}").nop_text()

@@ -140,6 +140,12 @@ def test_a_slot_joins_the_bundle_and_a_constant_gets_its_lock():
     assert row(document, "R1.x").decoded.codes["LAST"] == 0
 
 
+def test_an_insert_after_the_literals_comes_after_their_bundle():
+    document = program("ALU:\nMOV R1.x, 2.0\nMOV R1.y, R0.x")
+    document.insert(row(document, "literals"), "MOV R1.z, R0.x")
+    assert texts(document)[1:] == ["z: MOV R1.z, R0.x", "y: MOV R1.y, R0.x"]
+
+
 def test_jumps_and_the_stack_size_follow():
     document = program("LOOP_DX10\nALU:\nMOV R1.x, R0.x\nENDLOOP")
     (edit,) = document.insert(row(document, "MOV"), CONDITION)
