@@ -56,7 +56,7 @@ class FileBatch:
         is_unread = file.is_named and isinstance(image, RawBytes)
         if hidden := image.hidden_code or (_NO_FORMAT if is_unread else ""):
             self.tell_unknown(f"{file.name}: can't tell what device code it has. {hidden}")
-        elif file.is_named and not image.is_gpu_file:
+        elif file.is_named and (image.doubt or not image.is_gpu_file):
             self.tell(f"{file.name}: {image.notice}")
         self._has_found_any |= image.is_gpu_file or bool(hidden)
         return document if image.is_gpu_file or (file.is_named and not hidden) else None
