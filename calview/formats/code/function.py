@@ -15,7 +15,7 @@ from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.register_sets import SCALARS, SGPRS, set_of
 from calview.isa.model import Registers
 
-# Firmware that preloads arguments starts a wave here, past the code that would load them.
+# Firmware that preloads arguments starts a wave here, past the code that would load them. gfx1250 has no such code.
 PRELOAD_ENTRY = 256
 
 
@@ -23,14 +23,15 @@ def registers_of(preset: Preset) -> Registers:
     return Registers(preset.file, preset.first, preset.count)
 
 
-def _start_with(presets: Sequence[Preset] | None) -> Start:
+def _start_with(presets: Sequence[Preset] | None, isa: InstructionSet) -> Start:
     if presets is None:
         return Start()
     registers = SCALARS & ~SGPRS
     for preset in presets:
         registers |= set_of(registers_of(preset))
     pointers = {one.name: registers_of(one) for one in presets if one.count > 1 and one.name != PRELOADED}
-    entries = (0, PRELOAD_ENTRY) if any(preset.name == PRELOADED for preset in presets) else (0,)
+    has_prologue = any(preset.name == PRELOADED for preset in presets) and not isa.dialect.is_gfx125
+    entries = (0, PRELOAD_ENTRY) if has_prologue else (0,)
     return Start(True, entries, registers, pointers)
 
 
@@ -39,7 +40,7 @@ class Function:
         """Without a kernel it is a function that others call, or code of which nothing is known."""
         self.code, self.kernel = code, kernel
         self.linked = Linked(code)
-        start, holder = _start_with(kernel.presets()) if kernel else Start(False), code.nearest(CodeObject)
+        start, holder = _start_with(kernel.presets(), isa) if kernel else Start(False), code.nearest(CodeObject)
         self.routine = Routine(
             isa, self.linked.data, start._replace(is_from_llvm=bool(holder and holder.is_from_clang))
         )
