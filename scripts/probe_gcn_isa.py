@@ -17,7 +17,7 @@ from gcn_isa_oracle import NEXT_RELEASE, RELEASE, Answer, Oracle
 from gcn_isa_syntax import Ask, OpcodeProbe, find_seed
 
 from calview.core.tables import table_path
-from calview.isa.gcn.dialects import Dialect, models
+from calview.isa.gcn.dialects import Dialect, dialects, models
 from calview.isa.gcn.forms import Opcode, OpcodeTable, row_encodings
 from calview.isa.gcn.layouts import Layout, layouts
 from calview.isa.gcn.mnemonics import aliases_of
@@ -128,15 +128,16 @@ def belongs(dialect: Dialect, layout: Layout, seed: int, ask: Ask) -> bool:
 
 
 def with_upper_halves(plain: dict[tuple[str, int], Opcode], true16: Iterator[Opcode]) -> None:
-    """LLVM reads gfx12 without register halves, and so drops or refuses `.h`. Those rows learn to show it."""
+    """LLVM reads gfx12 without register halves, and so drops or refuses `.h`. Those rows learn of it."""
     for row in true16:
         key = row.encoding, row.opcode
         known = plain.setdefault(key, row)
         halves = dict(re.findall(r"(\w+):\S*\+half=([\w.]+)", row.operands))
         operands = [
-            f"{entry}+high={bit}" if bit and "+half" not in entry and bit not in known.modifiers else entry
+            f"{entry}+{option}={bit}" if bit and "+half" not in entry else entry
             for entry in known.operands.split()
-            for bit in [halves.get(entry.partition(":")[0])]
+            for bit in [halves.get(entry.partition(":")[0], "")]
+            for option in ["listed" if bit in known.modifiers else "high"]
         ]
         plain[key] = known._replace(operands=" ".join(operands))
 
@@ -188,12 +189,18 @@ def write_names(chosen: list[Dialect]) -> None:
     table_path("isa/data/gcn/names").write_text(f"{header}{SOURCE}group\tcode\tname\tprocessors\n{''.join(lines)}")
 
 
+def borrowed_aliases(dialect: Dialect) -> Iterator[tuple[str, str]]:
+    """LLVM 23 comes without llvm-mc to ask. gfx1170 is gfx1150 with some instructions of gfx1200, under their names."""
+    known = OpcodeTable(dialect).by_mnemonic
+    pairs = aliases_of(dialects()["gfx1200"]) | aliases_of(dialects()["gfx1150"])
+    return ((alias, name) for alias, name in pairs.items() if name in known and alias not in known)
+
+
 def write_aliases(chosen: list[Dialect]) -> None:
     holders: dict[str, list[Dialect]] = {}
     for dialect in models():
-        # Without llvm-mc to ask, gfx1170 keeps those of its table.
-        is_probed = dialect in chosen and release_for(dialect) == RELEASE
-        for alias, name in probe_aliases(dialect) if is_probed else aliases_of(dialect).items():
+        probe = probe_aliases if release_for(dialect) == RELEASE else borrowed_aliases
+        for alias, name in probe(dialect) if dialect in chosen else aliases_of(dialect).items():
             holders.setdefault(f"{alias}={name}", []).append(dialect)
     lines: dict[str, list[str]] = {}
     for pair, found in sorted(holders.items()):

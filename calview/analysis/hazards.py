@@ -146,7 +146,8 @@ def _overlap(effects: Effects, dialect: Dialect) -> int:
     is_narrow = all(count_in(_in_fields(effects, field), VGPRS) == 8 for field in ("SRC0", "SRC1"))
     if name.startswith("v_wmma_") and name.endswith(("fp8", "bf8", "f8f6f4")) and is_narrow:
         return 0
-    return (2 if name.startswith("v_swmmac_") else 4) * (2 if "_iu" in name else 1) - 1
+    slots = 2 if name.startswith("v_swmmac_") else 4
+    return (2 * slots if "_iu" in name else slots) - 1
 
 
 def _factors(effects: Effects) -> RegisterSet:
@@ -293,7 +294,7 @@ def _nearby(routine: Routine, block: Block, origin: int, search: _Search) -> Ite
             else:
                 present += needed if _is_coexecuted(behaviour) else behaviour.unit in ("valu", "matrix")
             index += step
-        for neighbour in (block.predecessors if is_backward else block.successors) if present < needed else ():
+        for neighbour in block.predecessors if is_backward else block.successors:
             if present < reached.get(neighbour, needed):
                 reached[neighbour] = present
                 entry = neighbour.stop - 1 if is_backward else neighbour.first

@@ -151,3 +151,19 @@ def test_completions_and_signatures():
     assert completions(isa, "x") == []
     assert signature(isa, "v_add_f32") == "v_add_f32_e32 VDST, SRC0, VSRC1"
     assert signature(isa, "v_add") == ""
+
+
+@pytest.mark.parametrize("processor", ["gfx1200", "gfx1250"])
+def test_halves_are_taken_as_later_compilers_write_them(processor):
+    isa = instruction_set(processor)
+    assert isa.decode(encode(isa, "v_add_nc_u16 v3.h, v3.h, v9.l")).text == "v_add_nc_u16 v3, v3, v9 op_sel:[1,0,1]"
+
+
+def test_gfx1170_has_the_matrices_and_the_names_of_gfx12():
+    """The words are those that LLVM 23 reads so."""
+    wave32, wave64 = instruction_set("gfx1170"), instruction_set("gfx1170", 64)
+    product = dwords(0xCC404000, 0x1C021908)
+    assert wave32.decode(product).text == "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], v[0:7]"
+    assert wave64.decode(product).text == "v_wmma_f32_16x16x16_f16 v[0:3], v[8:9], v[12:13], v[0:3]"
+    assert wave32.decode(encode(wave32, "v_max_f32 v0, v1, v2")).text == "v_max_num_f32_e32 v0, v1, v2"
+    assert len(encode(wave32, "v_dual_mov_b32 v1, v0 :: v_dual_mov_b32 v0, v4")) == 8

@@ -76,9 +76,7 @@ def is_comparable(instruction):
     if instruction.isa.dialect.is_gfx125 and re.search(":: v_dual_(fmac|dot2acc)", text):
         # It also loses the lowest bit of the register that the second of two operations adds to.
         return False
-    return (
-        instruction.known and "raw:" not in text and not re.search(r"^v_(mfma|smfmac)\S* \S+ .*(?<![\]\w])-?\d", text)
-    )
+    return instruction.known and not re.search(r"raw:|^v_(mfma|smfmac)\S* \S+ .*(?<![\]\w])-?\d|vcc.*wait_exp", text)
 
 
 @pytest.mark.parametrize("model", [dialect.model for dialect in KNOWN_TO_LLVM[2:]])

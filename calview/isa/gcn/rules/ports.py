@@ -74,8 +74,10 @@ def _banks(subject: Subject) -> Iterator[Rule]:
         return
     if is_long:
         yield _different_results(*(operation.operands[0] for operation in operations))
-    # From gfx12 on, the second of two moves reads through the port of the third source.
-    if subject.generation >= 12 and all(operation.row.name == "v_dual_mov_b32" for operation in operations):
+    # From gfx1170 on, the second of two moves reads through the port of the third source.
+    if not subject.dialect.is_among("gfx1100 gfx1150") and all(
+        operation.row.name == "v_dual_mov_b32" for operation in operations
+    ):
         return
     first, second = map(_ports, operations)
     for port in first.keys() & second.keys():

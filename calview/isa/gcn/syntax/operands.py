@@ -51,6 +51,7 @@ class RegisterOperand(Syntax):
     acc              makes a vector register an AGPR
     scalar           makes an 8-bit field a scalar code (SDWA)
     half, high       picks the upper 16 bits; with `high`, the lower half has no suffix
+    listed           the same, where only op_sel shows it; a suffix can be typed all the same
     more             adds one register, for a status
     if, unless       decide whether the operand is there at all
     bank             gives the upper bits of a VGPR's number, which s_set_vgpr_msb has set
@@ -67,7 +68,7 @@ class RegisterOperand(Syntax):
         self._has_inverse_two_pi = spec.dialect.generation >= 8
         self._scale = _SCALES.get(self.field.name, 1)
         self._bits = {option: spec.mask_of(option) for option in spec.options}
-        self._half = self._bit("half") | self._bit("high")
+        self._half = self._bit("half") | self._bit("high") | self._bit("listed")
         self._literal = spec.layout.fields.get(LITERAL) if self.value_type and "inline" not in spec.options else None
         self.may_be_scalar = "s" in self._files
         self.presence = self._bit("if") | self._bit("unless")
@@ -184,7 +185,7 @@ class RegisterOperand(Syntax):
 
     def _vgpr_text(self, first: int, count: int, word: int) -> str:
         """As in llvm-objdump, a comment gives the whole number of a register in a higher bank."""
-        suffix, start = self._suffix(word), self._bank_start(word)
+        suffix, start = "" if self._bit("listed") else self._suffix(word), self._bank_start(word)
         whole = f" /*{register_text('v', start + first, count)}{suffix}*/" if start else ""
         return register_text("v", first, count) + suffix + whole
 
