@@ -68,7 +68,10 @@ class TeraScaleInstructionNode(FieldInstructionNode):
         return self._edits.writes(self._edits.typed(text, is_kept))
 
     def draft(self, text: str, action: Action = "set") -> Sequence[Write]:
-        return [self._edits.draft_of_insert(self, text)] if action == "insert" else self.encode(text)
+        if action == "insert":
+            return [self._edits.draft_of_insert(self, text)]
+        is_whole_line = "," in text and text.split() != self.value.split()
+        return [self._edits.draft_of_retype(text)] if is_whole_line else self.encode(text)
 
     def remove(self) -> Sequence[Write]:
         return self._edits.writes(self._edits.editor().remove())

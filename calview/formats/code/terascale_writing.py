@@ -64,5 +64,10 @@ class RowEdits:
         size = FETCH_SIZE if read_typed(self._family, text).statements[0].place == "fetch" else SLOT_SIZE
         return Write(row, [Splice(row.end, 0, edited.data[edited.start :][:size])], remark="; ".join(edited.remarks))
 
+    def draft_of_retype(self, text: str) -> Write:
+        """Without the counts, which take the whole program to work out."""
+        edited, code = self.typed(text, False), self._code
+        return Write(code, differences(code.offset, code.data, edited.data), remark="; ".join(edited.remarks))
+
     def writes(self, edited: Edited) -> Sequence[Write]:
         return replace_program(self._code, edited.data, edited.remarks)
