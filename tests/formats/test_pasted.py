@@ -72,3 +72,10 @@ def test_a_mistake_is_told_with_its_line(cli, listing):
 def test_other_text_stays_bytes(tmp_path, text):
     (path := tmp_path / "other.txt").write_text(text)
     assert not calview.open(path, gpu="rv770").root.is_gpu_file
+
+
+def test_a_first_pair_is_never_dropped_in_silence(cli, listing):
+    listing.write_text("\x1b[32mA214\x1b[0m 72000003\nA215 00000002\n")
+    assert len(cli("regs", listing, "--gpu", "rv770", "--json").json) == 2
+    listing.write_text("no such key 72000003\nA215 00000002\n")
+    assert "Skipped as text: line 1" in cli("regs", listing, "--gpu", "rv770").err

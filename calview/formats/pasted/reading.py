@@ -22,6 +22,7 @@ _COMMENT = re.compile(
 _ROW_OF_REGS = re.compile(r"\s*(?:([0-9A-F]{4,8})\s+)?(\(no name\)|[A-Za-z_]\w*)(?: \(yours\))?\s+0x([0-9A-F]{8})\b")
 _FIELDS_OF_REGS = re.compile(r"\s*(\w+)=")
 _USER_DATA_OF_REGS = re.compile(r"\s+user_data_\d+\s")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MOST_REPORTED = 10
 
 
@@ -65,6 +66,7 @@ def parse_listing(text: str, gpu: Gpu | None, names: Names) -> PastedPairs:
 
     if re.match(r'\s*\[\s*\{\s*"', text):
         return _pairs_in_json(text, key_named)
+    text = _TERMINAL_COLOUR.sub("", text)
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n") or " ", re.sub(r"\r\n?", "\n", text))
     listing, is_from_regs = PastedPairs([], [], [], []), False
     for number, line in enumerate(text.split("\n"), 1):
@@ -83,7 +85,9 @@ def parse_listing(text: str, gpu: Gpu | None, names: Names) -> PastedPairs:
         except ValueError as complaint:
             listing.complaints.append(f"line {number} ('{shorten(line.strip(), 40)}') {complaint}")
             continue
-        if listing.pairs and not pairs and any(map(str.isalnum, "".join(words))):
+        # A title goes without remark, unless it ends in a value and so may be a first pair with a garbled key.
+        is_title = not listing.pairs and not (words and _VALUE.fullmatch(words[-1]))
+        if not (pairs or is_title) and any(map(str.isalnum, "".join(words))):
             listing.skipped.append(number)
         listing.pairs.extend(pairs)
         listing.lines.extend([number] * len(pairs))
