@@ -12,6 +12,7 @@ from calview.core.selectors import resolve
 from calview.core.walking import locate, walk
 from calview.demo import DEMOS
 from calview.formats.model.listing import Code
+from tests.packages import zipped
 from tests.recipes import NAMES, recipe
 from tests.support import corpus_files
 from tests.trees import assert_children_tile, bytes_of, open_data, outside_code
@@ -98,6 +99,19 @@ def test_a_file_cut_anywhere_shows_the_rest_and_names_the_place(name):
         errors = [node.error for node in islice(walk(root, lambda node: not node.is_bulk), 5000) if node.error]
         assert errors and all("0x" in error and INTERNAL_ERROR not in error for error in errors), (size, errors)
         assert_children_tile(root)
+
+
+@pytest.mark.parametrize("name", ["plain.kpack", "zstd.kpack", "hip-a.obj", "hip.dll", "version2.offload", "wheel"])
+def test_a_package_that_is_cut_short_is_never_taken_for_whole(name):
+    """Cuts fall in every kind of part. In a DLL, the last bytes are padding that nothing claims."""
+    data = zipped({"a/k": recipe("v5.hsaco").read_bytes()}) if name == "wheel" else recipe(name).read_bytes()
+    parts = [child for child in open_data(data).root.children if child.size and not child.is_filler]
+    for end in {child.offset + within for child in parts for within in (1, child.size // 2, child.size - 1)}:
+        root = open_data(data[:end]).root
+        errors = [node.error for node in walk(root, lambda node: not node.is_bulk) if node.error]
+        assert root.summary and not any(INTERNAL_ERROR in error for error in errors)
+        assert errors or root.format == "bytes" or end >= len(data), end
+
 
 
 def test_a_cut_in_the_programinfo_keeps_the_pairs_before_it():

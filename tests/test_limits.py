@@ -23,6 +23,7 @@ from calview.formats.model.listing import InstructionNode
 from calview.formats.offload.finding import Search
 from tests import large_files as large
 from tests.formats.offload.containers import HIP, MAGIC, bundle, compressed
+from tests.packages import kpack, offload_binary, zipped
 from tests.trees import bytes_of, open_data
 
 PT_DYNAMIC = 2
@@ -77,6 +78,10 @@ BEYOND = {
     "namesz at offset 0x40 is 1025; the limit is 1,024": lambda: large.elf(
         [large.section(".note", large.note(b"", b"o" * 1025), large.NOTE)], **large.HSA
     ),
+    "entry_count of sample is 257; the limit is 256": lambda: offload_binary({f"sm_{n}": b"x" for n in range(257)}),
+    "inside compressed code": lambda: compressed(bundle({HIP + "gfx906": kpack({"a#0": {"gfx906": b"data"}})})),
+    "table of contents is beyond the limit": lambda: kpack({}) + bytes(32 << 20),
+    "limit for a file of this size": lambda: zipped({"z": zipped({"k": b"\x7fELF" + bytes(70 << 20)})}),
     "is nested more than 64 deep": lambda: large.packed_metadata(b"\x91" * 5000 + b"\0"),
     "it is nested more than 64 deep": lambda: large.yaml_metadata("a: " + "[" * 5000 + "]" * 5000),
 }

@@ -16,9 +16,11 @@ _UNPACKED_BYTES_KEPT = 64 << 20
 class UnpackedCache:
     """Unpacked data by the digest of its packed form, so that decoding afresh after an edit costs little."""
 
+    _bytes_since_collection = 0
+    """Counted over all files, since a command that reads many drops each one's cache whole."""
+
     def __init__(self) -> None:
         self._contents: OrderedDict[bytes, Content] = OrderedDict()
-        self._bytes_dropped = 0
 
     def get(self, digest: bytes) -> Content | None:
         if digest in self._contents:
@@ -29,10 +31,11 @@ class UnpackedCache:
         self._contents[digest] = content
         # The last two always stay: they are the saved and the edited state of what the user is working on.
         while len(self._contents) > 2 and self._weight() > _UNPACKED_BYTES_KEPT:
-            self._bytes_dropped += self._contents.popitem(last=False)[1].size
+            self._contents.popitem(last=False)
         # Dropped nodes hold their bytes in cycles, and the collector goes by the count of objects, not their size.
-        if self._bytes_dropped > _UNPACKED_BYTES_KEPT // 2:
-            self._bytes_dropped = 0
+        UnpackedCache._bytes_since_collection += content.size
+        if UnpackedCache._bytes_since_collection > _UNPACKED_BYTES_KEPT // 2:
+            UnpackedCache._bytes_since_collection = 0
             gc.collect()
 
     def _weight(self) -> int:

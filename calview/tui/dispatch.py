@@ -70,7 +70,7 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "open_alone": ("folder:FolderScan.open_alone",),
 }
 _FOR_ONE_FILE = {command.id for command in SECTIONS["Edit"]} - {"undo", "redo"}
-_FOR_ONE_FILE |= {"paste_bytes", "choose", "save_as", "apply_patch", "spec", "compare"}
+_FOR_ONE_FILE |= {"paste_bytes", "choose", "save_as", "apply_patch", "spec", "compare", "compare_part", "side_by_side"}
 """In a folder, these first open the file at the cursor on its own."""
 WATCHERS = ("recover:Recovery", "findings:FindingsWatch", "damage:DamageWatch")
 """The tools that must hear of every edit."""

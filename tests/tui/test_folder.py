@@ -11,6 +11,8 @@ from calview.demo import demo_bytes
 from calview.formats.model.settings import Settings
 from calview.reports.folder import Folder
 from calview.tui.app import ExplorerApp
+from calview.tui.dispatch import ACTIONS
+from calview.tui.keymap import COMMANDS
 from tests.packages import zipped
 from tests.recipes import recipe
 from tests.tui.driving import User
@@ -191,6 +193,21 @@ async def test_an_empty_folder_says_so_and_the_picker_opens_another(folder):
         assert "No AMD GPU file was found among 1 file" in user.screen
         await user.type(f"eKq:x<enter>/x<enter>c<tab><tab><tab>o{folder}/<ctrl+o>")
         assert "3 GPU files" in user.screen
+
+
+@pytest.mark.parametrize("start", ["a", "a/saxpy/code/0x0008"])
+async def test_every_command_is_safe_anywhere_in_a_folder(folder, start):
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    async with browsing(folder, start) as user:
+        home, path = user.explorer, user.path
+        for command in sorted(COMMANDS.keys() & ACTIONS.keys() - {"edit_source"}):
+            home.workspace.go_to_path(path)
+            await user.type(f"{COMMANDS[command].keys.split()[0]}<escape><escape>")
+            if user.explorer is not home:
+                await user.type("qy" if user.document.modified else "q")
+            assert user.app.screen is home, command
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
 
 
 def test_what_cannot_be_read_is_listed_with_the_reason(folder, cli):

@@ -136,7 +136,9 @@ class WindowsFile(Host):
         for section in sorted(self._sections, key=lambda section: section.size):
             yield from attempt(self, partial(self._section_nodes, section))
         if tables.header.PointerToSymbolTable and not tables.is_linked:
-            size = max(self.end, tables.strings_offset) - tables.symbols_offset
+            # The strings start with their size, which counts those four bytes too.
+            strings_size = int.from_bytes(self.source.content.read(tables.strings_offset, 4), "little")
+            size = tables.strings_offset + max(strings_size, 4) - tables.symbols_offset
             yield Blob(self, "symbols", tables.symbols_offset, size, "The symbols, and after them the long names.")
         if self.search.shortfall:
             yield LimitReached(self, self.search.shortfall)

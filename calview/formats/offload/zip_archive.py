@@ -16,6 +16,7 @@ from calview.formats.neighbours import Location
 from calview.formats.offload.members import NO_GPU_MEMBER, MemberFile
 from calview.formats.offload.zip_directory import Entry, ZipDirectory
 from calview.formats.registry import is_known_format
+from calview.core.storage import LARGE_FILE
 
 DEEPEST_FOLDER = 32
 # Enough for a Gallium container's list of kernels, which comes before anything that tells what it is.
@@ -52,7 +53,8 @@ class ZipArchive(Image):
 
     @cached_property
     def _first_gpu_member(self) -> "Member | None":
-        members = sorted(_members(self), key=lambda member: not _LIKELY_NAME.search(member.name))
+        """The explorer waits for this, so the likely files are tried first, and of those the small ones."""
+        members = sorted(_members(self), key=lambda one: (not _LIKELY_NAME.search(one.name), one.size > LARGE_FILE))
         return next((member for member in members if member.is_gpu_file), None)
 
     @property
