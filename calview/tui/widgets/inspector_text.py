@@ -83,7 +83,7 @@ def _previewed(preview: Preview, width: int) -> Iterator[Entry]:
 def _choice_line(choice: Choice, marked: bool, background: str = "") -> Line:
     pieces = (
         ("›" if marked else " ", "accent"),
-        (f"{choice.code:>4} ", "value"),
+        (f"{choice.code:>4} " if choice.code >= 0 else "", "value"),
         (choice.name, "bold" if marked else ""),
     )
     behind = background if marked else ""
@@ -92,7 +92,8 @@ def _choice_line(choice: Choice, marked: bool, background: str = "") -> Line:
 
 def _choices(node: Node) -> Iterator[Entry]:
     choices = node.choices
-    if choices and isinstance(node, Number):
+    # An instruction's choices are mnemonics to complete, which have no code.
+    if choices and isinstance(node, Number) and choices[0].code >= 0:
         yield Entry(
             (("Values" + (f": {len(choices)}, listed when you edit" if len(choices) > _CHOICES_LISTED else ""), "dim"),)
         )
