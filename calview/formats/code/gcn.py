@@ -3,9 +3,9 @@
 Every kernel that is looked at has one, and most are never unfolded. So the decoder is imported only where it is used.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from calview.core.node import Fact, Listing, Node, Write
@@ -13,14 +13,30 @@ from calview.core.walking import follow, trail_to
 from calview.formats.code.places import section_of
 from calview.formats.model.code_object import kernel_of
 from calview.formats.model.kernel import Kernel
-from calview.formats.model.listing import Code, Line, SourceLine, made_up_label
+from calview.formats.model.listing import Code, Line, Row, Shape, Shaped, SourceLine, made_up_label
 from calview.isa.gcn.statements import raw_words
 from calview.isa.model import Decoded
 
 if TYPE_CHECKING:
     from calview.formats.code.addresses import Addressed
     from calview.formats.code.function import Function
-    from calview.isa.gcn.decoder import Boundaries, InstructionSet
+    from calview.isa.gcn.decoder import Boundaries, GcnInstruction, InstructionSet
+
+
+def _as_given(data: bytes, text: str, known: bool, depth: int) -> tuple[bytes, str, bool]:
+    return data, text, known
+
+
+@lru_cache(maxsize=16)
+def _learner_for(shape: Shape[Row]) -> "Callable[[GcnInstruction], Row]":
+    """The decoder remembers rows by their learner, so one shape must always have the same."""
+
+    def learn(instruction: "GcnInstruction") -> Row:
+        _, form, word, size, banks = instruction
+        text = form.text(word) if form and not banks else instruction.text
+        return shape(word.to_bytes(size, "little"), text, form is not None, 0)
+
+    return learn
 
 
 class GcnCode(Code):
@@ -109,20 +125,40 @@ class GcnCode(Code):
         if self.instruction_set is None:
             yield from super().lines()
             return
-        rows, base = list(self.instruction_set.disassemble(self._words)), self.offset
-        marks = self._marks_for(start + row.branch_distance for start, row in rows if row.branch_distance is not None)
-        for start, (data, text, known, distance) in rows:
-            target, note = None if distance is None else start + distance, ""
-            if distance is not None:
-                text = self.with_label(text, target)
-            if self._addressed and (addressed := self._addressed_by(start, len(data))):
-                target = addressed.target
-                note = marks.get(-1 if target is None else target) or str(addressed.place and addressed.place.referent)
-            label = marks.get(target, "") if target is not None and not note else ""
-            yield Line(base + start, data, text, known, f"0x{start:04x}", marks.get(start, ""), 0, target, label, note)
+        starts, rows, path_of, marks, targets = self.shaped(_as_given)
+        for index, (data, text, known) in enumerate(rows):
+            mark, target = marks.get(index, ""), targets.get(index, ())
+            yield Line(self.offset + starts[index], data, text, known, path_of(index), mark, 0, *target)
+
+    def shaped(self, shape: Shape[Row]) -> Shaped[Row]:
+        if (isa := self.instruction_set) is None:
+            return super().shaped(shape)
+        starts, rows, branches = isa.rows(self._words, _learner_for(shape), row_bytes=100)
+        marks = self._marks_for(branches.values())
+        targets: dict[int, tuple[int | None, str, str]] = {}
+        for start, target in branches.items():
+            targets[index := bisect_left(starts, start)] = target, marks.get(target, ""), ""
+            if target in self.labels:
+                branch = isa.decode(self._words, start)
+                rows[index] = shape(branch.data, self.with_label(branch.text, target), True, 0)
+        # Of several within one instruction, the first counts.
+        for start in sorted(
+            (start for start in self._addressed if not start % 4 and start < len(self._words)), reverse=True
+        ):
+            place, far, _ = self._addressed[start]
+            note = marks.get(-1 if far is None else far) or str(place and place.referent)
+            targets[bisect_right(starts, start) - 1] = far, "", note
+        indices = ((bisect_right(starts, start) - 1, start) for start in marks if starts)
+        by_index = {index: marks[start] for index, start in indices if starts[index] == start}
+        count = len(starts)
         if len(self._words) < self.size:
-            rest = self.children[-1]
-            yield Line(rest.offset, rest.data, f"; {rest.error}", False, rest.part)
+            starts.append(len(self._words))
+            rows.append(shape(self.children[-1].data, f"; {self.children[-1].error}", False, 0))
+
+        def path_of(index: int) -> str:
+            return f"0x{starts[index]:04x}" if index < count else self.children[-1].part
+
+        return Shaped(starts, rows, path_of, by_index, targets)
 
     def may_spell(self, word: str) -> bool:
         from calview.formats.code.gcn_instructions import may_name_a_field

@@ -1,9 +1,9 @@
 """What the listings of all instruction sets share."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from calview.core.codecs import HEX, Value, parse_integer
 from calview.core.content import Splice
@@ -46,6 +46,24 @@ class Line(NamedTuple):
     """For the last operand, which is a distance."""
     refers_to: str = ""
     """The symbol behind a relocation, a call or a PC-relative address."""
+
+
+Row = TypeVar("Row")
+Shape = Callable[[bytes, str, bool, int], Row]
+"""Is given the `data`, `text`, `known` and `depth` of a `Line`. It must return neither None nor a dictionary."""
+
+
+class Shaped(NamedTuple, Generic[Row]):
+    """A whole listing at once, where a `Line` for each of millions of rows would cost too much."""
+
+    starts: Sequence[int]
+    """From the start of the code."""
+    rows: list[Row]
+    path_of: Callable[[int], str]
+    """Here and below, a row goes by its index."""
+    marks: Mapping[int, str]
+    targets: Mapping[int, tuple[int | None, str, str]]
+    """The `target`, `target_label` and `refers_to` of the rows that have any."""
 
 
 class SourceLine(NamedTuple):
@@ -293,6 +311,18 @@ class Code(KernelPart, Table, Listing):
     def may_spell(self, word: str) -> bool:
         """False only if no instruction of its set, and no field of one, can contain the lower-case `word`."""
         return True
+
+    def shaped(self, shape: Shape[Row]) -> Shaped[Row]:
+        """What `shape` makes of each of `lines`. A subclass may ask it only once for rows that are alike."""
+        lines = list(self.lines())
+        targets = ((line.target, line.target_label, line.refers_to) for line in lines)
+        return Shaped(
+            [line.offset - self.offset for line in lines],
+            [shape(line.data, line.text, line.known, line.depth) for line in lines],
+            lambda index: lines[index].path,
+            {index: line.mark for index, line in enumerate(lines) if line.mark},
+            {index: target for index, target in enumerate(targets) if target != (None, "", "")},
+        )
 
     def lines(self) -> Iterator[Line]:
         """Every instruction, and every error. A subclass may do this faster without nodes."""

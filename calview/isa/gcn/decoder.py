@@ -1,18 +1,21 @@
 """From bytes to instructions: one at a time, or in fast passes over a whole piece of code."""
 
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from calview.core.errors import CalviewError
 from calview.isa.gcn.banks import banks_along
 from calview.isa.gcn.dialects import Dialect, dialects
 from calview.isa.gcn.forms import Form, Opcode, OpcodeTable, row_encodings
 from calview.isa.gcn.layouts import BANK_SHIFT, Layout, layouts
-from calview.isa.gcn.syntax.base import MOST_REMEMBERED, Memo
+from calview.isa.gcn.syntax.base import Memo
+
+Row = TypeVar("Row")
 
 _LONGEST = 20
 """The size of the longest instruction: an image access of gfx10 with three address dwords."""
@@ -20,6 +23,8 @@ _PREFIX_SHIFT = 14
 """The first dword's bits from here up tell the encodings apart."""
 _PREFIX_MASK = 0xFFFFFFFF >> _PREFIX_SHIFT << _PREFIX_SHIFT
 _SIZE_MASKS = [(1 << 8 * size) - 1 for size in range(_LONGEST + 1)]
+_MOST_BYTES_REMEMBERED, _BYTES_FOR_EACH = 96 << 20, 100
+_NO_DWORD = -1
 
 
 class NoTableError(CalviewError):
@@ -78,6 +83,41 @@ class Boundaries(NamedTuple):
     """The `banks` of each instruction for which they are not 0."""
 
 
+class Rows(NamedTuple, Generic[Row]):
+    """A piece of code, with one thing for each instruction."""
+
+    starts: list[int]
+    rows: list[Row]
+    branches: dict[int, int]
+    """As in `Boundaries`."""
+
+
+class _Branch(NamedTuple):
+    row: Any
+    distance: int
+
+
+class _Memory:
+    """What has been made of instructions so far. One limit holds for all processors, as a library has code for many."""
+
+    def __init__(self) -> None:
+        self.trees: dict[object, dict[Any, Any]] = {}
+        """Each gives, by an instruction's next dword, its row, a `_Branch`, or the tree for the dword after that."""
+        self.size = 0
+
+    def tree(self, purpose: object) -> dict[Any, Any]:
+        if self.size > _MOST_BYTES_REMEMBERED:
+            self.trees, self.size = {}, 0
+        return self.trees.setdefault(purpose, {})
+
+
+_memory = _Memory()
+
+
+def _listed(instruction: GcnInstruction) -> Listed:
+    return Listed(instruction.data, instruction.text, instruction.known, instruction.branch_distance)
+
+
 def raw_text(word: int, size: int) -> str:
     if size == 4:
         return f".long {word:#010x}"
@@ -91,18 +131,18 @@ class InstructionSet:
         self.dialect = dialect
         self.layouts = layouts(dialect.table)
         self.opcodes = OpcodeTable(dialect)
+        self._patterns = [(one.value, one.mask & _PREFIX_MASK, one.selector) for one in self.layouts.values()]
         self._selectors = Memo(self._selector)
         self._forms = Memo(self._find_form)
         self._made: dict[tuple[Opcode, ...], Form] = {}
-        self._listed: dict[bytes, Listed] = {}
 
     def _selector(self, prefix: int) -> int:
         """The bits that decide the form of any word that starts so."""
         selector = 0
-        for layout in self.layouts.values():
-            differing = (prefix ^ layout.value) & layout.mask & _PREFIX_MASK
+        for value, mask, own in self._patterns:
+            differing = (prefix ^ value) & mask
             # One bit is enough to rule a layout out.
-            selector |= 1 << differing.bit_length() - 1 if differing else layout.selector
+            selector |= 1 << differing.bit_length() - 1 if differing else own
         return selector
 
     def _find_form(self, word: int) -> Form | None:
@@ -153,45 +193,71 @@ class InstructionSet:
 
     def boundaries(self, code: bytes) -> Boundaries:
         """The boundaries and branches, without any text."""
-        starts, branches = array("I"), {}
-        for offset, form, word in self.walk(code):
-            starts.append(offset)
-            if form and form.branch:
-                branches[offset] = offset + form.branch.distance(word)
-        return Boundaries(starts, branches, self.banks_in(code))
+        starts, _, branches = self.rows(code, bool)
+        return Boundaries(array("I", starts), branches, self.banks_in(code))
 
     def disassemble(self, code: bytes) -> Iterator[tuple[int, Listed]]:
-        """Each instruction with its offset. Code repeats itself, so most are found by their bytes alone."""
-        recall, offset, end, banks = self._listed.get, 0, len(code), self.banks_in(code)
-        while offset < end:
-            listed = recall(code[offset : offset + 4]) or recall(code[offset : offset + 8]) or self._list(code, offset)
-            if offset in banks:
-                listed = listed._replace(text=self.decode(code, offset, banks[offset]).text)
-            yield offset, listed
-            offset += len(listed.data)
+        """Each instruction with its offset."""
+        starts, rows, _ = self.rows(code, _listed, row_bytes=250)
+        return zip(starts, rows, strict=True)
 
-    def is_settled_by_its_bytes(self, instruction: GcnInstruction) -> bool:
-        """The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows."""
-        _, form, word, size, _ = instruction
-        return form is not None and not self._selectors[word & _PREFIX_MASK] >> 8 * size
+    def rows(self, code: bytes, learn: Callable[[GcnInstruction], Row], row_bytes: int = 0) -> Rows[Row]:
+        """What `learn` makes of each instruction, which is neither None nor a dictionary, and takes about `row_bytes`.
 
-    def _list(self, code: bytes, offset: int) -> Listed:
-        form, word, size = self._read(code, offset)
-        data = code[offset : offset + size]
-        if form is None:
-            return Listed(data, raw_text(word, size), False, None)
-        listed = Listed(data, form.text(word), True, form.branch.distance(word) if form.branch else None)
-        if self.is_settled_by_its_bytes(GcnInstruction(self, form, word, size)):
-            if len(self._listed) >= MOST_REMEMBERED:
-                self._listed.clear()
-            self._listed[data] = listed
-        return listed
+        Code repeats itself, so most instructions are known again by their dwords, and `learn` is not asked.
+        """
+        tree, dwords = _memory.tree((self, learn)), array("I", code[: len(code) & ~3]).tolist()
+        starts, rows, branches = [], [], {}
+        index, count, learnt = 0, len(dwords), 0
+        dwords.append(_NO_DWORD)
+        while index < count:
+            start, row = 4 * index, tree.get(dwords[index])
+            index += 1
+            while type(row) is dict:
+                row = row.get(dwords[index])
+                index += 1
+            if row is None:
+                row, index = self._learn(code, dwords, start, learn, tree)
+                learnt += 1
+            if type(row) is _Branch:
+                row, distance = row
+                branches[start] = start + distance
+            starts.append(start)
+            rows.append(row)
+        if len(code) & 3:
+            starts.append(4 * count)
+            rows.append(learn(self.decode(code, 4 * count)))
+        for start, banks in self.banks_in(code).items():
+            if (instruction := self.decode(code, start, banks)) not in tree:
+                tree[instruction] = learn(instruction)
+                learnt += 2
+            rows[bisect_left(starts, start)] = tree[instruction]
+        _memory.size += learnt * (_BYTES_FOR_EACH + row_bytes)
+        return Rows(starts, rows, branches)
+
+    def _learn(
+        self, code: bytes, dwords: list[int], start: int, learn: Callable[[GcnInstruction], Row], tree: dict[Any, Any]
+    ) -> tuple[Any, int]:
+        """The row for the instruction at `start`, and the index of the dword after it."""
+        form, word, size = self._read(code, start)
+        row: Any = learn(tuple.__new__(GcnInstruction, (self, form, word, size, 0)))
+        index, last = start >> 2, (start + size >> 2) - 1
+        if form and form.branch:
+            row = _Branch(row, form.branch.distance(word))
+        # The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows.
+        if form and not self._selectors[word & _PREFIX_MASK] >> 8 * size:
+            while index < last:
+                tree = tree.setdefault(dwords[index], {})
+                index += 1
+            tree[dwords[last]] = row
+        return row, last + 1
 
 
 def has_table(processor: str) -> bool:
     return processor in dialects()
 
 
+@cache
 def instruction_set(processor: str, wave_size: int | None = None) -> InstructionSet:
     """The instructions of a processor, given its canonical name. As in LLVM, gfx10 and later default to wave32."""
     if not has_table(processor):

@@ -1,8 +1,7 @@
 """What a GCN instruction reads and writes, and where it leads."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple, cast
 
 from calview.isa.gcn.counters import Waits, counters_of, waits_of
@@ -10,7 +9,7 @@ from calview.isa.gcn.decoder import GcnInstruction, InstructionSet
 from calview.isa.gcn.effects_table import rules_for
 from calview.isa.gcn.forms import Form, Operation
 from calview.isa.gcn.register_sets import RegisterSet, half_of, runs_in, set_of, special_register, widened
-from calview.isa.gcn.syntax.base import MOST_REMEMBERED, Memo, Syntax
+from calview.isa.gcn.syntax.base import Memo, Syntax
 from calview.isa.gcn.syntax.operands import Vcc
 from calview.isa.model import Access, Decoded, Flow, Operand, Registers, Unit, accessed
 
@@ -132,8 +131,6 @@ class EffectsReader:
     def __init__(self, isa: InstructionSet) -> None:
         self._isa = isa
         self._plans: dict[Form, tuple[int, Memo[_Plan]]] = {}
-        self._by_bytes: dict[bytes, Effects] = {}
-        self.in_banks = lru_cache(MOST_REMEMBERED)(self._in_banks)
 
     def _plan(self, form: Form, word: int) -> _Plan:
         if form not in self._plans:
@@ -175,33 +172,10 @@ class EffectsReader:
             Effects, (instruction, size, reads, writes, ends, surely_ends, plan.behaviour, distance, waits)
         )
 
-    def _in_banks(self, instruction: GcnInstruction, banks: int) -> Effects:
-        return self.effects(instruction._replace(banks=banks))
-
     def read(self, code: bytes) -> tuple[list[int], list[Effects]]:
         """The offset and the effects of each instruction, as a listing divides the code."""
-        starts, found = [], []
-        recall, offset, end = self._by_bytes.get, 0, len(code)
-        while offset < end:
-            effects = (
-                recall(code[offset : offset + 4]) or recall(code[offset : offset + 8]) or self._learn(code, offset)
-            )
-            starts.append(offset)
-            found.append(effects)
-            offset += effects[1]
-        for offset, banks in self._isa.banks_in(code).items():
-            index = bisect_left(starts, offset)
-            found[index] = self.in_banks(found[index].instruction, banks)
+        starts, found, _ = self._isa.rows(code, self.effects, row_bytes=500)
         return starts, found
-
-    def _learn(self, code: bytes, offset: int) -> Effects:
-        instruction = self._isa.decode(code, offset)
-        effects = self.effects(instruction)
-        if self._isa.is_settled_by_its_bytes(instruction):
-            if len(self._by_bytes) >= MOST_REMEMBERED:
-                self._by_bytes.clear()
-            self._by_bytes[code[offset : offset + instruction.size]] = effects
-        return effects
 
     def operands(self, instruction: GcnInstruction) -> Iterator[Operand]:
         """An address that is a list of registers gives one operand for each."""
