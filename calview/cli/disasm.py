@@ -1,10 +1,13 @@
 """Print machine code or IL as text."""
 
 import json
+import struct
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import repeat
+from operator import add
 from pathlib import Path
 
 from calview.cli import options
@@ -14,8 +17,10 @@ from calview.cli.streams import has_reader
 from calview.core.errors import CalviewError
 from calview.core.text import printable
 from calview.formats.model.image import gpu_of, kernel_name_of
-from calview.formats.model.listing import Code, Line
+from calview.formats.model.listing import Code
 from calview.reports.listings import find_listings
+from calview.reports.parallel import CODE_DONE_ALONE, in_runs, size_of
+from calview.reports.workers import spread
 
 EXAMPLES = """
 calview disasm demo:cal
@@ -25,8 +30,6 @@ calview disasm demo:hsa --kernel saxpy --asm
 calview disasm demo:hsa --json
 """
 _WORDS_WIDTH = 27
-_TAILS_KEPT = 1 << 18
-Tails = dict[tuple[bytes, str, int], str]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,7 +46,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     document = options.open_document(arguments)
     listings = find_listings(document.select(arguments.selector), arguments.kernel, arguments.target)
-    listings = takewhile(lambda _: has_reader(), listings)
     if arguments.asm:
         if arguments.json or arguments.annotate:
             raise CalviewError("--asm prints source text, and does not go with --json or --annotate.")
@@ -59,17 +61,11 @@ def run(arguments: Namespace) -> int:
 def _print_source(listings: Iterable[Code]) -> bool:
     from calview.reports.source_text import source_of
 
-    gap = ""
-    for code in listings:
-        if code.size and not code.is_minor:
-            sys.stdout.write(gap + source_of(code))
-            gap = "\n"
-    return bool(gap)
+    return _print_each((code for code in listings if code.size and not code.is_minor), source_of, "", "\n")
 
 
 def _print_json(listings: Iterable[Code], is_annotated: bool) -> bool:
-    opening = "[\n"
-    for code in listings:
+    def text_of(code: Code) -> str:
         rows = _json_rows(code)
         if is_annotated:
             from calview.cli.annotating import annotations
@@ -78,11 +74,11 @@ def _print_json(listings: Iterable[Code], is_annotated: bool) -> bool:
             reading = reading_of(code).studied()
             indices = (code.row_at(line.offset) for line in code.lines())
             rows = (f"{row}, {json.dumps(annotations(reading, next(indices)))[1:-1]}" for row in rows)
-        if text := "},\n".join(rows):
-            sys.stdout.write(f"{opening}{text}}}")
-            opening = ",\n"
-    print("[]" if opening == "[\n" else "\n]")
-    return opening != "[\n"
+        return ",\n".join(f"{row}}}" for row in rows)
+
+    found = _print_each(listings, text_of, "[\n", ",\n")
+    print("\n]" if found else "[]")
+    return found
 
 
 def _json_rows(code: Code) -> Iterator[str]:
@@ -100,39 +96,68 @@ def _json_rows(code: Code) -> Iterator[str]:
 
 
 def _print_text(listings: Iterable[Code], is_annotated: bool, binary: Path | None) -> bool:
-    found = False
-    tails: Tails = {}
-    for code in listings:
+    def text_of(code: Code) -> str:
         gpu = gpu_of(code)
         label = gpu.label if gpu else "GPU unknown"
         heading = paint(f"; {code.path}  ({'IL' if code.isa == 'il' else label})", "bold")
-        print(f"\n{heading}" if found else heading)
         if is_annotated:
             from calview.cli.annotating import annotated_lines
             from calview.reports.reading import reading_of
 
-            sys.stdout.writelines(f"{line}\n" for line in annotated_lines(reading_of(code).studied(), binary))
-        else:
-            if code.notice:
-                print(paint(f"; {code.notice}"))
-            sys.stdout.write("".join(_formatted(code.lines(), code.address - code.offset, tails)))
-        found = True
+            return "\n".join([heading, *annotated_lines(reading_of(code).studied(), binary), ""])
+        notice = paint(f"; {code.notice}") + "\n" if code.notice else ""
+        return f"{heading}\n{notice}{_formatted(code)}"
+
+    return _print_each(listings, text_of, "", "\n")
+
+
+def _print_each(listings: Iterable[Code], text_of: Callable[[Code], str], opening: str, between: str) -> bool:
+    """Whether there was anything to print. Long code is shared among the cores."""
+
+    def work(run: list[Code]) -> str:
+        return between.join(filter(None, map(text_of, run)))
+
+    found = False
+    with closing(spread(work, in_runs(listings), size_of, CODE_DONE_ALONE)) as texts:
+        for text in filter(None, texts):
+            sys.stdout.write(between if found else opening)
+            sys.stdout.write(text)
+            found = True
+            if not has_reader():
+                break
     return found
 
 
-def _formatted(lines: Iterable[Line], shift: int, tails: Tails) -> Iterator[str]:
-    """An address, the words as numbers, and the text. Code repeats itself, so each distinct tail is made once."""
-    if len(tails) > _TAILS_KEPT:
-        tails.clear()
-    for offset, data, text, _, _, mark, depth, _, target_label, refers_to in lines:
-        if target_label:
-            text = f"{text.rpartition(' ')[0]} {target_label}"
+def _formatted(code: Code) -> str:
+    starts, rows, _, marks, targets = code.shaped(_after_the_address)
+    addresses = _addresses(code.address, starts)
+    for index, (_, label, refers_to) in targets.items():
+        if label:
+            rows[index] = f"{rows[index].rpartition(' ')[0]} {printable(label)}\n"
         elif refers_to:
-            text = f"{text}  ; → {refers_to}"
-        if mark:
-            yield f"{printable(mark)}:\n"
-        tail = tails.get((data, text, depth))
-        if tail is None:
-            words = " ".join(reversed(data[:12][::-1].hex(" ", 4).upper().split())) + ("…" if len(data) > 12 else "")
-            tail = tails[data, text, depth] = f"  {words:<{_WORDS_WIDTH}} {'  ' * depth}{printable(text)}\n"
-        yield f"  {offset + shift:06x}{tail}"
+            rows[index] = f"{rows[index][:-1]}  ; → {printable(refers_to)}\n"
+    for index, mark in marks.items():
+        addresses[index] = f"{printable(mark)}:\n{addresses[index]}"
+    pieces = [""] * (2 * len(rows))
+    pieces[::2], pieces[1::2] = addresses, rows
+    return "".join(pieces)
+
+
+def _addresses(base: int, starts: Sequence[int]) -> list[str]:
+    """With their indent. Where all have six digits, they are made in one go."""
+    if not starts or base + max(starts) >> 24:
+        return [f"  {base + start:06x}" for start in starts]
+    numbers = bytearray(struct.pack(f">{len(starts)}I", *map(add, starts, repeat(base))))
+    del numbers[::4]
+    return f"  {numbers.hex('|', 3)}".replace("|", "|  ").split("|")
+
+
+def _after_the_address(data: bytes, text: str, known: bool, depth: int) -> str:
+    """The words as numbers, and the text."""
+    if len(data) == 4:
+        words = data[::-1].hex()
+    elif len(data) == 8:
+        words = (data[4:] + data[:4])[::-1].hex(" ", 4)
+    else:
+        words = " ".join(reversed(data[:12][::-1].hex(" ", 4).split())) + ("…" if len(data) > 12 else "")
+    return f"  {words.upper().ljust(_WORDS_WIDTH + 2 * depth)} {printable(text)}\n"
