@@ -27,7 +27,7 @@ _COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "d
 def configure(parser: ArgumentParser) -> None:
     add_paths(parser)
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
-    parser.add_argument("--all-code", action="store_true", help="read every instruction, even in a large library")
+    parser.add_argument("--all-code", action="store_true", help="has no effect, since every instruction is read")
     for flag, word in (("--max", "above"), ("--min", "below")):
         about = f"fail if a kernel's KEY, a number from 'calview kernels --json', is {word} N; may be repeated"
         parser.add_argument(flag, metavar="KEY=N", action="append", default=[], help=about)
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
     def report(document: Document) -> Iterator[tuple[str, Finding]]:
         checked.append(document.name)
         yield from ((document.name, miss) for miss in check_budgets(document.root, budgets))
-        budget = CodeBudget(math.inf) if arguments.all_code else CodeBudget()
+        budget = CodeBudget(math.inf)
         for finding in check_in_shares(api.image_of(document), budget, batch.tracking):
             yield document.name, finding
         yield from ((document.name, omission) for omission in budget.omissions())

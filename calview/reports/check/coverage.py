@@ -16,7 +16,7 @@ _USUAL_BUDGET = 4 << 20
 
 @dataclass
 class CodeBudget:
-    """How many more bytes of code may be decoded. A library can hold a gigabyte, which would take minutes."""
+    """How many more bytes of code may be decoded. `check` has no limit, but an edit must not wait for a library."""
 
     left: float = _USUAL_BUDGET
     skipped: int = 0
@@ -46,18 +46,9 @@ class CodeBudget:
             self.caveats[node.caveat] += 1
 
     def absorb(self, other: "CodeBudget") -> None:
-        self.skipped += other.skipped
         self.unread += other.unread
         self.unchecked += other.unchecked
         self.caveats += other.caveats
-
-    def findings(self) -> Iterator[Finding]:
-        if self.skipped:
-            message = (
-                f"The instructions of {counted(self.skipped, 'kernel')} were not read, to save time. "
-                "calview check --all-code reads them too."
-            )
-            yield Finding("/", "note", message, rule="code")
 
     def omissions(self) -> Iterator[Finding]:
         """These are about calview rather than the file, so only a report on a whole check lists them."""

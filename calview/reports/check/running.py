@@ -1,5 +1,6 @@
 """Which rules run on which nodes."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -67,12 +68,11 @@ def check_document(
     root: Node, budget: CodeBudget | None = None, passing: Callable[[Node], object] = id
 ) -> Iterator[Finding | None]:
     """Every finding. None comes now and then, so that a caller can stop, and `passing` is told how far it is."""
-    budget = budget or CodeBudget()
+    budget = budget or CodeBudget(math.inf)
     for node in walk(root, structure.is_worth_entering):
         if isinstance(node, CodeObject):
             passing(node)
         yield from _check_tree([node], budget)
-    yield from budget.findings()
 
 
 def check_in_shares(
@@ -80,18 +80,17 @@ def check_in_shares(
 ) -> Iterator[Finding]:
     """The same rules on all the cores, for a command. `tracking` is given each share as it is done."""
     shares = shares_of(root)
-    paths, total = {share.path for share in shares}, sum(share.size for share in shares)
+    paths = {share.path for share in shares}
     outside = walk(root, lambda node: structure.is_worth_entering(node) and node.path not in paths)
     yield from filter(None, _check_tree((node for node in outside if node.path not in paths), budget))
 
     def work(share: Node) -> tuple[list[Finding], CodeBudget]:
-        own = CodeBudget(budget.left * (share.size + 1) / (total + 1))
+        own = CodeBudget(budget.left)
         return list(filter(None, _check_tree(walk(share, structure.is_worth_entering), own))), own
 
-    for (findings, spent), _ in zip(in_parallel(work, shares), tracking(shares), strict=True):
+    for (findings, spent), _ in zip(in_parallel(work, shares, reads_code=True), tracking(shares), strict=True):
         budget.absorb(spent)
         yield from findings
-    yield from budget.findings()
 
 
 def _check_tree(nodes: Iterable[Node], budget: CodeBudget) -> Iterator[Finding | None]:

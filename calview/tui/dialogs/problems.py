@@ -1,5 +1,6 @@
 """What `calview check` finds, as a list that leads to each field."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -36,7 +37,7 @@ class ProblemList(StreamingList[Finding]):
         known = self._known
         yield from known
         messages = {finding.message for finding in known}
-        budget = CodeBudget()
+        budget = CodeBudget(math.inf)
         for finding in check_document(root, budget, self.passing):
             yield None if finding is None or finding.message in messages else finding
         yield from budget.omissions()
