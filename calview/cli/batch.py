@@ -3,7 +3,7 @@
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -42,6 +42,18 @@ class Batch(FileBatch):
             return list(self.results(report))
         finally:
             self._bar.hide()
+
+    def stream(self, report: Callable[[Document], Iterable[Result]]) -> Generator[Result, None, None]:
+        """As `collect`, with small files on all the cores. Meanwhile, text can be printed with `write`."""
+        try:
+            yield from self.results(report, is_spread=True)
+        finally:
+            self._bar.hide()
+
+    def write(self, text: str) -> None:
+        if text and sys.stdout.isatty():
+            self._bar.put_off()
+        sys.stdout.write(text)
 
     def tracking(self, nodes: Iterable[SomeNode]) -> Iterator[SomeNode]:
         """Pass nodes of the present file through, and move the bar on to where each lies."""
@@ -84,6 +96,11 @@ class _Bar:
             self._progress.start()
         self._progress.update(self._progress.task_ids[0], completed=done, refresh=True)
         self._next_frame = time.monotonic() + _SECONDS_BETWEEN_FRAMES
+
+    def put_off(self) -> None:
+        """While results come, they show the progress themselves."""
+        self.hide()
+        self._next_frame = max(self._next_frame, time.monotonic() + _SECONDS_BEFORE_PROGRESS)
 
     def hide(self) -> None:
         if self._progress is not None:

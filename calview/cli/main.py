@@ -35,6 +35,7 @@ COMMANDS = {
     "apply": "Make the changes of a patch, even in another build",
     "retarget": "Change the processor and its features wherever they are named",
     "disasm": "Print machine code or IL as text",
+    "grep": "Find instructions by a regular expression, in files and folders",
     "asm": "Replace the code of functions with source text, at any length",
     "flow": "Print the blocks and loops of each function",
     "args": "List each kernel's arguments",
