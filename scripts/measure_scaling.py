@@ -28,6 +28,7 @@ _COMMANDS = {
     "kernels": "kernels {file}",
     "check": "check {file}",
     "diff": "diff {file} {other}",
+    "diff --kernel": "diff {file} {other} --kernel '*'",
     "targets": "targets {file}",
     "disasm": "disasm {file}",
     "set": "set {file} {edit} -o {file}.out",
@@ -138,6 +139,14 @@ def measure_edits(count: int, folder: Path) -> dict[str, Cost]:
     return {"set": measure(partial(run_calview, words)), "Python, with undo": measure(edit_and_undo)}
 
 
+def measure_unrelated(count: int, folder: Path) -> dict[str, Cost]:
+    """Two host files that have no symbol in common."""
+    file, other = folder / "file", folder / "other"
+    measure(lambda: file.write_bytes(large.host_tables(count)))
+    measure(lambda: other.write_bytes(large.host_tables(count + 1, first=count)))
+    return {"diff": measure(partial(run_calview, ["diff", str(file), str(other)]))}
+
+
 def print_rows(name: str, count: int, measure_at: Callable[[int], dict[str, Cost]], *, every: bool) -> None:
     small, big = measure_at(count), measure_at(10 * count)
     for command in big if every else [max(big, key=lambda command: (big[command].has_failed, big[command].seconds))]:
@@ -161,6 +170,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         warm_up(Path(folder))
         rows = [(case.name, case.count, partial(measure_commands, case, folder=Path(folder))) for case in CASES]
+        rows.append(("Relocations of unrelated libraries", 24_000, partial(measure_unrelated, folder=Path(folder))))
         for name, count, measure_at in [*rows, ("Separate edits", 500, partial(measure_edits, folder=Path(folder)))]:
             if any(word in name for word in arguments.words or [""]):
                 print_rows(name, count, measure_at, every=arguments.every)
