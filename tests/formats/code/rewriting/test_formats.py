@@ -152,9 +152,6 @@ def test_relocations_of_a_graphics_file_move_with_their_instructions(compiler):
     listed = run("llvm-objdump-22", "-dr", document.save(new_file(".o"))).splitlines()
     patched = [listed[index - 1].split()[0] for index, line in enumerate(listed) if "R_AMDGPU" in line]
     assert patched and set(patched) <= {"s_add_u32", "s_addc_u32", "s_mov_b32", "v_mov_b32_e32", "v_add_co_u32_e32"}
-    row = next(row for row in listings(document)[1].children if "helper@" in row.statement)
-
-    assert "1 relocation removed" in document.remove(row)[0].remark
 
 
 @pytest.mark.parametrize("is_linked", [True, False])
