@@ -38,6 +38,7 @@ def require_same_output(block, folder):
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text()
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     for language, block in re.findall(r"^```(sh|python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
             exec(block, {})

@@ -194,17 +194,16 @@ def test_what_llvm_writes_is_sound(name):
 
 @pytest.mark.parametrize("path", corpus_files("*.*"))
 def test_only_the_broken_corpus_files_have_findings(path):
-    rules = {one.rule for one in check_document(calview.open(path).root, CodeBudget(100_000)) if one} - {"code"}
+    rules = {one.rule for one in check_document(calview.open(path).root, CodeBudget(100_000)) if one}
     # The two units call printf's __printf_alloc, which llvm-nm -uD confirms that they lack.
     # Multi2Sim's compiler writes no waits at all, and cellfft overwrites registers that it has prefetched into.
     expected = {"cellfft": {"damage", "symbol", "missing-wait"}, "two-units": {"relocation"}, "m2c": {"missing-wait"}}
     assert rules == next((found for name, found in expected.items() if name in path.name), set())
 
 
-def test_a_library_is_sound_and_its_code_is_sampled():
-    root = calview.open(system_library("librocrand.so.1")).root
-    (note,) = check_in_shares(root, CodeBudget(100_000))
-    assert note.severity == "note" and "--all-code" in note.message
+def test_a_library_is_sound_in_all_its_code(cli):
+    library = system_library("librocrand.so.1")
+    assert cli("check", library, "--all-code") == (0, f"No problems in {library}.\n", "")
 
 
 @pytest.mark.parametrize("name", ["demo:hsa", "demo:cal", "plain.hipfb", "ccob3.hipfb", "libhip.so"])
