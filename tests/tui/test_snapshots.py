@@ -21,6 +21,7 @@ SCREENS = {
     "kernels": ("demo:hsa", "Ko"),
     "targets": ("demo:hsa", "Tgfx942"),
     "review": ("demo:hsa", ":saxpy/vgprs<enter>e72<enter>s"),
+    "side by side": ("demo:hsa", ":kernels/block_sum<enter>W<enter>}}"),
     "differences": ("demo:cal", "=demo:unknown<enter>L"),
 }
 

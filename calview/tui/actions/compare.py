@@ -155,6 +155,8 @@ class Comparison(Tool):
         steps = (
             f" {key_of('next_difference')} steps through them, {key_of('differences')} lists them." if job.found else ""
         )
+        if any(change.subject == "code" for change in job.found):
+            steps = f"{steps[:-1]}, {key_of('side_by_side')} shows a kernel side by side."
         found = f"{counted(len(job.found), 'difference')} from {self._other.name}{within}{state}.{steps}"
         self.shell.say(job.failure or found, "error" if job.failure else "")
 

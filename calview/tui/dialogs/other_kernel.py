@@ -35,6 +35,11 @@ class OtherKernelList(StreamingList[Candidate]):
         is_itself = self.document.name == own.file and code.path == own.code.path
         return not (code.is_minor or is_itself) and (code.isa == "il") == (own.code.isa == "il")
 
+    def all_items(self) -> Sequence[Candidate]:
+        """The same kernel for other targets comes first, and then the others for this one."""
+        own = self._own
+        return sorted(self.job.found, key=lambda one: (one.name != own.name, one.target != own.target))
+
     def line(self, item: Candidate, width: int) -> Sequence[Piece]:
         facts = f"  {item.target}  {item.code.size:>9,} bytes"
         return spread([(short_name(item.name, max(width - len(facts), 16)), "")], [(facts, "dim")], width)

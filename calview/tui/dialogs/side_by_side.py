@@ -23,6 +23,7 @@ from calview.tui.widgets.diff_rows import DiffRows, across, column_widths
 
 _ROW_OF = attrgetter("row")
 _SHORTEST_FOLD = 2
+_SHORTEST_FILE_NAME = 12
 _DIRECTIONS = {"next_difference": 1, "previous_difference": -1}
 
 
@@ -49,7 +50,7 @@ class _Columns(Body):
         self._heading: list[tuple[str, bool]] = []
         self._shown: list[int] = []
         """For each line on the screen, its entry."""
-        self._must_follow = False
+        self._must_follow, self._room = False, (0, 0)
 
     def show(self, review: Review, entries: list[_Entry]) -> None:
         if review is not self.review:
@@ -91,8 +92,8 @@ class _Columns(Body):
     def rows(self, first: int, count: int, width: int) -> Sequence[Line]:
         if self.review is None:
             return [fit(line, width) for line in paragraph(f" {self._dialog.job.failure or 'Comparing…'}", width)]
-        if self._must_follow:
-            self._must_follow = False
+        if self._must_follow or self._room != (count, width):
+            self._must_follow, self._room = False, (count, width)
             self.top = max(min(self.top, self.cursor), self._top_that_ends_with(self.cursor, count, width))
         if self.top + count > self.last_top:
             self.top = min(self.top, self._top_that_ends_with(self.last_top, count, width))
@@ -195,9 +196,13 @@ class SideBySide(Dialog):
     def title_of(self, one: Candidate, width: int) -> str:
         """What tells the two apart comes first."""
         old, new = self.pair
-        name = f"{short_name(one.name, width)} · " if old.name != new.name else ""
-        target = f"{one.target} · " if old.target != new.target else ""
-        return target + name + cut_start(one.file, max(width - len(target + name), 8))
+        parts = [one.target] if old.target != new.target else []
+        if old.name != new.name:
+            parts.append(short_name(one.name, width - sum(len(part) + 3 for part in parts)))
+        room = width - sum(len(part) + 3 for part in parts)
+        if not parts or room >= min(len(one.file), _SHORTEST_FILE_NAME):
+            parts.append(cut_start(one.file, room))
+        return " · ".join(parts)
 
     def refuse(self, message: str) -> None:
         self._remark = message

@@ -259,3 +259,5 @@ def test_every_instruction_and_label_of_real_pairs_has_one_row():
             rows = [row for row in review.rows if row[number] is not None]
             assert [row[number] for row in rows if not row.is_label] == list(range(len(side)))
             assert [row[number] for row in rows if row.is_label] == sorted(side.labels)
+        opposite = (row for row in review.rows if not (row.is_same or row.is_label or row.note or None in row[:2]))
+        assert all(review.old.statements[row.old].text != review.new.statements[row.new].text for row in opposite)

@@ -20,7 +20,7 @@ from calview.reports.reading.base import UNITS
 
 LINES_OF_CONTEXT = 3
 _FOLLOWING_REGISTERS = ("vgprs", "agprs", "sgprs", "occupancy")
-_FURTHER_INDENT = "    "
+_FURTHER_INDENT = 3
 Words = list[tuple[str, bool]]
 """A line in pieces, with whether each is what differs."""
 
@@ -224,7 +224,8 @@ def broken_into_lines(words: Words, width: int) -> list[Words]:
         return [words] if words else []
     marks = [differs for text, differs in words for _ in text]
     lines, at = [], 0
-    for line in textwrap.wrap(whole, width, subsequent_indent=_FURTHER_INDENT, break_on_hyphens=False):
+    indent = " " * min(len(whole) - len(whole.lstrip()) + _FURTHER_INDENT, width // 4)
+    for line in textwrap.wrap(whole, width, subsequent_indent=indent, break_on_hyphens=False):
         start = whole.index(text := line.lstrip(), at)
         at = start + len(text)
         runs = groupby(zip(text, marks[start:at], strict=True), itemgetter(1))

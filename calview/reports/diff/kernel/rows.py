@@ -13,6 +13,8 @@ from calview.formats.model.listing import Isa
 from calview.reports.diff.kernel.lining_up import Match, filled_in, line_up
 from calview.reports.diff.kernel.sides import Side, without_register_numbers
 
+# The indent, with a TeraScale bundle's number, is never what differs.
+_MARGIN = re.compile(r"\s*(?:\d+ )?")
 _TOKEN = re.compile(r"[\w.@$]+(?:\[\d+:\d+\])?|\s+|.")
 
 
@@ -100,14 +102,17 @@ class _Pairing:
             yield Row(None, j, is_label=True)
 
     def _unlike(self, left: range, right: range) -> Iterator[Row]:
-        """Those with one mnemonic stand opposite each other."""
-        old, new = self._old, self._new
-        alike = common_items(old.mnemonics, new.mnemonics, left, right) if left and right else []
+        """Between two labels, those that are at all alike stand opposite each other."""
+        old, new, alike = self._old, self._new, list[Match]()
+        for keys in ((old.wordings, new.wordings), (old.shapes, new.shapes), (old.mnemonics, new.mnemonics)):
+            alike = filled_in(alike, keys, left, right)
         for gap, match in zip_longest(gaps_between(alike, left, right), alike):
             for i, j in [*zip_longest(*gap), *filter(None, [match])]:
                 yield from self._lone_labels(i, j)
                 if i in self._moves or j in self._arrivals:
                     yield from self._moving(i, j)
+                elif i is not None and j is not None and old.shapes[i] == new.shapes[j]:
+                    yield self._matched(i, j, None)
                 else:
                     yield Row(i, j)
 
@@ -156,12 +161,13 @@ def _depths(side: Side, indices: Sequence[int]) -> list[int]:
 
 def marked_words(old: str, new: str, isa: Isa, *, ignore_registers: bool) -> Iterator[list[tuple[str, bool]]]:
     """Each of two lines in pieces, with whether the other lacks that piece. Unlike lines have nothing marked."""
-    sides = _TOKEN.findall(old), _TOKEN.findall(new)
+    margins = [found[0] if (found := _MARGIN.match(line)) else "" for line in (old, new)]
+    sides = _TOKEN.findall(old, len(margins[0])), _TOKEN.findall(new, len(margins[1]))
     keys = ([without_register_numbers(word, isa) for word in words] if ignore_registers else words for words in sides)
     was, now = keys
     matches = common_items(was, now, range(len(was)), range(len(now)))
     is_alike = any(was[i][:1].isalnum() for i, _ in matches)
     for number, words in enumerate(sides):
         kept = {match[number] for match in matches}
-        marks = [(word, is_alike and index not in kept) for index, word in enumerate(words)]
+        marks = [(margins[number], False), *((word, is_alike and at not in kept) for at, word in enumerate(words))]
         yield [("".join(word for word, _ in run), differs) for differs, run in groupby(marks, itemgetter(1))]
