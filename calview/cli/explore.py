@@ -24,7 +24,7 @@ calview demo:hsa --at saxpy/COMPUTE_PGM_RSRC1
 calview demo:unknown --read-only
 """
 # A small folder is whole in the first frame. The explorer goes on with a large one.
-_SECONDS_OF_FIRST_SCAN = 0.1
+_SECONDS_OF_FIRST_SCAN = 0.05
 
 
 def configure(parser: ArgumentParser) -> None:

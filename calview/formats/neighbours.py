@@ -8,7 +8,7 @@ from typing import NamedTuple
 from calview.core.content import Content
 from calview.core.errors import CalviewError, DecodeError
 from calview.core.node import LimitReached, Node
-from calview.core.storage import open_bytes
+from calview.core.storage import open_bytes, reason
 from calview.core.text import printable
 from calview.formats.model.settings import settings_of
 
@@ -41,6 +41,14 @@ class FileSystem:
     def has(self, path: str) -> bool:
         """A device or a pipe does not count, since opening one may hang or do harm."""
         return os.path.isfile(path)
+
+    def head(self, path: str, size: int) -> bytes:
+        try:
+            with open(path, "rb", buffering=0) as stream:
+                return stream.read(size)
+        except OSError as error:
+            raise DecodeError(f"Cannot read it: {reason(error)}.") from None
+
 
     def content(self, path: str) -> Content:
         try:
@@ -85,6 +93,10 @@ class Location(NamedTuple):
 
     def resolved(self) -> "Location":
         return self._replace(path=self.files.resolved(self.path))
+
+    def head(self, size: int) -> bytes:
+        return self.files.head(self.path, size)
+
 
     def content(self) -> Content:
         return self.files.content(self.path)

@@ -116,9 +116,9 @@ class SplitCode(Image):
 
     def _entries_in(self, location: Location, name: str) -> Iterator[tuple[int, Entry]]:
         """A marker may name any path, so nothing of a file but its first bytes is looked at unless it is an archive."""
-        content = location.content()
-        if content.read(0, len(KPACK_MAGIC)) != KPACK_MAGIC:
+        if location.head(len(KPACK_MAGIC)) != KPACK_MAGIC:
             raise DecodeError("It is no kpack archive.")
+        content = location.content()
         archive = KpackArchive(source_of(content, self.source.context), location.name, 0, content.size)
         is_own = re.compile(re.escape(name) + r"(?:#([0-9]{1,9}))?").fullmatch
         for child in archive.children:

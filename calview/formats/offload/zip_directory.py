@@ -88,6 +88,10 @@ class ZipDirectory(ArchivedFiles):
     def has(self, path: str) -> bool:
         return path in self._by_path
 
+    def head(self, path: str, size: int) -> bytes:
+        return self.head_of(self._by_path[path], size)
+
+
     def content(self, path: str) -> Content:
         return self.content_of(self._by_path[path])
 

@@ -109,6 +109,16 @@ def test_a_split_library_leads_to_its_code(installed, windows, cli):
         document.set("bundle1/gfx1100/bump/lds", 512)
 
 
+def test_two_split_libraries_differ_where_their_archives_do(installed, tmp_path_factory, cli):
+    library = split(installed, "../.kpack/hip_@GFXARCH@.kpack")
+    other = shutil.copytree(installed, tmp_path_factory.mktemp("other") / "sdk")
+    assert cli("diff", library, other / "lib" / library.name).status == 0
+    assert cli("set", other / ".kpack" / "hip_gfx1201.kpack", "libhip.so#1/bump/lds=512", "-i").status == 0
+    outcome = cli("diff", library, other / "lib" / library.name)
+    assert outcome.status == 1 and "kpack/bundle1/gfx1201/kernels/bump" in outcome.out and "bundle0" not in outcome.out
+    assert "Open that archive" in cli("retarget", library, "gfx1101", "--dry-run").err
+
+
 def test_the_path_counts_from_the_real_file_and_not_from_a_link(installed):
     (installed / "link.so").symlink_to(split(installed, "../.kpack/hip_gfx1100.kpack"))
     assert calview.open(installed / "link.so").get("bundle0/bump/lds") == 256
