@@ -5,8 +5,9 @@ it. On gfx1250 a vector instruction runs beside a matrix or a transcendental one
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -229,7 +230,7 @@ class _Searches(dict[int, list[_Search]]):
         self._dialect = dialect = isa.dialect
         counts = ((rule, rule.states.get(dialect.model) or rule.states.get(dialect.table)) for rule in RULES)
         self.rules = [(rule, states) for rule, states in counts if states and (is_from_llvm or not rule.is_convention)]
-        self._fitting = cache(self._rules_starting_at)
+        self.fitting = cache(self._rules_starting_at)
 
     def _rules_starting_at(self, behaviour: Behaviour) -> list[tuple[Rule, int]]:
         return [
@@ -240,12 +241,12 @@ class _Searches(dict[int, list[_Search]]):
 
     def learn(self, effects: Effects) -> list[_Search]:
         searches = []
-        for rule, states in self._fitting(effects.behaviour):
+        for rule, states in self.fitting(effects.behaviour):
             own, other = (rule.second, rule.first) if rule.is_second_rare else (rule.first, rule.second)
             if registers := own.registers(effects):
                 needed = states + rule.passes(effects, self._dialect)
                 searches.append(_Search(registers, needed, rule.is_second_rare, other))
-        if len(self) > 1 << 18:
+        if len(self) > 1 << 15:
             self.clear()
         self[effects.instruction.banked_word] = searches
         return searches
@@ -257,12 +258,13 @@ _searches_for = cache(_Searches)
 def hazards_in(routine: Routine) -> list[Hazard]:
     """For each instruction that comes too soon, the hazard that lacks the most wait states."""
     searches, worst = _searches_for(routine.isa, routine.start.is_from_llvm), dict[int, Hazard]()
-    for block in routine.graph.order if searches.rules else ():
-        nearby = partial(_nearby, routine, block)
-        for index, effects in enumerate(routine.effects[block.first : block.stop], block.first):
-            known = searches.get(effects[0].banked_word if effects[0][4] else effects[0][2])
+    starting = routine.indices_where(searches.fitting) if searches.rules else []
+    for block in routine.graph.order if starting else ():
+        for index in starting[bisect_left(starting, block.first) : bisect_left(starting, block.stop)]:
+            effects = routine.effects[index]
+            known = searches.get(effects.instruction.banked_word)
             for search in searches.learn(effects) if known is None else known:
-                for hazard in nearby(index, search):
+                for hazard in _nearby(routine, block, index, search):
                     rival = worst.setdefault(hazard.instruction, hazard)
                     if hazard.needed - hazard.present > rival.needed - rival.present:
                         worst[hazard.instruction] = hazard

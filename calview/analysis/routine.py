@@ -1,8 +1,9 @@
 """One kernel or function of GCN code, with each analysis made when it is first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
+from itertools import compress, count
 from operator import itemgetter, or_
 from types import MappingProxyType
 from typing import NamedTuple
@@ -11,11 +12,11 @@ from calview.analysis.graph import Exit, Graph
 from calview.analysis.loops import Loops
 from calview.analysis.values import PC, RETURN, Value, Values, pointers_in
 from calview.isa.gcn.decoder import InstructionSet
-from calview.isa.gcn.effects import Effects, effects_reader
+from calview.isa.gcn.effects import Behaviour, Effects, effects_reader
 from calview.isa.gcn.register_sets import RegisterSet, highest_in, whole_file
 from calview.isa.model import Registers
 
-_READS, _WRITES = (itemgetter(Effects._fields.index(name)) for name in ("reads", "writes"))
+_READS, _WRITES, _BEHAVIOUR = (itemgetter(Effects._fields.index(name)) for name in ("reads", "writes", "behaviour"))
 _RETURN_ADDRESS = Registers("s", 30, 2)
 # Each round may find jumps whose registers were set before a jump that the last round found.
 _MOST_ROUNDS = 4
@@ -61,6 +62,19 @@ class Routine:
     def index_over(self, offset: int) -> int | None:
         return bisect_right(self.starts, offset) - 1 if 0 <= offset < self.size else None
 
+    def indices_where(self, holds: Callable[[Behaviour], object]) -> list[int]:
+        """Of the instructions with such a behaviour. It is asked once for each, and there are only a few dozen."""
+        identities, behaviours = self._behaviours
+        wanted = {identity for identity, behaviour in behaviours.items() if holds(behaviour)}
+        return list(compress(count(), map(wanted.__contains__, identities))) if wanted else []
+
+    @cached_property
+    def _behaviours(self) -> tuple[list[int], dict[int, Behaviour]]:
+        """By identity, which is far quicker to hash."""
+        behaviours = list(map(_BEHAVIOUR, self.effects))
+        identities = list(map(id, behaviours))
+        return identities, dict(zip(identities, behaviours, strict=True))
+
     # Control flow
 
     @property
@@ -82,7 +96,7 @@ class Routine:
 
     @cached_property
     def _flow(self) -> tuple[Graph, dict[int, Destination], Values | None]:
-        leading = [index for index, effects in enumerate(self.effects) if effects.behaviour.flow != "next"]
+        leading = self.indices_where(lambda behaviour: behaviour.flow != "next")
         distances = ((index, self.effects[index].distance) for index in leading)
         direct = {index: Destination(self.starts[index] + far) for index, far in distances if far is not None}
         graph, values = self._graph_with(leading, direct, {}, set()), None
@@ -137,8 +151,7 @@ class Routine:
     @cached_property
     def unknown_words(self) -> list[int]:
         """Those that a wave may reach. Their length is not known either, so what follows them is in doubt."""
-        unknown = (index for index, effects in enumerate(self.effects) if not effects.behaviour.name)
-        return list(filter(self.is_reachable, unknown))
+        return list(filter(self.is_reachable, self.indices_where(lambda behaviour: not behaviour.name)))
 
     @cached_property
     def unresolved(self) -> list[int]:

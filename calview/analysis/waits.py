@@ -104,7 +104,13 @@ class Waits:
         pending, in_flight, index = self._all_registers(ages), self.in_flight, block.first
         for effects in self._effects[block.first : block.stop]:
             in_flight[index] = pending
-            _, _, reads, writes, _, _, behaviour, _, waits = effects
+            behaviour = effects.behaviour
+            # Most instructions only compute, with registers that nothing is loading.
+            is_plain = behaviour.unit == "valu" and not effects.waits and not behaviour.counters
+            if is_plain and not (ages and (self._has_xcnt or pending & effects.reads or pending & effects.writes)):
+                index += 1
+                continue
+            _, _, reads, writes, _, _, _, _, waits = effects
             for counter, count in waits:
                 self._finish(ages, self._done_at(ages, counter, count), visit.finished.setdefault(index, []))
                 pending = self._all_registers(ages)

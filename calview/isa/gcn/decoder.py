@@ -8,6 +8,7 @@ from functools import cache
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from calview.core.bitfields import BitField
 from calview.core.errors import CalviewError
 from calview.isa.gcn.banks import banks_along
 from calview.isa.gcn.dialects import Dialect, dialects
@@ -132,6 +133,7 @@ class InstructionSet:
         self.layouts = layouts(dialect.table)
         self.opcodes = OpcodeTable(dialect)
         self._patterns = [(one.value, one.mask & _PREFIX_MASK, one.selector) for one in self.layouts.values()]
+        self._opcodes_in = cache(self._list_opcodes_in)
         self._selectors = Memo(self._selector)
         self._forms = Memo(self._find_form)
         self._made: dict[tuple[Opcode, ...], Form] = {}
@@ -147,12 +149,14 @@ class InstructionSet:
 
     def _find_form(self, word: int) -> Form | None:
         for layout in self.layouts.values():
-            if layout.matches(word):
-                opcodes = zip(row_encodings(layout), layout.opcode_fields, strict=True)
-                rows = [self.opcodes.rows(name).get(field.extract(word)) for name, field in opcodes]
+            if word & layout.mask == layout.value and layout.matches(word):
+                rows = [opcodes.get(field.extract(word)) for opcodes, field in self._opcodes_in(layout)]
                 if all(rows):
                     return self.form(layout, tuple(filter(None, rows)))
         return None
+
+    def _list_opcodes_in(self, layout: Layout) -> list[tuple[dict[int, Opcode], BitField]]:
+        return list(zip(map(self.opcodes.rows, row_encodings(layout)), layout.opcode_fields, strict=True))
 
     def form(self, layout: Layout, rows: tuple[Opcode, ...]) -> Form:
         if rows not in self._made:
@@ -239,13 +243,18 @@ class InstructionSet:
         self, code: bytes, dwords: list[int], start: int, learn: Callable[[GcnInstruction], Row], tree: dict[Any, Any]
     ) -> tuple[Any, int]:
         """The row for the instruction at `start`, and the index of the dword after it."""
-        form, word, size = self._read(code, start)
+        word = int.from_bytes(code[start : start + _LONGEST], "little")
+        selector = self._selectors[word & _PREFIX_MASK]
+        form = self._forms[word & selector]
+        if form is None or start + (size := form.size(word)) > len(code):
+            return learn(self.decode(code, start)), start // 4 + 1
+        word &= _SIZE_MASKS[size]
         row: Any = learn(tuple.__new__(GcnInstruction, (self, form, word, size, 0)))
         index, last = start >> 2, (start + size >> 2) - 1
-        if form and form.branch:
+        if form.branch:
             row = _Branch(row, form.branch.distance(word))
         # The scale prefix of gfx950 is an instruction of its own only if no matrix instruction follows.
-        if form and not self._selectors[word & _PREFIX_MASK] >> 8 * size:
+        if not selector >> 8 * size:
             while index < last:
                 tree = tree.setdefault(dwords[index], {})
                 index += 1

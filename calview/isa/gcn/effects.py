@@ -15,6 +15,7 @@ from calview.isa.model import Access, Decoded, Flow, Operand, Registers, Unit, a
 
 _ACCESS: dict[str, Access] = {"read": "read", "write": "write", "may_keep": "write"}
 _HEADINGS = ("flow", "unit", "event")
+_rules_for = cache(rules_for)
 
 
 class Behaviour(NamedTuple):
@@ -86,7 +87,7 @@ class _Plan:
         self.implicit: list[tuple[Registers, str]] = []
         said, traits = dict[str, str](), set[str]()
         for operation in form.operations:
-            rules = rules_for(isa.dialect, form.layout, operation.row.name)
+            rules = _rules_for(isa.dialect, form.layout, operation.row.name)
             effects = [
                 effect for rule in rules if all(one.holds(word) for one in rule.conditions) for effect in rule.effects
             ]
@@ -105,7 +106,8 @@ class _Plan:
         self.can_wait = self.behaviour.unit == "wait" or form.layout.name == "VINTERP"
         sources = [(slot.syntax.mask, _sets_of(slot.syntax), slot.role) for slot in self.slots]
         self.sources = [(mask, sets) for mask, sets, role in sources if role == "read"]
-        self.destinations = [source for source in sources if source[2] != "read"]
+        self.results = [(mask, sets) for mask, sets, role in sources if role == "write"]
+        self.other_destinations = [source for source in sources if source[2] not in ("read", "write")]
         self.fixed_reads = self.fixed_writes = self.fixed_ends = 0
         for registers, role in self.implicit:
             self.fixed_reads |= set_of(registers) if role in ("read", "update") else 0
@@ -131,17 +133,20 @@ class EffectsReader:
     def __init__(self, isa: InstructionSet) -> None:
         self._isa = isa
         self._plans: dict[Form, tuple[int, Memo[_Plan]]] = {}
+        self._sole_plans: dict[Form, _Plan] = {}
 
     def _plan(self, form: Form, word: int) -> _Plan:
         if form not in self._plans:
             rules = (
-                rule for one in form.operations for rule in rules_for(self._isa.dialect, form.layout, one.row.name)
+                rule for one in form.operations for rule in _rules_for(self._isa.dialect, form.layout, one.row.name)
             )
             mask = 0
             for condition in (condition for rule in rules for condition in rule.conditions):
                 mask |= condition.mask
             self._plans[form] = mask, Memo(lambda bits: _Plan(self._isa, form, bits))
         mask, plans = self._plans[form]
+        if not mask:
+            self._sole_plans[form] = plans[0]
         return plans[word & mask]
 
     def effects(self, instruction: GcnInstruction) -> Effects:
@@ -150,12 +155,16 @@ class EffectsReader:
             return Effects(instruction, size, 0, 0, 0, 0, _UNKNOWN, None, ())
         if banks:
             word = instruction.banked_word
-        plan = self._plan(form, word)
-        reads, writes, ends = plan.fixed_reads, plan.fixed_writes, plan.fixed_ends
-        surely_ends = ends
+        plan = self._sole_plans.get(form) or self._plan(form, word)
+        reads, results = plan.fixed_reads, 0
         for mask, sets in plan.sources:
             reads |= sets[word & mask]
-        for mask, sets, role in plan.destinations:
+        for mask, sets in plan.results:
+            results = results | sets[word & mask] if results else sets[word & mask]
+        # Most instructions then share these three numbers with all others that write the same registers.
+        writes = plan.fixed_writes | results if plan.fixed_writes else results
+        ends = surely_ends = plan.fixed_ends | results if plan.fixed_ends else results
+        for mask, sets, role in plan.other_destinations:
             registers = sets[word & mask]
             if role == "update":
                 reads |= registers
