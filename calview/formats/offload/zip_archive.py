@@ -10,13 +10,13 @@ from calview.core.content import Content, Splice
 from calview.core.errors import DecodeError, EditError
 from calview.core.leaves import Blob
 from calview.core.node import Node, Write
+from calview.core.storage import LARGE_FILE
 from calview.core.text import counted
 from calview.formats.model.image import Image
 from calview.formats.neighbours import Location
 from calview.formats.offload.members import NO_GPU_MEMBER, MemberFile
 from calview.formats.offload.zip_directory import Entry, ZipDirectory
 from calview.formats.registry import is_known_format
-from calview.core.storage import LARGE_FILE
 
 DEEPEST_FOLDER = 32
 # Enough for a Gallium container's list of kernels, which comes before anything that tells what it is.
