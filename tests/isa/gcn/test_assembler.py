@@ -167,3 +167,9 @@ def test_gfx1170_has_the_matrices_and_the_names_of_gfx12():
     assert wave64.decode(product).text == "v_wmma_f32_16x16x16_f16 v[0:3], v[8:9], v[12:13], v[0:3]"
     assert wave32.decode(encode(wave32, "v_max_f32 v0, v1, v2")).text == "v_max_num_f32_e32 v0, v1, v2"
     assert len(encode(wave32, "v_dual_mov_b32 v1, v0 :: v_dual_mov_b32 v0, v4")) == 8
+
+
+def test_both_operations_may_read_one_vgpr_on_gfx12():
+    """As in the code for gfx1200 that bitsandbytes ships."""
+    text = "v_dual_mul_f32 v29, v26, v37 :: v_dual_mul_f32 v26, v26, v40"
+    assert encode(instruction_set("gfx1200"), text) == dwords(0xC8C64B1A, 0x1D1A511A)

@@ -75,14 +75,14 @@ def _banks(subject: Subject) -> Iterator[Rule]:
     if is_long:
         yield _different_results(*(operation.operands[0] for operation in operations))
     # From gfx1170 on, the second of two moves reads through the port of the third source.
-    if not subject.dialect.is_among("gfx1100 gfx1150") and all(
-        operation.row.name == "v_dual_mov_b32" for operation in operations
-    ):
+    are_moves = all(operation.row.name == "v_dual_mov_b32" for operation in operations)
+    if are_moves and not subject.dialect.is_among("gfx1100 gfx1150"):
         return
     first, second = map(_ports, operations)
     for port in first.keys() & second.keys():
         banks = 2 if port == 2 and not is_long else 4
-        yield _different_banks(first[port], second[port], banks, may_share=subject.dialect.is_gfx125)
+        # LLVM 22 lets both read the same VGPR only on gfx1250, but ROCm's later compilers do so on all of gfx12.
+        yield _different_banks(first[port], second[port], banks, may_share=subject.generation >= 12)
 
 
 @cache
