@@ -117,7 +117,8 @@ def parts_under(top: Node, wanted: Filter) -> Iterator[Code | Unread]:
             if error := damage_at(node):
                 yield Unread(node.path, error)
             if isinstance(node, CodeObject):
-                yield from wanted.listings_of(node)
+                # One cut shows in many places.
+                yield from (part for part in wanted.listings_of(node) if isinstance(part, Code) or not error)
             elif isinstance(node, Intermediate) and node.is_gpu_file:
                 yield Unread(node.path, f"It is {node.format}, and not yet machine code.", is_failure=False)
         except CalviewError as error:
