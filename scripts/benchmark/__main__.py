@@ -1,6 +1,6 @@
 """Measure calview beside a peer for each job, in one run, and print the ratios as a Markdown table.
 
-python scripts/benchmark [--library librocsparse.so.0.1] [GROUP...]
+python scripts/benchmark [--library librocsparse.so.0.1] [--wheel PACKAGE.whl] [GROUP...]
 
 Each job has a limit. One that is passed is named on standard error, and the exit status is then 1.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from library import Library
 from long_kernels import long_kernel
 from measuring import Terminal, interleaved, median, run
+from wheels import wheel_rows
 
 import calview
 
@@ -183,9 +184,11 @@ GROUPS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("groups", metavar="GROUP", nargs="*", help=f"of {', '.join(GROUPS)}; all by default")
+    parser.add_argument("groups", metavar="GROUP", nargs="*", help=f"of {', '.join(GROUPS)}, wheel; all by default")
     parser.add_argument("--library", type=Path, help="a HIP library; without one, only the small files are measured")
+    parser.add_argument("--wheel", type=Path, help="a wheel with HIP libraries, for the group 'wheel'")
     arguments = parser.parse_args()
+    wheel = arguments.wheel and arguments.wheel.resolve()
     path = arguments.library and arguments.library.resolve()
     # pip does this for a wheel, but not for an editable install.
     compileall.compile_dir(PACKAGE, quiet=1)
@@ -194,8 +197,11 @@ def main():
         os.environ.update(XDG_CONFIG_HOME=folder, XDG_STATE_HOME=folder)
         library = path and Library(path)
         print("| Job | calview | Peer | The peer's cost | Ratio |\n|---|---|---|---|---|")
-        for name in arguments.groups or GROUPS:
-            if library or name in ("start", "keys", "reading", "rewriting"):
+        for name in arguments.groups or [*GROUPS, "wheel"]:
+            if name == "wheel":
+                for row in wheel_rows(CALVIEW, wheel) if wheel else ():
+                    report(*row)
+            elif library or name in ("start", "keys", "reading", "rewriting"):
                 GROUPS[name](library)
     sys.exit("\n".join(MISSED) or None)
 
