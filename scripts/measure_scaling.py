@@ -31,6 +31,7 @@ _COMMANDS = {
     "diff --kernel": "diff {file} {other} --kernel '*'",
     "targets": "targets {file}",
     "disasm": "disasm {file}",
+    "grep": "grep -C 1 [0-9] {file}",
     "set": "set {file} {edit} -o {file}.out",
 }
 
@@ -79,6 +80,14 @@ CASES = (
     Case("Lines of text", 20_000, lambda count: large.elf([large.section(".comment", b"line\n" * count)], **large.HSA)),
     Case("Zeros", 20 << 20, bytes, "@0:1=01"),
     Case("Bytes in a gap", 20 << 20, lambda size: large.hsa_kernels(1) + bytes(size)),
+)
+
+
+ENTRIES = (
+    ("pairs", large.pairs, "0x80003*", 9),
+    ("metadata entries", large.metadata_entries, "metadata/k*", 70000),
+    ("instructions", large.gcn_code, "v_mov_b32", "s_nop 3"),
+    ("kernels", large.hsa_kernels, "kernels/*/lds", 4096),
 )
 
 
@@ -139,6 +148,16 @@ def measure_edits(count: int, folder: Path) -> dict[str, Cost]:
     return {"set": measure(partial(run_calview, words)), "Python, with undo": measure(edit_and_undo)}
 
 
+def measure_entries(
+    make: Callable[[int], bytes], selector: str, value: int | str, count: int, folder: Path
+) -> dict[str, Cost]:
+    """Each entry of a list is set by an assignment of its own."""
+    file = folder / "file"
+    file.write_bytes(make(count))
+    assignments = [f"{node.path}={value}" for node in calview.open(file).select(selector)]
+    return {"set": measure(partial(run_calview, ["set", str(file), *assignments, "-o", f"{file}.out"]))}
+
+
 def measure_unrelated(count: int, folder: Path) -> dict[str, Cost]:
     """Two host files that have no symbol in common."""
     file, other = folder / "file", folder / "other"
@@ -171,7 +190,16 @@ def main() -> None:
         warm_up(Path(folder))
         rows = [(case.name, case.count, partial(measure_commands, case, folder=Path(folder))) for case in CASES]
         rows.append(("Relocations of unrelated libraries", 24_000, partial(measure_unrelated, folder=Path(folder))))
-        for name, count, measure_at in [*rows, ("Separate edits", 500, partial(measure_edits, folder=Path(folder)))]:
+        rows.append(("Separate edits", 500, partial(measure_edits, folder=Path(folder))))
+        for entries, *details in ENTRIES:
+            rows.append(
+                (
+                    f"Separate edits, each to one of as many {entries}",
+                    100,
+                    partial(measure_entries, *details, folder=Path(folder)),
+                )
+            )
+        for name, count, measure_at in rows:
             if any(word in name for word in arguments.words or [""]):
                 print_rows(name, count, measure_at, every=arguments.every)
 

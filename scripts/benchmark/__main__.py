@@ -13,7 +13,7 @@ import tempfile
 from itertools import cycle
 from pathlib import Path
 
-from library import Library
+from library import Library, code_objects_of
 from long_kernels import long_kernel
 from measuring import Terminal, interleaved, median, run
 from wheels import wheel_rows
@@ -24,6 +24,8 @@ CALVIEW = Path(sys.executable).with_name("calview")
 PEERS = (sys.executable, Path(__file__).with_name("peers.py"))
 PACKAGE = Path(calview.__file__).parent
 SMALL = PACKAGE / "demo" / "kernels.hsaco"
+ROCRAND = Path("/usr/lib/x86_64-linux-gnu/librocrand.so.1")
+PATTERN = r"v_(fma|mul)_f64 .*, -v"
 UP, DOWN, PAGE_DOWN, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[6~", "\x1b"
 
 
@@ -157,6 +159,12 @@ def libraries(library):
         3, lambda: run(CALVIEW, "kernels", "--json", library.path), lambda: with_llvm("llvm-readelf-22", "--notes")
     )
     report("`kernels --json`", ours, "LLVM: extract, read notes", peer, 1 / 3, 300)
+    ours, peer = interleaved(
+        1,
+        lambda: run(CALVIEW, "get", library.path, "kernels/*/vgrps", status=2),
+        lambda: run(CALVIEW, "kernels", library.path),
+    )
+    report("A mistyped selector", ours, "`kernels`", peer, 1)
 
 
 def code(library):
@@ -167,9 +175,24 @@ def code(library):
     ours, peer = interleaved(3, lambda: run(CALVIEW, "disasm", library.path, "--kernel", library.kernel), with_llvm)
     report("`disasm`, one kernel by name", ours, "LLVM: extract, disassemble", peer, 1)
     ours, peer = interleaved(
-        3, lambda: run(CALVIEW, "disasm", library.largest), lambda: run("llvm-objdump-22", "-d", library.largest)
+        7, lambda: run(CALVIEW, "disasm", library.largest), lambda: run("llvm-objdump-22", "-d", library.largest)
     )
-    report(f"`disasm`, {library.largest.stat().st_size / 1e6:.0f} MB code object", ours, "`llvm-objdump -d`", peer, 3)
+    report(f"`disasm`, {library.largest.stat().st_size / 1e6:.0f} MB code object", ours, "`llvm-objdump -d`", peer, 0.8)
+    # These take long enough to be run only once, and the file is in the page cache by now.
+    ours = run(CALVIEW, "grep", PATTERN, library.path, "--target", library.target)
+    with library.extracted() as (cost, files):
+        chosen = [file for file in files if file.name.endswith(library.target)]
+        peer = cost + run("sh", "-c", 'llvm-objdump-22 -d "$@" | grep -E "$0" | cat', PATTERN, *chosen)
+    report("`grep`, one GPU's code", ours, "LLVM: extract, disassemble, `grep`", peer, 0.5, 300)
+
+
+def checking(_):
+    if not ROCRAND.exists():
+        print(f"'checking' is left out, since it needs {ROCRAND}.", file=sys.stderr)
+        return
+    files = code_objects_of(ROCRAND)
+    ours, peer = interleaved(5, lambda: run(CALVIEW, "check", ROCRAND), lambda: run("llvm-objdump-22", "-d", *files))
+    report("`check`, all of rocRAND", ours, "`llvm-objdump -d` on its code objects", peer, 3)
 
 
 GROUPS = {
@@ -177,6 +200,7 @@ GROUPS = {
     "keys": keys,
     "reading": reading,
     "rewriting": rewriting,
+    "checking": checking,
     "libraries": libraries,
     "code": code,
 }
@@ -201,7 +225,7 @@ def main():
             if name == "wheel":
                 for row in wheel_rows(CALVIEW, wheel) if wheel else ():
                     report(*row)
-            elif library or name in ("start", "keys", "reading", "rewriting"):
+            elif library or name in ("start", "keys", "reading", "rewriting", "checking"):
                 GROUPS[name](library)
     sys.exit("\n".join(MISSED) or None)
 

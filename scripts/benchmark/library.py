@@ -19,7 +19,7 @@ class Library:
         objects = list(find_all(calview.open(path).root, CodeObject))
         holder = next(one for one in objects[len(objects) * 3 // 4 :] if one.usages())
         kernel = holder.child("kernels").children[-1]
-        self.kernel, self.kernel_path = kernel.name, kernel.path
+        self.kernel, self.kernel_path, self.target = kernel.name, kernel.path, str(holder.target)
         self.holder, self.largest = Path("holder.co"), Path("largest.co")
         self.holder.write_bytes(holder.data)
         self.largest.write_bytes(max(objects, key=lambda one: one.size).data)
@@ -33,3 +33,12 @@ class Library:
         cost = run("llvm-objdump-22", "--offloading", "library", cwd=folder)
         yield cost, sorted(folder.glob("*amdgcn*"))
         shutil.rmtree(folder)
+
+
+def code_objects_of(path):
+    """Each as a file, for LLVM."""
+    objects = find_all(calview.open(path).root, CodeObject)
+    files = {Path(f"{path.name}.{number}.co"): one.data for number, one in enumerate(objects)}
+    for file, data in files.items():
+        file.write_bytes(data)
+    return list(files)

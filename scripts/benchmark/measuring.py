@@ -50,7 +50,7 @@ def _with_workers(pid):
     return 0
 
 
-def run(*command, cwd=None):
+def run(*command, cwd=None, status=0):
     """Wall time and peak memory."""
     peak, done = [0], threading.Event()
     start = time.perf_counter()
@@ -64,7 +64,7 @@ def run(*command, cwd=None):
     complaint = process.communicate()[1]
     seconds = time.perf_counter() - start
     done.set()
-    if process.returncode:
+    if process.returncode != status:
         raise SystemExit(f"{command[0]} failed: {complaint.decode(errors='replace')[-500:]}")
     return Cost(seconds, peak[0] / 1000)
 
