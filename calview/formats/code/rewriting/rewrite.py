@@ -89,11 +89,27 @@ def _lost_relocations(dissection: Dissection, settled: Settled) -> int:
     return len(dissection.function.linked.relocations) - remaining
 
 
+def _bank_remarks(dissection: Dissection, settled: Settled) -> Iterator[str]:
+    """On gfx1250 the same bytes name other VGPRs in another place, which the text that was typed does not show."""
+    isa = dissection.isa
+    old, new = isa.banks_in(dissection.function.linked.data), isa.banks_in(settled.code)
+    changed = []
+    for piece in settled.pieces if old or new else ():
+        before = 0 if piece.origin is None else old.get(piece.origin, 0)
+        if piece.data and (after := new.get(piece.start, 0)) != before:
+            was, now = (isa.decode(piece.data, 0, banks).text for banks in (before, after))
+            changed += [now] if was != now else []
+    if changed:
+        more = f", and likewise {len(changed) - 1:,} more" if len(changed) > 1 else ""
+        yield f"with the banks of s_set_vgpr_msb, an instruction now reads '{changed[0]}'{more}"
+
+
 def _remarks(dissection: Dissection, settled: Settled) -> Iterator[str]:
     if settled.long_branches:
         yield f"{counted(settled.long_branches, 'branch', 'branches')} made long"
     if (lost := _lost_relocations(dissection, settled)) > 0:
         yield f"{counted(lost, 'relocation')} removed"
+    yield from _bank_remarks(dissection, settled)
     routine, entry = dissection.function.routine, dissection.labels.get(PRELOAD_ENTRY)
     if (
         entry

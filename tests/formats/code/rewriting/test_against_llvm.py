@@ -194,3 +194,12 @@ def test_a_jump_by_a_computed_distance_is_refused():
     document = calview.open(from_assembly("gfx1250", source))
     with pytest.raises(EditError, match="jumps by a distance that is computed"):
         document.insert(listings(document)["f"].children[0], "s_nop 1")
+
+
+def test_an_edit_says_which_banks_its_registers_fall_in():
+    source = ".type f,@function\nf:\ns_set_vgpr_msb 0x80\nv_mov_b32 v0, 0\nv_mov_b32 v2, 0\ns_endpgm\n.size f, .-f\n"
+    document = calview.open(from_assembly("gfx1250", source))
+    (added,) = document.insert(listings(document)["f"].children[0], "v_mov_b32 v1, 0")
+    assert added.remark.endswith("now reads 'v_mov_b32_e32 v1 /*v513*/, 0'")
+    (removed,) = document.remove(listings(document)["f"].children[0])
+    assert removed.remark.endswith("now reads 'v_mov_b32_e32 v1, 0', and likewise 2 more")
