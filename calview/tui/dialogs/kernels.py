@@ -17,7 +17,7 @@ from calview.tui.dialogs.dialog import Action
 from calview.tui.dialogs.streaming_list import OnChoose, StreamingList
 from calview.tui.drawing.text_layout import Piece, cut, cut_start, width_of
 
-_NARROWEST_NAME = 36
+_NARROWEST_NAME, _NARROWEST_FILE = 36, 13
 _GAP = 1
 _FIRST_TO_GO = ("wave_size", "code_size", "agprs", "scratch", "spills", "sgprs", "limited_by", "peak_sgprs")
 
@@ -99,7 +99,10 @@ class KernelList(StreamingList[KernelRow]):
             is_sorted = column is self._sorted_by
             arrow = "▼" if self._descending else "▲"
             title = column.title + arrow if is_sorted else column.title
-            pieces.append((_cell(title, size, column), "accent" if is_sorted else "bold"))
+            file_room = self._room_for_file(size) if column is COLUMNS[0] else 0
+            pieces.append((_cell(title, size - file_room, column), "accent" if is_sorted else "bold"))
+            if file_room:
+                pieces.append((" File".ljust(file_room), "bold"))
         return pieces
 
     def line(self, item: KernelRow, width: int) -> Sequence[Piece]:
@@ -107,10 +110,16 @@ class KernelList(StreamingList[KernelRow]):
         cells = (
             (_cell(column.text(item), size, column), "value" if column.is_number else "dim") for column, size in others
         )
-        file_room = room // 3 if self._files and room > 2 * _NARROWEST_NAME else 0
-        file = file_room and _cell(" " + cut_start(self._files.get(item.path, ""), file_room - 1), file_room, name)
-        room -= file_room
-        return [(_cell(short_name(item.name, room), room, name), ""), (file or "", "dim"), *cells]
+        file_room = self._room_for_file(room)
+        file = ""
+        if file_room:
+            file = _cell(" " + cut_start(self._files.get(item.path, ""), file_room - 1), file_room, name)
+        return [(_cell(short_name(item.name, room - file_room), room - file_room, name), ""), (file, "dim"), *cells]
+
+    def _room_for_file(self, room: int) -> int:
+        """Of the name's column. Where there is none, the footnote still has the file."""
+        spare = room - min(self._longest_name, _NARROWEST_NAME)
+        return min(spare, max(room // 3, _NARROWEST_FILE)) if self._files and spare >= _NARROWEST_FILE else 0
 
     def footnote(self, item: KernelRow) -> str:
         """It has the figures that there was no room for."""

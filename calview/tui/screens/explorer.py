@@ -77,7 +77,7 @@ class Explorer(WorkspaceScreen):
             ("undo", "undo", writable and not is_folder),
             ("save", "save", writable and not is_folder),
             ("kernels", "kernels", scope is not None or not isinstance(document.root, CodeObject)),
-            ("targets", "targets", is_folder),
+            ("targets", "targets", scope is None and not isinstance(document.root, CodeObject)),
             ("name", "name", not node.is_unnamed and node.key is not None),
             ("zeros", "zeros", node.key is not None or self.workspace.folding.hides_zeros),
             ("next_pane", "pane", True),
