@@ -10,6 +10,7 @@ from calview.tui.workspace import Tool, Workspace
 # A function takes the workspace and its shell. `Class.method` is of a tool. What follows is passed to either.
 ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "search": ("find:Finder.ask_search",),
+    "find_instructions": ("instructions:InstructionFinder.ask",),
     "next": ("find:Finder.step", 1),
     "previous": ("find:Finder.step", -1),
     "go_to": ("find:Finder.ask_place",),
@@ -54,6 +55,7 @@ ACTIONS: dict[str, tuple[str, *tuple[object, ...]]] = {
     "copy": ("copy_out:copy",),
     # These have no key. Screens, dialogs and other actions ask for them.
     "search_for": ("find:Finder.search",),
+    "take_matches": ("find:Finder.take_matches",),
     "go_to_place": ("find:Finder.go_to",),
     "choose": ("edit:choose",),
     "edit_bytes": ("edit_bytes:ask_bytes",),

@@ -41,6 +41,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
     ),
     "Find": (
         Command("search", "/ ctrl+f", "Search names, keys, values and code"),
+        Command("find_instructions", "\\", "List the instructions that match a regular expression"),
         Command("next", "n", "Next match"),
         Command("previous", "N", "Previous match"),
         Command("go_to", ": ctrl+g", "Go to an offset, an address or a selector"),

@@ -1,6 +1,6 @@
 """Moving the cursor by search, by go-to, and along links."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -49,6 +49,10 @@ class Matches:
     def start(self, paths: Iterator[str | None]) -> None:
         self.job = Job(paths, self._progressed)
         self._workspace.shell.run_job(self.job)
+
+    def take(self, paths: Sequence[str], index: int) -> None:
+        self.job.found, self.job.is_running, self._index = list(paths), False, index
+        self.step(0)
 
     def _progressed(self) -> None:
         shell, job = self._workspace.shell, self.job
@@ -104,6 +108,12 @@ class Finder(Tool):
         self._matches = matches = Matches(self.workspace, kind, none_found)
         matches.start(paths(matches))
 
+    def take_matches(self, paths: Sequence[str], index: int) -> None:
+        """Go to one of the rows of a list, from where `n` and `N` lead to the others."""
+        self.stop()
+        self._matches = Matches(self.workspace, "listed", "")
+        self._matches.take(paths, index)
+
     def step_through(self, kind: str, direction: int) -> bool:
         """False if the matches at hand are of another kind, or from before an edit."""
         matches = self._matches
@@ -139,6 +149,8 @@ class Finder(Tool):
         self._query, query = text, Query(text)
         self.shell.prompt.close()
         none_found = f"Nothing matches '{query.text}'."
+        if set(text) & set("*^$|\\"):
+            none_found += f" For a regular expression, press {self.workspace.key_of('find_instructions')}."
         self.list_matches("search", none_found, partial(self._hunt, query.matches, query.may_be_in, query))
 
     def step(self, direction: int) -> None:
