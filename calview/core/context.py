@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from calview.core.spool import Spool
 
 _UNPACKED_BYTES_KEPT = 64 << 20
+_WORTH_COLLECTING = 8 << 20
 
 
 class UnpackedCache:
@@ -32,11 +33,22 @@ class UnpackedCache:
         # The last two always stay: they are the saved and the edited state of what the user is working on.
         while len(self._contents) > 2 and self._weight() > _UNPACKED_BYTES_KEPT:
             self._contents.popitem(last=False)
-        # Dropped nodes hold their bytes in cycles, and the collector goes by the count of objects, not their size.
         UnpackedCache._bytes_since_collection += content.size
         if UnpackedCache._bytes_since_collection > _UNPACKED_BYTES_KEPT // 2:
-            UnpackedCache._bytes_since_collection = 0
-            gc.collect()
+            self._collect()
+
+
+    def forget(self) -> None:
+        """For a command that is done with a part of the file, and will not come back to it."""
+        self._contents.clear()
+        if UnpackedCache._bytes_since_collection > _WORTH_COLLECTING:
+            self._collect()
+
+    @staticmethod
+    def _collect() -> None:
+        """Dropped nodes hold their bytes in cycles, and the collector goes by the count of objects, not their size."""
+        UnpackedCache._bytes_since_collection = 0
+        gc.collect()
 
     def _weight(self) -> int:
         return sum({id(content.base): content.size for content in self._contents.values()}.values())
