@@ -110,6 +110,13 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
         break
     return None, words
 
+def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Where options may stand among the other words, argparse forgets that -- ends them."""
+    after_options = words[words.index("--") + 1 :] if "--" in words else []
+    if any(word.startswith("-") for word in after_options):
+        return parser.parse_args(words)
+    return parser.parse_intermixed_args(words)
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Start-up and bulk decoding make many objects and few cycles, so collecting early only costs time.
@@ -119,7 +126,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         command, words = _split_command(list(sys.argv[1:] if argv is None else argv))
-        arguments = make_parser(command).parse_intermixed_args(words)
+        arguments = _parsed(make_parser(command), words)
         arguments.words = words
         status: int = arguments.run(arguments)
         sys.stdout.flush()

@@ -9,6 +9,7 @@ from calview.core.errors import CalviewError
 from calview.core.node import Node
 from calview.core.text import counted
 from calview.core.walking import walk
+from calview.formats.elf.notes import Notes
 from calview.formats.model.code_object import CodeObject
 from calview.formats.model.demangling import plain_name
 from calview.formats.model.image import gpu_of, kernel_name_of
@@ -95,7 +96,7 @@ class Filter(NamedTuple):
                 name = kernel_name_of(node) or ("" if node.is_minor else "kernel")
                 if self._takes_kernel(name) or name in renamed:
                     yield node
-            if node.error and node is not code_object:
+            if node.error and node is not code_object and not node.nearest(Notes):
                 yield Unread(node.path, node.error)
 
     def _takes_kernel(self, name: str) -> bool:

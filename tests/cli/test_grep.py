@@ -80,7 +80,8 @@ def test_a_folder_and_its_wheel_give_the_same_hits_in_order(cli, tmp_path, on_tw
         ("-ci S_ENDPGM demo:hsa demo:cal", 0, "demo:hsa:2\ndemo:cal:0\n"),
         ("-l MUL demo:hsa demo:cal", 0, "demo:cal\n"),
         ("-c s_endpgm demo:hsa --kernel sax", 0, "1\n"),
-        ("-cF v[2:3], demo:hsa --kernel saxpy", 0, None),
+        ("-cF v[2:3], demo:hsa --kernel saxpy", 0, "2\n"),
+        ("-c -- -?s_endpgm demo:hsa", 0, "2\n"),
         ("-c s_endpgm demo:hsa --json", 0, '[\n{"file": "demo:hsa", "count": 2}\n]\n'),
         ("-l s_endpgm demo:cal --json", 1, "[]\n"),
         ("nothing demo:hsa", 1, ""),
@@ -88,7 +89,7 @@ def test_a_folder_and_its_wheel_give_the_same_hits_in_order(cli, tmp_path, on_tw
 )
 def test_options_and_exit_status(cli, words, status, out):
     outcome = cli("grep", *words.split())
-    assert outcome.status == status and out in (None, outcome.out)
+    assert (outcome.status, outcome.out) == (status, out)
 
 
 def test_context_is_merged_and_ends_with_its_function(cli):
@@ -148,6 +149,11 @@ def test_bitcode_and_unknown_words_are_told_of(cli, tmp_path):
     (tmp_path / "file").write_bytes(large_files.hsa_kernels(2, code=(0xFFFFFFFF, large_files.END_PROGRAM)))
     outcome = cli("grep", "v_", tmp_path / "file")
     assert outcome.status == 1 and "2 words of code are no instructions" in outcome.err
+
+def test_damaged_metadata_hides_no_code(cli, tmp_path):
+    document = calview.open("demo:hsa")
+    document.set("amdhsa.kernels/marker/@0:1", "c1")
+    assert cli("grep", "-c", "s_endpgm", document.save(tmp_path / "file")) == (0, "2\n", "")
 
 
 def test_brackets_that_were_meant_as_registers_get_advice(cli):
