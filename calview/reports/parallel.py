@@ -97,3 +97,4 @@ def forgotten_after(share: Node) -> Iterator[Node]:
     double.index, double.ordinal, double.error = share.index, share.ordinal, share.error
     yield double
     vars(double).clear()
+    share.source.context.unpacked.forget()
