@@ -130,7 +130,7 @@ def _print_each(listings: Iterable[Code], text_of: Callable[[Code], str], openin
 
 def _formatted(code: Code) -> str:
     starts, rows, _, marks, targets = code.shaped(_after_the_address)
-    addresses = _addresses(code.address, starts)
+    addresses = _addresses(code, starts)
     for index, (_, label, refers_to) in targets.items():
         if label:
             rows[index] = f"{rows[index].rpartition(' ')[0]} {printable(label)}\n"
@@ -143,11 +143,11 @@ def _formatted(code: Code) -> str:
     return "".join(pieces)
 
 
-def _addresses(base: int, starts: Sequence[int]) -> list[str]:
+def _addresses(code: Code, starts: Sequence[int]) -> list[str]:
     """With their indent. Where all have six digits, they are made in one go."""
-    if not starts or base + max(starts) >> 24:
-        return [f"  {base + start:06x}" for start in starts]
-    numbers = bytearray(struct.pack(f">{len(starts)}I", *map(add, starts, repeat(base))))
+    if not starts or code.address + code.size >> 24:
+        return [f"  {code.address + start:06x}" for start in starts]
+    numbers = bytearray(struct.pack(f">{len(starts)}I", *map(add, starts, repeat(code.address))))
     del numbers[::4]
     return f"  {numbers.hex('|', 3)}".replace("|", "|  ").split("|")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from calview.core.content import Splice
 from calview.core.errors import DecodeError
 from calview.core.leaves import Blob
-from calview.core.node import Node
+from calview.core.node import Listing, Node
 from calview.core.text import counted
 from calview.formats.code.sections import CodeSection
 from calview.formats.elf import constants
@@ -70,6 +70,12 @@ class HsaCodeSection(CodeSection):
             self.section, within, within + 1
         )
 
+
+class DataSection(SymbolSection):
+    about = "Data that is loaded with the code, such as kernel descriptors and constants."
+
+    def may_contain(self, kind: type[Node]) -> bool:
+        return not issubclass(kind, Listing)
 
 class HsaCodeObject(AmdGpuElf):
     about = "An HSA code object: kernels for one GPU, as HIP, OpenCL and other ROCm runtimes load them."
@@ -186,9 +192,7 @@ class HsaCodeObject(AmdGpuElf):
         header = section.header
         is_data = header.sh_type == constants.SHT_PROGBITS and not header.sh_flags & constants.SHF_EXECINSTR
         if is_data and header.sh_flags & constants.SHF_ALLOC and section.size:
-            divided = SymbolSection(parent, self, section, self._data)
-            divided.about = "Data that is loaded with the code, such as kernel descriptors and constants."
-            return divided
+            return DataSection(parent, self, section, self._data)
         return super().section_node(parent, section)
 
     def _data(self, parent: SymbolSection) -> Iterable[Node]:
