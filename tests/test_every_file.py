@@ -113,7 +113,6 @@ def test_a_package_that_is_cut_short_is_never_taken_for_whole(name):
         assert errors or root.format == "bytes" or end >= len(data), end
 
 
-
 def test_a_cut_in_the_programinfo_keeps_the_pairs_before_it():
     whole = calview.open("demo:cal")
     cut = open_data(bytes_of(whole)[: whole.node("SPI_INPUT_Z").offset + 5])

@@ -37,7 +37,6 @@ class UnpackedCache:
         if UnpackedCache._bytes_since_collection > _UNPACKED_BYTES_KEPT // 2:
             self._collect()
 
-
     def forget(self) -> None:
         """For a command that is done with a part of the file, and will not come back to it."""
         self._contents.clear()

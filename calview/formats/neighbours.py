@@ -49,7 +49,6 @@ class FileSystem:
         except OSError as error:
             raise DecodeError(f"Cannot read it: {reason(error)}.") from None
 
-
     def content(self, path: str) -> Content:
         try:
             return Content(open_bytes(Path(path))[0])
@@ -96,7 +95,6 @@ class Location(NamedTuple):
 
     def head(self, size: int) -> bytes:
         return self.files.head(self.path, size)
-
 
     def content(self) -> Content:
         return self.files.content(self.path)

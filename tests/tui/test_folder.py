@@ -209,7 +209,6 @@ async def test_every_command_is_safe_anywhere_in_a_folder(folder, start):
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
 
 
-
 def test_what_cannot_be_read_is_listed_with_the_reason(folder, cli):
     (folder / "cut.whl").write_bytes(zipped({"k.hsaco": HSA})[:-40])
     (folder / "loop").symlink_to(folder)

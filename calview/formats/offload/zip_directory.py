@@ -91,7 +91,6 @@ class ZipDirectory(ArchivedFiles):
     def head(self, path: str, size: int) -> bytes:
         return self.head_of(self._by_path[path], size)
 
-
     def content(self, path: str) -> Content:
         return self.content_of(self._by_path[path])
 
