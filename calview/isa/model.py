@@ -14,8 +14,8 @@ _SINGLES = ("m0", "scc")
 class Registers(NamedTuple):
     """A run of registers in one file.
 
-    On GCN the files are v, a, s and ttmp, the pairs such as vcc and exec, and m0 and scc. On TeraScale they are r, and
-    kc0 to kc3 for the constant caches. In IL a file is a type of register, such as r, l or cb.
+    On GCN the files are v, a, s and ttmp, the pairs such as vcc and exec, and m0 and scc. On TeraScale they are R, T,
+    and KC0 to KC3 for the constant caches. In IL a file is a type of register, such as r, l or cb.
     """
 
     file: str
@@ -23,6 +23,8 @@ class Registers(NamedTuple):
     count: int = 1  # type: ignore[assignment]
     half: str = ""
     """`l` or `h`, where only 16 bits of a vector register are meant."""
+    channels: str = ""
+    """On TeraScale, those of x, y, z and w that are meant."""
 
     @property
     def last(self) -> int:
@@ -30,6 +32,8 @@ class Registers(NamedTuple):
 
     def names(self) -> list[str]:
         """Each register alone: v2 and v3 for v[2:3], and vcc_lo and vcc_hi for vcc."""
+        if self.channels:
+            return [f"{name}.{channel}" for name in self._replace(channels="").names() for channel in self.channels]
         numbers = range(self.first, self.last + 1)
         if self.file in _PAIRS:
             return [f"{self.file}_{'hi' if number else 'lo'}" for number in numbers]
@@ -38,6 +42,8 @@ class Registers(NamedTuple):
         return [f"{self.file}[{number}]" if self.file[-1].isdigit() else f"{self.file}{number}" for number in numbers]
 
     def __str__(self) -> str:
+        if self.channels:
+            return f"{self._replace(channels='')}.{self.channels}"
         if self.count == 1:
             return self.names()[0] + (f".{self.half}" if self.half else "")
         return self.file if self.file in _PAIRS else f"{self.file}[{self.first}:{self.last}]"

@@ -28,9 +28,7 @@ def test_terascale_registers_are_those_that_the_text_shows():
     for instruction in code.instructions():
         text = code.child_at(code.offset + instruction.offset).text
         for run in (*instruction.reads, *instruction.writes):
-            assert (
-                run.first > 123 or (f"R{run.first}" if run.file == "r" else f"{run.file.upper()}[{run.first}]") in text
-            )
+            assert str(run if instruction.unit in ("valu", "lds") else run._replace(channels="")) in text
     branches = [one for one in code.instructions() if one.flow == "branch"]
     assert {one.mnemonic for one in branches} >= {"ENDLOOP", "LOOP_DX10"}
     assert all(one.target < one.offset for one in branches if one.mnemonic == "ENDLOOP")

@@ -32,6 +32,9 @@ _NUM_VGPRS, _NUM_SGPRS, _SCRATCH_SIZE = 0x80001041, 0x80001042, 0x80001045
 _CS_MAX_SCRATCH_REGS = 0x80000002
 _SLOT_PREFIXES = {"IMM_CONST_BUFFER": "cb", "IMM_UAV": "uav", "IMM_SAMPLER": "sampler", "IMM_RESOURCE": "resource"}
 _TERASCALE_LDS = 32 * 1024
+_SPI_COMPUTE_INPUT_CNTL, _BOTH_IDS = 0xA1BA, 0b111
+"""TID_IN_GROUP_ENA and TGID_ENA, with DISABLE_INDEX_PACK so that each axis has a channel of its own."""
+_TERASCALE_IDS = (Preset("R", 0, 1, "workitem_id"), Preset("R", 1, 1, "workgroup_id"))
 
 
 def usage_of(name: str, encoding: Encoding | None) -> Usage:
@@ -118,7 +121,10 @@ class CalKernel(Kernel):
 
     def presets(self) -> Sequence[Preset] | None:
         rsrc2, gpu = self.compute_rsrc2, self.gpu
-        if rsrc2 is None or gpu is None or gpu.is_terascale:
+        if gpu and gpu.is_terascale:
+            has_ids = _values_of(self.encoding).get(_SPI_COMPUTE_INPUT_CNTL, 0) & _BOTH_IDS == _BOTH_IDS
+            return _TERASCALE_IDS if has_ids and gpu.family in ("evergreen", "cayman") else None
+        if rsrc2 is None or gpu is None:
             return None
         values, presets = _values_of(self.encoding), []
         for key in USER_ELEMENT_KEYS[: values.get(USER_ELEMENT_COUNT, 0)]:

@@ -39,6 +39,10 @@ class Step(NamedTuple):
         """The offset of its clause, or of where it may jump to."""
         return self.instruction.codes["ADDR"] * SLOT_SIZE if self.instruction.role in ("alu", "fetch", "jump") else None
 
+    def members(self) -> Iterator[TeraScaleInstruction]:
+        """The instructions of its clause."""
+        return (one for bundle in (self.clause.bundles if self.clause else ()) for one in bundle.instructions)
+
     def instructions(self) -> Iterator[Decoded]:
         """Its own, and then those of its clause."""
         yield decoded(self.instruction)

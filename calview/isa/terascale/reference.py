@@ -15,6 +15,16 @@ _SLOTS = {
     "two": "two vector slots together",
     "four": "all four vector slots together",
 }
+_EXAMPLES = {
+    "CF_EXPORT": "{}: PIX0, R0",
+    "CF_MEM": "{}_WRITE_IND: [0+R1.x], R0",
+    "CF_RAT": "{}_STORE_RAW: RAT(11)[R1].x___, R0",
+    "RAT": "MEM_RAT_{}: RAT(11)[R1].x___, R0",
+    "TEX": "{} R0, R1.xy00, t0, s0",
+    "VTX": "{} R0.x___, R1.x, fc153  FETCH_TYPE(NO_INDEX_OFFSET)",
+    "MEM": "{} R0, R1.x",
+    "GDS": "{} R0.x___, R1.xyz, R2",
+}
 _TRANS_ON_CAYMAN = "repeated over the vector slots"
 
 
@@ -55,9 +65,25 @@ def _instructions(word: str, families: list[str]) -> Iterator[Term]:
         ]
         if first.slots:
             details.append(("Sources", ", ".join("abc"[: first.sources]) or "none"))
+        if example := example_of(first):
+            details.append(("Example", example))
         if first.names[1:]:
             details.append(("Also written", ", ".join(first.names[1:])))
         yield Term(first.name, f"TeraScale instruction, class {kind}", first.about, tuple(details))
+
+
+def example_of(opcode: Opcode) -> str:
+    """A line of source text. It is empty where the operands depend on more than the opcode's class."""
+    sources = ("R1.x", "R2.y", "R3.z")[: opcode.sources]
+    if opcode.name.startswith(("MOVA", "DS_")) or opcode.name in ("LDS_IDX_OP", "SEMFETCH", "TF_WRITE", "ALU_EXT"):
+        return ""
+    if opcode.kind in ("ALU_OP2", "ALU_OP3"):
+        return f"{opcode.name} {', '.join(['R0.x' if sources else '____', *sources])}"
+    if opcode.kind == "LDS":
+        return f"{opcode.name} {', '.join(sources)}"
+    if opcode.role in ("alu", "fetch"):
+        return f"{opcode.name}:"
+    return _EXAMPLES.get(opcode.kind, "").format(opcode.name)
 
 
 def _number(opcode: Opcode) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from calview.isa.terascale.effects import gpr_numbers
 from calview.isa.terascale.instructions import TeraScaleInstruction
+from calview.isa.terascale.operands import REGISTERS
 from calview.isa.terascale.program import Program, decode_program
 
 PUSHES = ("ALU_PUSH_BEFORE", "PUSH", "PUSH_ELSE", "PUSH_WQM")
@@ -39,7 +41,7 @@ def registers_used(program: Program) -> tuple[set[int], set[int]]:
     for step in program.steps:
         for instruction in step.instructions():
             for found, runs in ((read, instruction.reads), (written, instruction.writes)):
-                found.update(number for run in runs if run.file == "r" for number in range(run.first, run.last + 1))
+                found.update(number for run in runs for number in gpr_numbers(run))
     return read, written
 
 
@@ -47,6 +49,20 @@ def gprs_of(program: Program) -> int:
     read, written = registers_used(program)
     counted = [number for number in read if number < FIRST_TEMPORARY]
     return max([0, *counted, *(number for number in written if number < FIRST_DISCARD)]) + 1
+
+
+def indexes_registers(program: Program) -> bool:
+    """Whether it may reach registers that it does not name. A word that is no instruction may."""
+    instructions = (one for step in program.steps for one in (step.instruction, *step.members()))
+    return any(one.opcode is None or _is_relative(one.codes) for one in instructions)
+
+
+def _is_relative(codes: Mapping[str, int]) -> bool:
+    """An ALU source may index a constant instead, and then its select is above the registers."""
+    relative = (
+        name.removesuffix("_REL") for name, code in codes.items() if code and name.endswith(("_REL", "_REL_MODE"))
+    )
+    return any(codes.get(f"{operand}_SEL", 0) < REGISTERS for operand in relative)
 
 
 def pop_count(name: str, codes: Mapping[str, int]) -> int:

@@ -8,7 +8,7 @@ from calview.isa.terascale.fields import CHANNELS, CONSTANTS_PER_LINE
 from calview.isa.terascale.instructions import TeraScaleInstruction
 from calview.isa.terascale.operands import PS, PV, REGISTERS, cached_constant, register_name, source_codec
 from calview.isa.terascale.ports import all_swizzles, choose_swizzles, constant_count, is_stored_constant
-from calview.isa.terascale.program import Program
+from calview.isa.terascale.program import Program, Step
 from calview.isa.terascale.tables import FAMILIES
 
 SLOTS = "xyzwt"
@@ -58,12 +58,18 @@ def slots_with_results(bundle: Members) -> str:
     return "".join("-" if instruction.name == "NOP" else instruction.slot for instruction in bundle)
 
 
-def surrounded_bundles(program: Program) -> Iterator[tuple[Bundle, Surroundings]]:
-    """Every ALU bundle."""
+def steps_with_locks(program: Program) -> Iterator[tuple[Step, Mapping[str, int]]]:
+    """Each with its own fields, and those of the ALU_EXT before it."""
     extension: Mapping[str, int] = {}
     for step in program.steps:
-        locks, previous = {**extension, **step.instruction.codes}, ""
+        yield step, {**extension, **step.instruction.codes}
         extension = step.instruction.codes if step.instruction.name == "ALU_EXT" else {}
+
+
+def surrounded_bundles(program: Program) -> Iterator[tuple[Bundle, Surroundings]]:
+    """Every ALU bundle."""
+    for step, locks in steps_with_locks(program):
+        previous = ""
         for bundle in step.clause.bundles if step.clause and step.clause.kind == "alu" else ():
             yield bundle, Surroundings(previous, locks)
             previous = slots_with_results(bundle.instructions)

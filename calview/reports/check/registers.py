@@ -1,16 +1,20 @@
 """Code that names a register beyond what its kernel is given."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 
 from calview.core.node import Node
 from calview.core.text import counted
+from calview.formats.cal.kernel import CalKernel
+from calview.formats.code.gcn import GcnCode
 from calview.formats.code.rewriting.counts import special_sgprs
 from calview.formats.hsa.kernel import HsaKernel, first_agpr
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.usage import Resource
 from calview.gpu import granules
 from calview.gpu.processors import Gpu
-from calview.isa.gcn.register_sets import RegisterSet, highest_in, set_of
+from calview.isa.gcn.register_sets import SGPRS, RegisterSet, highest_in, set_of, words_for
 from calview.isa.model import Registers
 from calview.reports.check.findings import Finding, Mend, Severity
 
@@ -26,6 +30,8 @@ def check_registers(kernel: Kernel, named: RegisterSet, find: Finder, is_edited:
     if gpu is None or usage.vgprs_allocated is None:
         return
     yield from _check_overlap(kernel, gpu, named, find, is_edited)
+    if isinstance(kernel, CalKernel):
+        yield from _check_descriptors(kernel)
     # Where the two kinds share a file, AMD's own kernels use VGPRs beyond ACCUM_OFFSET, so only the total counts.
     for file, most in {"v": usage.vgprs_allocated, "a": usage.agprs_allocated, "s": usage.sgprs_allocated}.items():
         number = highest_in(named, file)
@@ -39,6 +45,27 @@ def check_registers(kernel: Kernel, named: RegisterSet, find: Finder, is_edited:
             yield Finding(instruction.path, "error", message, _mend(kernel, gpu, file, number + 1), "code")
         elif most is not None and file == "s" and number >= 0:
             yield from _check_special_sgprs(kernel, gpu, named, most, find)
+
+
+def _check_descriptors(kernel: CalKernel) -> Iterator[Finding]:
+    """A CAL kernel is given no descriptor or pointer but those that its user data asks for."""
+    code = kernel.code
+    function = code.function(kernel) if isinstance(code, GcnCode) else None
+    if function is None or (known := function.routine.start.registers) is None or function.routine.unknown_words:
+        return
+    effects = function.routine.effects
+    if any("movrel" in one.behaviour.name or one.behaviour.flow == "call" for one in effects):
+        return
+    known = reduce(or_, (one.writes for one in effects), known)
+    for index, one in enumerate(effects):
+        if one.behaviour.unit in ("vmem", "smem") and (unset := one.reads & SGPRS & ~known):
+            known |= unset
+            instruction = function.code.children[index]
+            message = (
+                f"'{instruction.text}' reads {words_for(unset)}, which neither the user data nor the code fills. "
+                "In a spec, ask for the descriptor in user_data."
+            )
+            yield Finding(instruction.path, "warning", message, rule="code")
 
 
 def _check_special_sgprs(kernel: Kernel, gpu: Gpu, named: RegisterSet, most: int, find: Finder) -> Iterator[Finding]:

@@ -42,6 +42,8 @@ class Mention(NamedTuple):
 
 
 def overlap(first: Registers, second: Registers) -> bool:
+    if first.channels and second.channels and set(first.channels).isdisjoint(second.channels):
+        return False
     return first.file == second.file and first.first <= second.last and second.first <= first.last
 
 
@@ -55,7 +57,7 @@ def mix_in_words(mix: Mapping[Unit, int]) -> str:
 
 
 class Reading:
-    """Rows are counted as the listing's children are. This class itself is for TeraScale, IL and raw words."""
+    """Rows are counted as the listing's children are. This class itself is for IL and raw words."""
 
     def __init__(self, code: Code) -> None:
         self.code = code
@@ -117,6 +119,10 @@ class Reading:
     def unit(self, index: int) -> Unit | None:
         return decoded.unit if (decoded := self.decoded(index)) else None
 
+    def about(self, index: int) -> str:
+        """What the row's instruction does, where that is known."""
+        return ""
+
     def mentions(self, index: int) -> list[Mention]:
         decoded, text = self.decoded(index), self.text(index)
         runs = (
@@ -139,14 +145,13 @@ class Reading:
         exits = {}
         for index, decoded in self._decoded.items():
             if decoded.flow != "next":
-                # The clause of the last control-flow instruction still runs.
-                while decoded.flow == "end" and self._is_in_a_clause(index + 1):
-                    index += 1
-                exits[index] = Exit(decoded.flow, None if decoded.target is None else rows.get(decoded.target))
+                last = self._last_row_of(index) if decoded.flow == "end" else index
+                exits[last] = Exit(decoded.flow, None if decoded.target is None else rows.get(decoded.target))
         return Graph(len(self), exits)
 
-    def _is_in_a_clause(self, index: int) -> bool:
-        return self.code.isa == "terascale" and index < len(self) and not self.text(index)[:1].isdigit()
+    def _last_row_of(self, index: int) -> int:
+        """Of those that run as a part of this one."""
+        return index
 
     @cached_property
     def loops(self) -> Loops:

@@ -6,6 +6,7 @@ from calview.analysis.graph import Block, until_settled
 from calview.analysis.values import PC
 from calview.formats.code.function import Function, registers_of
 from calview.formats.model.arguments import Argument
+from calview.formats.model.kernel import Kernel
 from calview.gpu.wave_start import KERNARG_POINTER, PRELOADED, Preset
 from calview.isa.gcn.register_sets import runs_in, set_of
 from calview.isa.model import Registers
@@ -53,19 +54,22 @@ def _buffer_named(base: str) -> str:
     return f"{_TABLES[table][0]}{int(offset) // _TABLES[table][1]}" if table in _TABLES and offset else base
 
 
+def buffer_parts(kernel: Kernel | None) -> dict[str, list[_Part]]:
+    """By buffer, what the kernel finds there."""
+    arguments = arguments_of(kernel) if kernel else None
+    found: dict[str, list[_Part]] = {}
+    for argument in arguments or ():
+        if argument.offset is not None:
+            found.setdefault(argument.buffer, []).append((argument.offset, _size_of(argument), argument.label))
+    # Only OpenCL, whose metadata lists the arguments, fills cb0 like that.
+    return found | {name: parts for name, parts in _FIXED_PARTS.items() if name != "cb0" or arguments is not None}
+
+
 class Inputs:
     def __init__(self, function: Function) -> None:
         self._routine, kernel = function.routine, function.kernel
         self._presets: Sequence[Preset] = (kernel.presets() if kernel else None) or ()
-        arguments = arguments_of(kernel) if kernel else None
-        self._parts: dict[str, list[_Part]] = {}
-        for argument in arguments or ():
-            if argument.offset is not None:
-                self._parts.setdefault(argument.buffer, []).append(
-                    (argument.offset, _size_of(argument), argument.label)
-                )
-        # Only OpenCL, whose metadata lists the arguments, fills cb0 like that.
-        self._parts |= {name: parts for name, parts in _FIXED_PARTS.items() if name != "cb0" or arguments is not None}
+        self._parts = buffer_parts(kernel)
 
     def _named(self, preset: Preset) -> list[tuple[Registers, str]]:
         if preset.name == PRELOADED:

@@ -47,6 +47,8 @@ class CodeDetails(Canvas):
             yield from paragraph(
                 " ".join(f"{verb} {', '.join(map(str, runs))}." for verb, runs in accesses if runs), width
             )
+        if about := reading.about(index):
+            yield from paragraph(about, width, "dim")
         if index < len(reading.frames) and reading.frames[index]:
             yield from paragraph(place_in_words(reading.frames[index]), width, "dim")
         for words in reading.preface if not index else ():

@@ -166,7 +166,7 @@ def test_check_finds_the_bundle_that_a_field_has_broken(cli, tmp_path):
     document = program("ALU:\nMOV R1.x, R0.x")
     document.set(f"{row(document, 'MOV').path}/SRC0_SEL", "PV")
     status, out, _ = cli("check", "--strict", document.save(tmp_path / "broken.elf"))
-    assert status == 1 and "Bundle 0 breaks a rule. PV.x is a result of the bundle before" in " ".join(out.split())
+    assert status == 1 and "breaks a rule. PV.x is a result of the bundle before" in " ".join(out.split())
 
 
 def test_an_opcode_that_becomes_nop_by_name_is_warned_of_if_its_result_is_read(cli):

@@ -12,6 +12,9 @@ from calview.core.walking import find_all
 from calview.formats.code.terascale import TeraScaleCode
 from calview.isa.terascale import FAMILIES, assemble, decode_program, needs, source_text
 from calview.isa.terascale.fragments import AMD_PADDING
+from calview.isa.terascale.reference import example_of
+from calview.isa.terascale.syntax.reader import read_source
+from calview.isa.terascale.tables import opcodes
 from tests.isa.terascale.lines import list_program
 from tests.isa.terascale.meaning import is_legal, results
 from tests.isa.terascale.random_shaders import compile_random
@@ -136,7 +139,7 @@ def test_a_third_window_of_constants_gets_its_extension():
         ("evergreen", "x: SIN R0.x, R1.x", "only in the t slot"),
         ("evergreen", "y: MOV R0.x, R1.x", "only channel y"),
         ("cayman", "t: MOV R0.x, R1.x", "no t slot"),
-        ("cayman", "SIN R0.x, R1.x", "slots x, y and z together"),
+        ("cayman", "x: SIN R0.x, R1.x", "slots x, y and z together"),
         ("evergreen", "DOT4 R0.x, R1.x, R2.x", "slots x, y, z and w together"),
         ("evergreen", "MOV R0.x, R1.x | MOV R0.x, R2.x", "write R0.x twice"),
         ("evergreen", "ADD R0.x, R1.x, R2.x | ADD R0.y, R3.x, R4.x", "three registers in a channel"),
@@ -171,3 +174,35 @@ def test_a_mistake_has_its_line(source, reason, line):
     with pytest.raises(SourceError, match=reason) as refusal:
         assemble("evergreen", source)
     assert refusal.value.line == line
+
+
+@pytest.mark.parametrize(
+    ("line", "slots"), [("MULLO_INT R1.y, R0.x, 7", "xyzw"), ("SIN R1.y, R0.x", "xyz"), ("SIN R1.w, R0.x", "xyzw")]
+)
+def test_on_cayman_one_line_stands_for_all_slots_of_a_transcendental(line, slots):
+    name, destination, sources = line.split(" ", 2)
+    lines = (f"{slot}: {name} {destination if slot == destination[-2] else '____,'} {sources}" for slot in slots)
+    assert assemble("cayman", line, is_whole=False) == assemble("cayman", "\n".join(lines), is_whole=False)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_example_of_each_opcode_assembles(family):
+    for opcode in opcodes(family).values():
+        if (example := example_of(opcode)) and opcode.slots not in ("two", "four"):
+            assert opcode.name in read_source(family, example).statements[0].name or opcode.kind == "RAT"
+
+
+@pytest.mark.parametrize(
+    ("family", "text", "words"),
+    [
+        ("evergreen", "ALU:\nMAD R1.x, R0.x, R0.y, R0.z", "Write MULADD."),
+        ("evergreen", "v_mov_b32 v0, 0", "one of GCN"),
+        ("evergreen", "ALU:\nMOV R1.xy, R0.xy", "writes one channel"),
+        ("evergreen", "ALU:\nLDS_WRITE ____, R0.x, R0.y", "has no destination"),
+        ("evergreen", "LOOP_DX10\nEND_OF_PROGRAM", "has no ENDLOOP"),
+        ("r700", "MEM_RAT_STORE_RAW: RAT(11)[R1].x___, R0", "R700 has no MEM_RAT_STORE_RAW"),
+    ],
+)
+def test_a_newcomers_mistake_is_told_what_to_write(family, text, words):
+    with pytest.raises(calview.EditError, match=words):
+        assemble(family, text)

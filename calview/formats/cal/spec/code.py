@@ -1,6 +1,7 @@
 """The `code` of a spec: words, source text, or a file with either."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from calview.formats.cal.writer import pack_words, unpack_words
 from calview.formats.code_files import code_in, is_text, read_raw
 from calview.gpu.processors import Gpu
 
+_IL_HEADER = re.compile(r"^[ \t]*il_[a-z]s_\d", re.MULTILINE)
 _SOURCE_SUFFIXES = (".s", ".asm", ".isa", ".il")
 
 
@@ -28,6 +30,9 @@ def assemble(text: str, gpu: Gpu | None, kind: str) -> Assembled:
         from calview.isa import il
 
         code = il.assemble(text, whole=True)
+    elif header := _IL_HEADER.search(text):
+        reason = "This is AMD IL, which calview does not compile. Give machine code here, and the IL in an [il] table."
+        raise SourceError(reason, text.count("\n", 0, header.start()) + 1)
     elif gpu is None:
         raise SourceError("Source text needs gpu, which says what its instructions are.")
     elif gpu.is_terascale:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from calview.core.bitfields import BitField
-from calview.core.schema import Integer, Key, ListOf, Values
+from calview.core.schema import Integer, Key, KeyPath, ListOf, Values
 from calview.gpu import registers
 from calview.gpu.processors import Gpu
 
@@ -13,7 +13,16 @@ COUNTS = ("vgprs", "sgprs", "gprs", "stack")
 """The variables that are worked out from the code unless they are given."""
 WAVE_SIZE = 64
 LDS_ON_OFFER = 32 * 1024
-GROUP_SIZE = Key(ListOf(Integer(0, 1024), least=1, most=3), None)
+
+
+class _Axes(ListOf):
+    """A bare number is the first axis."""
+
+    def read(self, value: Any, path: KeyPath) -> list[Any]:
+        return super().read([value] if isinstance(value, int) else value, path)
+
+
+GROUP_SIZE = Key(_Axes(Integer(0, 1024), least=1, most=3), None)
 
 
 class Pairs:

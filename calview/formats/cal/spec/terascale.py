@@ -62,22 +62,12 @@ def chip_of(gpu: Gpu) -> Chip:
 
 def program_needs(gpu: Gpu, spec: Values, preloaded: int) -> Mapping[str, int | None]:
     """`preloaded` is how many registers the hardware fills before the program starts."""
-    from calview.isa import terascale
+    from calview.isa.terascale import decode_program
+    from calview.isa.terascale.resources import indexes_registers, needs
 
-    steps = terascale.decode_program(gpu.family, spec["code"]).steps
-    bundles = (bundle for step in steps if step.clause for bundle in step.clause.bundles)
-    instructions = [*(step.instruction for step in steps), *(one for bundle in bundles for one in bundle.instructions)]
-    is_open = any(one.opcode is None or _indexes_registers(one.codes) for one in instructions)
-    gprs, stack = terascale.needs(gpu.family, spec["code"], gpu.name)
+    is_open = indexes_registers(decode_program(gpu.family, spec["code"]))
+    gprs, stack = needs(gpu.family, spec["code"], gpu.name)
     return {"gprs": None if is_open else max(gprs, preloaded), "stack": stack}
-
-
-def _indexes_registers(codes: Mapping[str, int]) -> bool:
-    """An ALU source may index a constant instead, and then its select is above the registers."""
-    relative = (
-        name.removesuffix("_REL") for name, code in codes.items() if code and name.endswith(("_REL", "_REL_MODE"))
-    )
-    return any(codes.get(f"{operand}_SEL", 0) < TERASCALE_GPRS for operand in relative)
 
 
 def _usual_threads(group_size: list[int] | None) -> int:

@@ -45,6 +45,8 @@ def resolve_jumps(heads: Sequence[Statement], labels: dict[str, int], is_whole: 
         if isinstance(address, str):
             target = place_of(head, address, labels)
         elif address is None:
+            if index not in nested and head.name in LOOP_STARTS:
+                raise head.error(f"This {head.name} has no ENDLOOP, or a push inside the loop has no pop.")
             if index not in nested:
                 raise head.error(f"The nesting does not tell where this {head.name} leads: give it a label to go to.")
             target = nested[index]

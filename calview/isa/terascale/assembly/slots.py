@@ -4,16 +4,23 @@ No slot is stored. An instruction takes the vector slot of its channel, or t if 
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import product
 
 from calview.isa.terascale.assembly.blocks import Group
 from calview.isa.terascale.fields import CHANNELS
 from calview.isa.terascale.rules import SLOTS, forwarded_name
 from calview.isa.terascale.syntax.statement import Statement
+from calview.isa.terascale.tables import opcodes
+
+_OF_THE_RESULT = ("DST_GPR", "DST_CHAN", "DST_REL", "WRITE_MASK")
 
 
 def place(group: Group, wanted: set[str]) -> None:
     """`wanted` are the slots whose results the next bundle reads. They tell where a `____` was meant to go."""
+    if group[0].family == "cayman":
+        group += [copy for statement in group for copy in _repeats(statement, group)]
     most = len(CHANNELS if group[0].family == "cayman" else SLOTS)
     if len(group) > most:
         raise group[most].error(
@@ -38,6 +45,25 @@ def place(group: Group, wanted: set[str]) -> None:
             statement.codes["DST_CHAN"] = _spare_channel(statement, best)
     if not any(statement.is_unchecked for statement in group):
         group.sort(key=lambda statement: SLOTS.index(statement.slot))
+
+
+def _repeats(statement: Statement, group: Group) -> list[Statement]:
+    """What Evergreen runs in t, Cayman runs in several slots with the same sources. One line may stand for them all."""
+    is_alone = sum(other.name == statement.name for other in group) == 1
+    if statement.slot or statement.is_unchecked or not is_alone or statement.name not in _transcendentals():
+        return []
+    channel = statement.codes.get("DST_CHAN", 0)
+    statement.slot = CHANNELS[channel]
+    codes = {name: code for name, code in statement.codes.items() if name not in _OF_THE_RESULT}
+    slots = CHANNELS if statement.slots == "four" or statement.slot == "w" else "xyz"
+    return [replace(statement, slot=slot, codes=dict(codes)) for slot in slots if slot != statement.slot]
+
+
+@cache
+def _transcendentals() -> frozenset[str]:
+    in_t = {opcode.name for opcode in opcodes("evergreen").values() if opcode.slots == "trans"}
+    on_cayman = (opcode for opcode in opcodes("cayman").values() if opcode.slots in ("trans", "four"))
+    return frozenset(opcode.name for opcode in on_cayman if opcode.name in in_t and not opcode.name.endswith("_64"))
 
 
 def _spare_channel(statement: Statement, slots: Sequence[str]) -> int:

@@ -28,6 +28,8 @@ def read_alu(draft: Draft) -> None:
     if statement.kind == "LDS":
         if statement.name.endswith("_RET"):
             scanner.take(r"(QAB|QA|QB)\s*,")
+        if scanner.take(r"_+(?!\w)"):
+            raise scanner.error(f"{statement.name} has no destination: its first operand is the address.")
     else:
         _read_destination(draft, is_optional=not count)
     for number in range(count):
@@ -50,6 +52,8 @@ def _read_destination(draft: Draft, is_optional: bool) -> None:
     elif register := scanner.take(r"[RT]\d+"):
         draft.put_text("DST_GPR", register[0], "destination")
         _read_index(draft, "DST_REL")
+        if scanner.take(r"\.[xyzw_]{2,4}\b"):
+            raise scanner.error("An ALU instruction writes one channel. Give each its own line, in one bundle.")
         draft.put_text("DST_CHAN", scanner.expect(_CHANNEL, "one channel: .x, .y, .z or .w")[1])
         if "WRITE_MASK" in draft.fields:
             draft.put("WRITE_MASK", 1)

@@ -14,6 +14,23 @@ _RAT_OPERATIONS = 64
 _ACKNOWLEDGED = 2
 # How a listing shows an opcode that has no name.
 _NUMBERED = re.compile(r"(CF|CF_ALU|ALU_OP2|ALU_OP3|LDS|TEX|MEM|GDS)_(\d{1,3})")
+_GCN_MNEMONIC = re.compile(r"(s|v|buffer|tbuffer|flat|image)_")
+# What people who know IL or another GPU reach for.
+_IN_PLACE_OF = {
+    "MAD": "MULADD",
+    "SUB": "ADD with a minus sign before its second source, or SUB_INT for integers",
+    "DIV": "RECIP_IEEE, and then MUL",
+    "RCP": "RECIP_IEEE",
+    "RSQ": "RECIPSQRT_IEEE",
+    "IADD": "ADD_INT",
+    "IMUL": "MULLO_INT",
+    "MUL_INT": "MULLO_INT",
+    "SHL": "LSHL",
+    "SHR": "LSHR, or ASHR to keep the sign",
+    "ITOF": "INT_TO_FLT",
+    "FTOI": "FLT_TO_INT",
+    "END": "END_OF_PROGRAM",
+}
 _DECODERS = {"cf": decode_control_flow, "alu": decode_alu, "fetch": decode_fetch}
 
 
@@ -81,4 +98,10 @@ def why_unknown(family: str, word: str) -> str:
     if others:
         return f"{FAMILIES[family]} has no {word.upper()}; {others[0]} does."
     listed = [choice.name for choice in mnemonic_choices(family)]
-    return f"{quoted(word)} is not an instruction of {FAMILIES[family]}.{did_you_mean(word.upper()[:60], listed)}"
+    if _GCN_MNEMONIC.match(word):
+        advice = " It looks like one of GCN, which starts with Tahiti."
+    elif word.upper() in _IN_PLACE_OF:
+        advice = f" Write {_IN_PLACE_OF[word.upper()]}."
+    else:
+        advice = did_you_mean(word.upper()[:60], listed)
+    return f"{quoted(word)} is not an instruction of {FAMILIES[family]}.{advice}"

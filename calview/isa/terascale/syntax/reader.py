@@ -131,6 +131,9 @@ class _Reader:
         is_slot = label[1].lower() in ("x", "y", "z", "w", "t") and not scanner.is_done
         # `end:` and `jump:` are labels. `ALU:` and `EXP_DONE:` are how those instructions are written.
         mnemonic = mnemonics(self.source.family).get(label[1].upper())
+        if not (mnemonic or scanner.is_done) and label[1].upper().startswith("MEM_"):
+            # A memory instruction of another family, say, which would be refused for its first operand.
+            raise scanner.error(why_unknown(self.source.family, label[1]))
         if is_slot or (mnemonic and (mnemonic.opcode.role in ("alu", "fetch") or not scanner.is_done)):
             scanner.position = before
         elif label[1] in self._labels:

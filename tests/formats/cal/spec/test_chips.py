@@ -38,7 +38,7 @@ def faults_of(document):
 def test_every_chip_builds_by_name_and_is_described_without_numbers_or_pairs(name):
     gpu = find_gpu(name)
     for stage in stages_of(gpu):
-        document = built(spec_for(name, stage))
+        document = built(spec_for(name, stage) | ({"outputs": [0]} if stage == "pixel" else {}))
         assert document.root.gpu.family == gpu.family
         assert not faults_of(document)
         described = calview.spec_of(document)
