@@ -26,6 +26,9 @@ from calview.gpu.cal_machines import D_MACHINE, doubt_about
 from calview.gpu.processors import Gpu
 from calview.gpu.targets import Target
 
+UNNAMED_KERNEL = "kernel"
+"""Only a container says what an image's kernel is called."""
+
 
 class Dictionary(Table):
     about = "The encoding dictionary: for each form of the program, its GPU, its stage and where it lies."
@@ -102,10 +105,10 @@ class CalImage(CodeObject, KernelPart, ElfFile):
             yield Kernels(self)
 
     def kernels(self, parent: Node) -> Iterable[Kernel]:
-        return (CalKernel(parent, self, "kernel", encoding) for encoding in self.programs)
+        return (CalKernel(parent, self, UNNAMED_KERNEL, encoding) for encoding in self.programs)
 
     def usages(self) -> Sequence[Usage]:
-        return [usage_of("kernel", encoding) for encoding in self.programs]
+        return [usage_of(UNNAMED_KERNEL, encoding) for encoding in self.programs]
 
     def section_node(self, parent: Node, section: Section) -> Node:
         own = parent.section_node(section) if isinstance(parent, Encoding) else None

@@ -1,7 +1,8 @@
 """Naming a place so that it can be found in another build, and finding it there."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from calview.core import selectors
@@ -10,14 +11,17 @@ from calview.core.node import Node
 from calview.core.paths import quote, split_ordinal, unquote
 from calview.core.text import did_you_mean, shorten
 from calview.core.walking import find_all
+from calview.formats.cal.image import UNNAMED_KERNEL, CalImage
 from calview.formats.code.sections import CodeSection
 from calview.formats.model.code_object import CodeObject, kernels_in
 from calview.formats.model.image import CHOOSE_A_GPU
 from calview.formats.model.listing import Code
 from calview.formats.model.pairs import PairGroup, ungrouped
+from calview.formats.opencl.container import OpenClContainer
 from calview.reports.patch.model import MisfitError, Scope
 
 _UNKNOWN = "unknown"
+_IN_AN_IMAGE = re.compile(r"encoding[0-9]+|dictionary")
 
 
 def target_of(code_object: CodeObject) -> str:
@@ -39,10 +43,42 @@ def _kernel(code_object: CodeObject, part: str) -> Node | None:
     return kernels and selectors.step(kernels, part)
 
 
+def _unnamed_kernel(code_object: CodeObject, part: str) -> Node | None:
+    """A bare CAL image does not know its kernel's name. It stands for any kernel, and a container's only one for it."""
+    is_bare = isinstance(code_object, CalImage) and code_object.parent is None
+    if not is_bare and not (isinstance(code_object, OpenClContainer) and part == UNNAMED_KERNEL):
+        return None
+    kernels = kernels_in(code_object)
+    if len(kernels) > 1 and not is_bare:
+        raise MisfitError(_which_kernel(kernels))
+    return kernels[0] if len(kernels) == 1 else None
+
+
+def _which_kernel(kernels: Sequence[Node]) -> str:
+    return (
+        f"The patch was made on a bare CAL image, and this file has {len(kernels):,} of them. "
+        f"Name the kernel in the patch's target line, as in 'kernel {kernels[0].part}'."
+    )
+
+
+def place_in(code_object: CodeObject, scope: Scope, selector: str) -> Node:
+    """What a part selects. A path within a CAL image holds whether or not a container is around the image."""
+    holder = holder_in(code_object, scope)
+    if holder is None:
+        raise MisfitError("It is gone, after an earlier part of the patch.")
+    first, _, rest = selector.partition("/")
+    if isinstance(code_object, CalImage) and (first == "image" or _IN_AN_IMAGE.fullmatch(first)):
+        return node_at(code_object, rest if first == "image" else selector)
+    if isinstance(code_object, OpenClContainer) and _IN_AN_IMAGE.fullmatch(first):
+        kernel = holder if scope.kernel else _unnamed_kernel(code_object, UNNAMED_KERNEL)
+        return node_at(kernel or holder, f"image/{selector}")
+    return node_at(holder, selector)
+
+
 def holder_in(code_object: CodeObject, scope: Scope) -> Node | None:
     """The kernel or the function of a scope, or else the code object."""
     if scope.kernel:
-        return _kernel(code_object, scope.kernel)
+        return _kernel(code_object, scope.kernel) or _unnamed_kernel(code_object, scope.kernel)
     if scope.function:
         return next((code for code in _functions_in(code_object) if code.part == scope.function), None)
     return code_object

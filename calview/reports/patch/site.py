@@ -10,7 +10,7 @@ from calview.formats.model.code_object import CodeObject
 from calview.formats.model.settings import Settings, settings_of
 from calview.formats.registry import open_root
 from calview.reports.patch.model import MisfitError, Part, Scope
-from calview.reports.patch.places import Catalogue, holder_in, node_at
+from calview.reports.patch.places import Catalogue, node_at, place_in
 
 
 def plain_copy(document: Document, content: Content | None = None) -> Document:
@@ -42,10 +42,9 @@ class Workbench:
         return found
 
     def node(self, part: Part) -> Node:
-        holder = holder_in(self.code_object(part.scope), part.scope) if part.scope.target else self.document.root
-        if holder is None:
-            raise MisfitError("It is gone, after an earlier part of the patch.")
-        return node_at(holder, part.selector)
+        if not part.scope.target:
+            return node_at(self.document.root, part.selector)
+        return place_in(self.code_object(part.scope), part.scope, part.selector)
 
 
 class Site(NamedTuple):

@@ -17,11 +17,17 @@ _HEADER = re.compile(r"calview\s+patch\s+([0-9]{1,9})", re.IGNORECASE)
 _START, _END, _GAP = "(start)", "(end)", "..."
 _VERBS: tuple[Verb, ...] = get_args(Verb)
 _QUOTING_VERBS = ("set", "text")
+# TeraScale writes these instructions like labels.
+_CLAUSE_HEAD = re.compile(
+    r"(ALU(_PUSH_BEFORE|_(POP2?|ELSE)_AFTER|_CONTINUE|_BREAK|_VALID_PIXEL_MODE)?|(TEX|VTX|VTX_TC)(_ACK)?|GDS):"
+)
+_LATER_SLOT = re.compile(r"[xyzwt]: ")
 _WORDS = (*_VERBS, "target", "file", "free", "spare", "end")
 
 
 def is_label(statement: str) -> bool:
-    return statement.endswith(":") and " " not in statement and not statement.startswith(";")
+    is_one_word = " " not in statement and not statement.startswith(";")
+    return statement.endswith(":") and is_one_word and not _CLAUSE_HEAD.fullmatch(statement)
 
 
 def format_patch(parts: Iterable[Part]) -> str:
@@ -42,7 +48,7 @@ def _hunk_lines(hunk: Hunk, verb: Verb) -> Iterator[str]:
         yield _START
     for sign, text in hunk.rows:
         if verb == "code" and not is_label(text):
-            text = f"    {text}"
+            text = f"      {text}" if _LATER_SLOT.match(text) else f"    {text}"
         elif verb in _QUOTING_VERBS and not (text.isprintable() and text == text.strip() and text[:1] not in '"'):
             # Editors and mail would not leave such a line alone.
             text = json.dumps(text)
