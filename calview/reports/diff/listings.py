@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
-from calview.core.aligning import align
+from calview.core.aligning import Pairing, align
 from calview.core.node import Node
 from calview.formats.elf.references import Referent
 from calview.formats.model.listing import Code, Line
@@ -11,7 +12,8 @@ from calview.reports.diff.addresses import referents_in
 from calview.reports.diff.changes import Change, Kind, Subject
 
 # What an inserted instruction changes in the text of others: branch distances, and TeraScale's numbering.
-_POSITIONS = re.compile(r"(?<=^s_branch) .*|^(s_cbranch_\w+) .*|^\s*(?:\d+ +)?|\b(?:\w+_)?ADDR\(\d+\)")
+_POSITIONS = re.compile(r"(?<=^s_branch) .*|^(s_cbranch_\w+) .*|^\s*(?:\d+ +)?|\b(?:\w+_)?ADDR\(\d+\)( CNT\(\d+\))?")
+_MNEMONIC = re.compile(r"(?:[xyzwt]: )?\S*")
 _BRANCH = re.compile(r"s_c?branch")
 _HIGH_HALF = re.compile(r"s_addc_|s_add_co_ci_")
 
@@ -24,6 +26,26 @@ def _essences(lines: list[Line], referents: dict[int, Referent]) -> list[str]:
     return [line.text.rpartition(",")[0] if line.offset in referents else _essence(line) for line in lines]
 
 
+def _aligned(old: list[str], new: list[str]) -> Iterator[Pairing]:
+    """Where lines were both changed and added, a changed one stands opposite a line with its own mnemonic."""
+
+    def is_same(pair: Pairing) -> bool:
+        return pair[0] is not None and pair[1] is not None and old[pair[0]] == new[pair[1]]
+
+    for _, run in groupby(align(old, new), is_same):
+        pairs = list(run)
+        left, right = ([index for index in side if index is not None] for side in zip(*pairs, strict=True))
+        if len(left) == len(right):
+            yield from pairs
+            continue
+        for i, j in align([_mnemonic(old[i]) for i in left], [_mnemonic(new[j]) for j in right]):
+            yield None if i is None else left[i], None if j is None else right[j]
+
+
+def _mnemonic(essence: str) -> str:
+    return _MNEMONIC.findall(essence)[0] or essence
+
+
 def code_changes(old: Code, new: Code) -> Iterator[Change]:
     return _Listings(old, new).changes()
 
@@ -34,7 +56,7 @@ class _Listings:
         self._old_path, self._new_path = old.path, new.path
         was, now = list(old.lines()), list(new.lines())
         self._old_referents, self._new_referents = referents_in(old), referents_in(new)
-        indices = align(_essences(was, self._old_referents), _essences(now, self._new_referents))
+        indices = _aligned(_essences(was, self._old_referents), _essences(now, self._new_referents))
         self._pairs = [(None if i is None else was[i], None if j is None else now[j]) for i, j in indices]
         self._moved = {before.offset: after.offset for before, after in self._pairs if before and after}
         self._kept = set(self._moved.values())

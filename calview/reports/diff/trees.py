@@ -158,7 +158,10 @@ class _Walk:
 
     def _by_meaning(self, old: Node, new: Node) -> Iterator[Change | None]:
         if isinstance(old, Code) and isinstance(new, Code) and not (is_layout(old) and is_layout(new)):
-            yield from code_changes(old, new)
+            # The padding within TeraScale code may make up for an instruction that came or went.
+            for change in code_changes(old, new):
+                self._has_resized |= change.kind != "changed"
+                yield change
             yield None
         elif (was := patch_of(old)) and (now := patch_of(new)):
             yield from patch_changes(old, new, was, now)
