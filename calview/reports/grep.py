@@ -1,5 +1,6 @@
 """Finding instructions by their text."""
 
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count
@@ -31,6 +32,7 @@ from calview.reports.targets import damage_at
 from calview.reports.workers import cores, spread
 
 _JOBS_FOR_EACH_CORE = 4
+_PADDING = re.compile("  +")
 
 
 class Row(NamedTuple):
@@ -136,7 +138,9 @@ class Search:
 
     def _verdict(self, data: bytes, text: str, known: bool, depth: int) -> str | tuple[str, ...]:
         """The text if it matches. For a word that is no instruction, that comes in a tuple."""
-        verdict = (text or " ") if self.pattern.span_in(text) else ""
+        # TeraScale's listings are padded into columns, which nobody types.
+        matches = self.pattern.span_in(text) or ("  " in text and self.pattern.span_in(_PADDING.sub(" ", text)))
+        verdict = (text or " ") if matches else ""
         return verdict if known else (verdict,)
 
     def rows_in(self, code: Code) -> list[Row]:

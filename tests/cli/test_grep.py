@@ -78,6 +78,7 @@ def test_a_folder_and_its_wheel_give_the_same_hits_in_order(cli, tmp_path, on_tw
         ("-c s_endpgm demo:hsa", 0, "2\n"),
         ("-c S_ENDPGM demo:hsa", 1, "0\n"),
         ("-ci S_ENDPGM demo:hsa demo:cal", 0, "demo:hsa:2\ndemo:cal:0\n"),
+        (r"-c x:\sMUL\sR2.x,\sR0 demo:cal", 0, "1\n"),
         ("-l MUL demo:hsa demo:cal", 0, "demo:cal\n"),
         ("-c s_endpgm demo:hsa --kernel sax", 0, "1\n"),
         ("-cF v[2:3], demo:hsa --kernel saxpy", 0, "2\n"),

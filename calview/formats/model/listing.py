@@ -193,6 +193,10 @@ class InstructionNode(Number):
         """Where in the listing this would come to stand, if that need not be its neighbour's row."""
         return None
 
+    def remarks_on_move(self, direction: int) -> Sequence[str]:
+        """What else must be rewritten for the code to keep its meaning."""
+        return ()
+
     def source_after_move(self, direction: int) -> str:
         """The listing's source, with this instruction and its neighbour swapped."""
         lines, index = self._place_in_source()
