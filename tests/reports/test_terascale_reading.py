@@ -1,8 +1,13 @@
 """Following values through TeraScale code, and naming what it is given."""
 
+import random
+
+import pytest
+
 import calview
+from calview.reports.check import check_document
 from calview.reports.reading import reading_of
-from tests.support import corpus_file
+from tests.support import ROOT, corpus_file
 
 SOURCE = """ALU:
     ADD ____, R0.x, 3.0
@@ -67,3 +72,20 @@ def test_arguments_and_ids_have_their_names():
     reading = read(corpus_file("ocl12-cypress-32-drv923-vectoradd.bin"))
     names = [note.partition(" = ")[2] for _, notes in sorted(reading.notes.items()) for note in notes]
     assert names == ["workgroup_id_x", "local_size_x", "workitem_id_x", "global_offset_x", "src1", "src2", "dst"]
+
+
+@pytest.mark.parametrize("gpu", ["cypress", "cayman"])
+def test_damaged_code_is_still_read_and_checked(gpu):
+    chance, spec = random.Random(gpu), {"gpu": gpu, "stage": "compute", "gprs": 9, "stack": 1}
+    sound = calview.open(calview.build(ROOT / "examples" / f"{gpu}.toml")).node("kernel/code").owner.data
+    for _ in range(20):
+        code = bytearray(sound)
+        for _ in range(3):
+            code[chance.randrange(len(code))] ^= 1 << chance.randrange(8)
+        reading = read(image := calview.build(spec | {"code": bytes(code)}))
+        for index in range(len(reading)):
+            for mention in reading.mentions(index):
+                assert all(
+                    reading.touches(row, mention.registers)[1] for row in reading.definitions(index, mention.registers)
+                )
+        assert not [one for one in check_document(calview.open(image).root) if one and one.rule == "internal"]
