@@ -67,3 +67,17 @@ async def test_the_editor_takes_the_source_and_the_edit_survives_a_crash(kernel,
     async with exploring(kernel) as user:
         await user.type("<enter>")
         assert bytes_of(user.document) == edited and user.document.get("kernel/gprs") == 10
+
+
+async def test_a_move_says_what_it_has_rewritten(kernel):
+    async with exploring(kernel, (160, 36)) as user:
+        await user.type(":kernel/code/MUL<enter>ciMOV R7.y, 0<enter><")
+        assert "in place of PV.x" in user.screen
+
+
+async def test_the_code_screen_follows_pv_and_explains_the_opcode(kernel):
+    async with exploring(kernel, (120, 36)) as user:
+        await user.type(":kernel/code/MUL<enter>c")
+        assert "Writes R0.x. Reads PV0.x, R0.y." in user.screen and "a × b" in user.screen
+        await user.type("<right>d")
+        assert at_cursor(user).startswith("0 x: ADD ____")

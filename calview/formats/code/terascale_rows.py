@@ -79,6 +79,9 @@ class TeraScaleInstructionNode(FieldInstructionNode):
     def source_after_move(self, direction: int) -> str:
         return terascale.source_text(self.decoded.family, self._edits.editor().move(direction).data)
 
+    def remarks_on_move(self, direction: int) -> Sequence[str]:
+        return self._edits.editor().move(direction).remarks
+
     def start_after_insert(self, text: str) -> int | None:
         return self._edits.typed(text, True).start
 

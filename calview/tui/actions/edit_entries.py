@@ -3,6 +3,7 @@
 from functools import partial
 
 from calview.core.errors import EditError
+from calview.core.history import Edit
 from calview.core.node import Node
 from calview.core.selectors import ByteRange
 from calview.core.walking import counterpart, follow, locate, trail_to
@@ -85,10 +86,16 @@ def duplicate(workspace: Workspace, shell: Shell) -> None:
     _insert(workspace, pair, f"0x{pair.key:X}=0x{pair.code:X}")
 
 
+def _moved(workspace: Workspace, node: InstructionNode, direction: int) -> list[Edit]:
+    remarks = node.remarks_on_move(direction)
+    edits = workspace.document.set(node.listing, node.source_after_move(direction))
+    return [edit._replace(remark="; ".join(filter(None, (*remarks, edit.remark)))) for edit in edits]
+
+
 def move(workspace: Workspace, shell: Shell, direction: int) -> None:
     """Swap an instruction or a pair with its neighbour."""
     if isinstance(node := _entry(workspace), InstructionNode):
-        workspace.apply(lambda: workspace.document.set(node.listing, node.source_after_move(direction)), "Moved in")
+        workspace.apply(lambda: _moved(workspace, node, direction), "Moved in")
         _show_result(workspace, node, direction, node.start_after_move(direction))
         return
     pair, whole = _pair(workspace, "moved"), workspace.byte_cursor.whole
