@@ -56,14 +56,14 @@ def run(arguments: Namespace) -> int:
     wanted = Filter(None if arguments.target is None else parse_target(arguments.target), arguments.kernel)
     batch = Batch(arguments)
     form = form_for(arguments, pattern, is_sole=[file.is_named for file in batch.files] == [True])
-    search = Search(pattern, form.context)
+    search = Search(pattern, form.context, is_one_enough=arguments.files_with_matches)
 
     def report(document: Document) -> Iterator[tuple[str, Outcome | None]]:
         """None ends the file."""
         with closing(outcomes_in(document.root, wanted, search, partial(form.of_hits, document.name))) as outcomes:
             for outcome in outcomes:
                 yield document.name, outcome
-                if outcome.hits and arguments.files_with_matches:
+                if outcome.hits and search.is_one_enough:
                     break
         yield document.name, None
 

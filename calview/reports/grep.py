@@ -131,8 +131,8 @@ def parts_under(top: Node, wanted: Filter) -> Iterator[Code | Unread]:
 class Search:
     """One pattern over any number of listings. Each instruction that differs is tried once."""
 
-    def __init__(self, pattern: Pattern, context: int = 0) -> None:
-        self.pattern, self._context = pattern, context
+    def __init__(self, pattern: Pattern, context: int = 0, *, is_one_enough: bool = False) -> None:
+        self.pattern, self._context, self.is_one_enough = pattern, context, is_one_enough
         self.unknown_words = 0
         """How many words so far were no instructions. Their length is not known, so what follows them is in doubt."""
 
@@ -235,5 +235,7 @@ def _outcome_of(parts: Iterable[Code | Unread], search: Search, render: Callable
             if (hits := search.hits_in(part)).rows:
                 outcome.hits += sum(row.is_hit for row in hits.rows)
                 texts.append(render(hits))
+                if search.is_one_enough:
+                    break
     outcome.text, outcome.unknown_words = "".join(texts), search.unknown_words - unknown_before
     return outcome
