@@ -145,7 +145,10 @@ COMMANDS = {
     "hip-rdc-old.obj": f"{_WINDOWS_HIP} -DNAME=first --no-offload-new-driver -fgpu-rdc -o OUT",
     "hip-rdc-new.obj": f"{_WINDOWS_HIP} -DNAME=first --offload-new-driver -fgpu-rdc -o OUT",
     "hip.lib": "llvm-lib-22 /out:OUT hip-a.obj hip-c.obj",
-    "hip.dll": "lld-link-22 /dll /noentry /nodefaultlib /force:unresolved /brepro /out:OUT hip-a.obj hip-c.obj",
+    # Its import library would overwrite hip.lib.
+    "hip.dll": (
+        "lld-link-22 /dll /noimplib /noentry /nodefaultlib /force:unresolved /brepro /out:OUT hip-a.obj hip-c.obj"
+    ),
     "host.o": "clang-22 -c host.c -o OUT",
     "libhip.a": "llvm-ar-22 rc --format=gnu OUT host.o hip-a.o v5.o hip-c.o",
     "libhip-bsd.a": "llvm-ar-22 rc --format=bsd OUT host.o hip-a.o v5.o hip-c.o",

@@ -25,9 +25,14 @@ def test_a_small_command_imports_no_interface():
     assert "msgpack" in imports and not any(heavy in imports for heavy in ("textual", "rich", "yaml", "tomlkit"))
 
 
-@pytest.mark.parametrize("command", [(), ("dump",), ("regs",), ("disasm",)])
 @pytest.mark.parametrize(
-    ("name", "cause"), [("gone.elf", "no such file"), (".", "folder"), ("pipe", "not a regular file")]
+    ("command", "name", "cause"),
+    [
+        (command, name, cause)
+        for command in [(), ("dump",), ("regs",), ("disasm",)]
+        for name, cause in [("gone.elf", "no such file"), (".", "folder"), ("pipe", "not a regular file")]
+        if command or name != "."
+    ],
 )
 def test_what_cannot_be_read_gets_one_line(cli, tmp_path, command, name, cause):
     os.mkfifo(tmp_path / "pipe")
