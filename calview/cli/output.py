@@ -60,4 +60,8 @@ def print_edits(edits: Sequence[Edit], *, as_json: bool = False) -> None:
         note = f"  ({edit.remark})" if edit.remark else ""
         print(f"{paint(edit.path, 'bold')}: {paint(edit.describe(_LONGEST_VALUE))}{paint(note, 'dim')}")
         for effect in edit.effects:
-            print(paint(f"  {effect.path}: {shorten(effect.old, 60) or 'none'} → {shorten(effect.new, 60)}", "dim"))
+            print(
+                paint(
+                    f"  {effect.path}: {shorten(effect.old, 60) or 'none'} → {shorten(effect.new, 60) or 'none'}", "dim"
+                )
+            )

@@ -1,7 +1,9 @@
 """The functions of a file as one source text, and back."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +13,16 @@ from calview.core.history import Edit
 from calview.core.storage import read_input
 from calview.core.text import decode_user_text, did_you_mean, printable, quoted
 from calview.core.walking import counterpart
+from calview.formats.code.gcn import GcnCode
+from calview.formats.code.rewriting.editing import with_symbols
 from calview.formats.model.image import kernel_name_of
 from calview.formats.model.listing import Code, joined
-from calview.isa.gcn.statements import label_on, spelt, statements_in
+from calview.isa.gcn.statements import descriptors_in, is_padding, label_on, spelt, statements_in
 
 _LARGEST_SOURCE = 256 << 20
 _PATH = "; listing "
+_HEADING = re.compile(r"; (\S.*?)  \(\w[^()]*\)\s*")
+"""Of a listing from `calview disasm`."""
 _FUNCTION = re.compile(r"\s*\.type\s+(\S+?)\s*,\s*@function")
 
 
@@ -46,14 +52,31 @@ def assemble_into(document: Document, text: str, listings: Iterable[Code], *, ne
     """
     edits: list[Edit] = []
     with document.transaction():
-        for code, first_line, lines in list(_parts(text, listings, needs_names=needs_names)):
+        parts = list(_parts(text, listings, needs_names=needs_names))
+        texts = [_text_of(part, is_first=part is parts[0]) for part in parts]
+        for part, own_text in zip(parts, texts, strict=True):
             before = document.content
-            try:
-                made = document.set(counterpart(document.root, code), "\n".join([*lines, ";"]))
-            except SourceError as error:
-                raise SourceError(error.reason, first_line - 1 + max(error.line, 1), error.column) from None
+            with _in_whole_text(part):
+                made = document.set(counterpart(document.root, part.code), own_text)
             edits += made if document.content is not before else ()
     return edits
+
+
+@contextmanager
+def _in_whole_text(part: _Part) -> Iterator[None]:
+    try:
+        yield
+    except SourceError as error:
+        raise SourceError(error.reason, part.first_line - 1 + max(error.line, 1), error.column) from None
+
+
+def _text_of(part: _Part, *, is_first: bool) -> str:
+    """The numbers in a listing are those of the file as it is now, before any function has moved."""
+    text = "\n".join([*part.lines, ";"])
+    if is_first or not isinstance(part.code, GcnCode) or (function := part.code.function()) is None:
+        return text
+    with _in_whole_text(part):
+        return with_symbols(function, text)
 
 
 def _parts(text: str, listings: Iterable[Code], *, needs_names: bool) -> Iterator[_Part]:
@@ -61,11 +84,12 @@ def _parts(text: str, listings: Iterable[Code], *, needs_names: bool) -> Iterato
     for code in listings:
         named.setdefault(spelt(_name_of(code)).strip('"'), []).append(code)
     lines, path, starts = re.split(r"\r\n?|\n", text), "", dict[str, tuple[int, Code]]()
+    _name_listings(lines, named)
     for index, line in enumerate(lines):
         if line.startswith(_PATH):
             path = line.removeprefix(_PATH).strip()
         elif ":" in line and (name := label_on(line)) in named:
-            code, path = _sole(named[name], path, index + 1), ""
+            code, path = _sole(named[name], path or line.partition(_PATH)[2].strip(), index + 1), ""
             if starts.setdefault(code.path, (index, code))[0] != index:
                 raise SourceError(f"The text gives {quoted(name)} twice.", index + 1)
     if not starts and not needs_names and sum(bool(_FUNCTION.match(one)) or one.startswith(_PATH) for one in lines) < 2:
@@ -79,9 +103,26 @@ def _parts(text: str, listings: Iterable[Code], *, needs_names: bool) -> Iterato
         )
     firsts = [index for index, _ in starts.values()]
     _refuse_strays(lines, firsts[0], named)
+    descriptors = descriptors_in(lines)
     for (first, code), stop in zip(starts.values(), [*firsts[1:], len(lines)], strict=True):
         head = lines[first].partition(":")[2] if code.isa != "gcn" else lines[first]
-        yield _Part(code, first + 1, [head, *lines[first + 1 : stop]])
+        descriptor = descriptors.get(spelt(_name_of(code)).strip('"'), ())
+        yield _Part(code, first + 1, [head, *lines[first + 1 : stop], *descriptor])
+
+
+def _name_listings(lines: list[str], named: Mapping[str, list[Code]]) -> None:
+    """Turn each heading of `calview disasm` into a label, and blank the padding that it lists between functions."""
+    names = {printable(code.path): name for name, codes in named.items() for code in codes if code.isa == "gcn"}
+    headings = [(index, found[1]) for index, line in enumerate(lines) if (found := _HEADING.fullmatch(line))]
+    headings = [(index, path) for index, path in headings if names and (path in names or ".text/" in path)]
+    for (first, path), (stop, _) in pairwise([*headings, (len(lines), "")]):
+        name = names.get(path) or path.rpartition("/")[2]
+        if name in named:
+            lines[first] = f"{spelt(name)}: {_PATH}{path}"
+        elif all(map(is_padding, statements_in("\n".join(lines[first:stop])))):
+            lines[first:stop] = [""] * (stop - first)
+        else:
+            raise SourceError(f"The file has no function {quoted(name)}.{did_you_mean(name, named)}", first + 1)
 
 
 def _sole(candidates: list[Code], path: str, line: int) -> Code:

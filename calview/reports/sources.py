@@ -64,7 +64,7 @@ def frames_of(code: Node, starts: Sequence[int]) -> "Sequence[tuple[Frame, ...]]
 
 def parameter_names_of(code: Node) -> Sequence[str]:
     located = _located(code)
-    return located[0].parameter_names(located[1]) if located else ()
+    return located[0].parameter_names(located[1], code.name) if located else ()
 
 
 def place_in_words(frames: "Sequence[Frame]") -> str:

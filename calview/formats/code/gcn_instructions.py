@@ -19,8 +19,8 @@ from calview.formats.model.listing import Code, InstructionNode
 from calview.isa.gcn import assembler, decoder
 from calview.isa.gcn.field_codecs import FieldCodec
 from calview.isa.gcn.fields import ORIGIN, field_names, fields_of
-from calview.isa.gcn.source import NOP_BYTES, without_names
-from calview.isa.gcn.statements import raw_words, spelt, statements_in
+from calview.isa.gcn.source import without_names
+from calview.isa.gcn.statements import NOP_BYTES, raw_words, spelt, statements_in
 from calview.isa.gcn.usage import scalar_source_warning
 
 if TYPE_CHECKING:

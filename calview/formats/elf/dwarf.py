@@ -139,6 +139,11 @@ class _Unit:
         return next((die for die, ranges in self._functions if any(address in one for one in ranges)), None)
 
     @cached_property
+    def by_symbol(self) -> dict[str, Any]:
+        functions = (die for die, _ in self._functions)
+        return {decode_text(_attribute(die, "DW_AT_linkage_name") or b"") or _name_of(die): die for die in functions}
+
+    @cached_property
     def _functions(self) -> list[tuple[Any, list[range]]]:
         found = []
         for holder in (holders := [self._unit.get_top_DIE()]):
@@ -198,11 +203,12 @@ class DebugInfo:
             found = (bisect_right(starts, address) - 1 for address in addresses)
             return [made(rows[row], chain) if row >= 0 else () for row, chain in zip(found, chains, strict=True)]
 
-    def parameter_names(self, address: int) -> list[str]:
-        """Of the function at that address."""
+    def parameter_names(self, address: int, symbol: str) -> list[str]:
+        """Of the function at that address, or else of the one that had this symbol before it moved."""
         with _reading():
             unit = self._unit_at(address)
             function = unit.function_at(address) if unit else None
+            function = function or next(filter(None, (one.by_symbol.get(symbol) for one in self._units)), None)
             children = function.iter_children() if function else ()
             return [_name_of(child) for child in children if child.tag == "DW_TAG_formal_parameter"]
 

@@ -5,7 +5,9 @@ state as the old ones did. pyelftools tells neither where an opcode lies nor how
 """
 
 import io
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from calview.core.content import Splice
@@ -17,6 +19,8 @@ from calview.formats.elf.rows import Section
 _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _NEGATE_STMT, _CONST_ADD_PC, _FIXED_ADVANCE_PC = 1, 2, 3, 4, 6, 8, 9
 _END_SEQUENCE, _SET_ADDRESS = 1, 2
 _SET_COLUMN, _SET_BASIC_BLOCK = 5, 7
+_USUAL_END = bytes([0, 1, _END_SEQUENCE])
+_LONGEST_REMEMBERED = 64 << 10
 
 
 class _State(NamedTuple):
@@ -44,7 +48,7 @@ def blanked_lines(elf: ElfImage, code: Section, start: int, end: int) -> list[Sp
     span = range(address_in(elf, code, start), address_in(elf, code, end))
     try:
         if not table.header.sh_flags & constants.SHF_COMPRESSED:
-            programs = _programs(relocated_contents(elf, table))
+            programs = _programs(relocated_contents(elf, table), span)
             found = (splice for unit, states in programs for splice in _blanked(states, unit, span))
             return [splice._replace(offset=table.offset + splice.offset) for splice in found]
     except (DecodeError, IndexError, ZeroDivisionError):
@@ -58,8 +62,8 @@ def _name_of(elf: ElfImage, table: Section) -> tuple[int, int]:
     return elf.tables.sections[elf.tables.names_section].offset + table.header.sh_name, 1
 
 
-def _programs(data: bytes) -> Iterator[tuple[int, list[_State]]]:
-    """Each sequence of rows, with the bytes that one step of its address stands for."""
+def _programs(data: bytes, span: range) -> Iterator[tuple[int, list[_State]]]:
+    """Each sequence of rows that may have lines in `span`, with the bytes that one step of its address stands for."""
     stream = io.BytesIO(data)
 
     def number(size: int, *, signed: bool = False) -> int:
@@ -76,7 +80,7 @@ def _programs(data: bytes) -> Iterator[tuple[int, list[_State]]]:
         is_stmt, line_base, line_range = bool(number(1)), number(1, signed=True), number(1)
         lengths = stream.read(max(number(1) - 1, 0))
         header = _Header(unit, is_stmt, line_base, line_range, lengths)
-        yield from ((unit, sequence) for sequence in _sequences(data, first, min(end, len(data)), header))
+        yield from ((unit, sequence) for sequence in _sequences(data, first, min(end, len(data)), header, span))
         stream.seek(min(end, len(data)))
 
 
@@ -89,14 +93,36 @@ class _Header(NamedTuple):
     """How many operands each standard opcode has."""
 
 
-def _sequences(data: bytes, at: int, end: int, header: _Header) -> Iterator[list[_State]]:
-    states = [_State(at, is_stmt=header.is_stmt)]
-    while states[-1].offset < end:
-        state = _step(data, states[-1]._replace(is_row=False, is_placed=False), header)
-        states.append(state)
-        if state.is_end:
+def _sequences(data: bytes, at: int, end: int, header: _Header, span: range) -> Iterator[list[_State]]:
+    while at < end:
+        stop = data.find(_USUAL_END, at, min(at + _LONGEST_REMEMBERED, end)) + len(_USUAL_END)
+        lined = _addresses_with_lines(data[at:stop], header) if stop > at else None
+        if lined is not None and bisect_left(lined, span.start) == bisect_left(lined, span.stop):
+            at = stop
+            continue
+        states = _sequence(data, at, end, header)
+        if states[-1].is_end:
             yield states
-            states = [_State(state.offset, is_stmt=header.is_stmt)]
+        at = states[-1].offset
+
+
+def _sequence(data: bytes, at: int, end: int, header: _Header) -> list[_State]:
+    states = [_State(at, is_stmt=header.is_stmt)]
+    while states[-1].offset < end and not states[-1].is_end:
+        states.append(_step(data, states[-1]._replace(is_row=False, is_placed=False), header))
+    return states
+
+
+@lru_cache(maxsize=4096)
+def _addresses_with_lines(data: bytes, header: _Header) -> Sequence[int] | None:
+    """In order. None unless the bytes are one whole sequence. Each edit of a file asks about the same ones."""
+    try:
+        states = _sequence(data, 0, len(data), header)
+    except IndexError:
+        return None
+    if not states[-1].is_end or states[-1].offset != len(data):
+        return None
+    return sorted(state.address for state in states[:-1] if state.is_row and state.line)
 
 
 def _step(data: bytes, state: _State, header: _Header) -> _State:

@@ -10,10 +10,9 @@ from calview.core.errors import EditError, SourceError
 from calview.core.text import did_you_mean, quoted
 from calview.isa.gcn.assembler import encode
 from calview.isa.gcn.decoder import InstructionSet
-from calview.isa.gcn.statements import LARGEST_CODE, NAME, Statement, function_in, statements_in
+from calview.isa.gcn.statements import LARGEST_CODE, NAME, NOP_BYTES, Statement, function_in, statements_in
 from calview.isa.gcn.tokens import without_banks
 
-NOP_BYTES = (0xBF800000).to_bytes(4, "little")
 _BRANCHES = ("s_branch", "s_cbranch", "s_call", "s_subvector_loop")
 _LAST_OPERAND = re.compile(rf"(?<=[\s,])({NAME})$")
 _SYMBOL = re.compile(

@@ -5,7 +5,7 @@ It takes what people paste: a compiler's output with its directives, and the lis
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from calview.core.codecs import parse_integer
@@ -19,6 +19,10 @@ NAME = r"""[A-Za-z_.$][\w.$]*|"[^"]*\""""
 _LABEL = re.compile(rf"\s*(?:({NAME}):|(?:[0-9a-fA-F]{{8,16}} )?<(.+)>:(?=\s*$))")
 _HAS_LABEL = re.compile(r"\s*\S+:|[0-9a-fA-F]{8,16} <")
 _CALVIEW_ROW = re.compile(r"\s*([0-9a-f]{6,16})\s+((?:[0-9A-F]{8}[ …]+)+)\s*(?=[a-z.])")
+# What 'disasm --annotate' puts before an instruction or a label, and its lines that hold neither.
+_GUTTER = re.compile(
+    r" *(?:[0-9][0-9a-f]{5,15} [ │┌┬└┴├┼─►↑↓]*(?:\d{1,4} +)*(?=[a-z.])|[│][ │]*(?:! .*)?|! .*|loop(?: +[vas])+ *$)"
+)
 _OBJDUMP_COMMENT = re.compile(r"//\s*([0-9A-Fa-f]{8,16}):((?: [0-9A-Fa-f]{8}\b)*)")
 _UNLISTED = re.compile(rf"{UNLISTED_BITS} (0x[0-9a-fA-F]+)")
 _HEADING = re.compile(r"Disassembly of section .*|.*:\s+file format \S+|\.\.\.")
@@ -37,6 +41,8 @@ _IGNORED = re.compile(
     r"\.(?:amd|hsa_|cfi_|addrsig).*|\.(?:globl|global|local|weak|hidden|protected|type|size|file|loc|ident|set|equ|comm)"
 )
 _LARGEST_ALIGNMENT = 1 << 16
+NOP_BYTES, CODE_END = ((word).to_bytes(4, "little") for word in (0xBF800000, 0xBF9F0000))
+PADDINGS = (NOP_BYTES, CODE_END, bytes(4))
 
 
 class Statement(NamedTuple):
@@ -79,6 +85,22 @@ def function_in(text: str) -> list[Statement]:
     return statements[:last] + [statement for statement in statements[last:] if statement.kind == "label"]
 
 
+def is_padding(statement: Statement) -> bool:
+    return statement.data in PADDINGS or statement.text in ("s_nop 0", "s_code_end")
+
+
+def descriptors_in(lines: Sequence[str]) -> dict[str, Sequence[str]]:
+    """The lines from each .amdhsa_kernel to its end, by the kernel's name."""
+    found, name, first = dict[str, Sequence[str]](), "", 0
+    for index, line in enumerate(lines):
+        words = line.split() if "amdhsa_kernel" in line else ()
+        if len(words) > 1 and words[0] == ".amdhsa_kernel":
+            name, first = words[1].strip('"'), index
+        elif name and words and words[0] == _BLOCKS[".amdhsa_kernel"]:
+            found[name], name = lines[first : index + 1], ""
+    return found
+
+
 class _Reader:
     def __init__(self) -> None:
         self._is_in_code, self._block_end, self._size = True, "", 0
@@ -89,6 +111,8 @@ class _Reader:
                 self._block_end = "" if line.strip().lower().startswith(self._block_end) else self._block_end
                 continue
             code = line.partition(";")[0].partition("//")[0] if ";" in line or "//" in line else line
+            if not _CALVIEW_ROW.match(code) and (gutter := _GUTTER.match(code)):
+                code = " " * gutter.end() + code[gutter.end() :]
             start = 0
             while ":" in code and _HAS_LABEL.match(code, start) and (label := _LABEL.match(code, start)):
                 if _HEADING.fullmatch(code.strip()):

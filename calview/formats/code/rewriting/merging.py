@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from calview.core.aligning import align
 from calview.core.errors import SourceError
@@ -11,12 +12,12 @@ from calview.formats.code.rewriting.spelling import text_of
 from calview.formats.code.rewriting.symbols import FileSymbols
 from calview.formats.model.image import kernel_name_of
 from calview.isa.gcn.source import Piece, PieceReader
-from calview.isa.gcn.statements import Statement, function_in, spelt, statements_in
+from calview.isa.gcn.statements import PADDINGS, Statement, function_in, is_padding, spelt, statements_in
 from calview.isa.gcn.tokens import without_banks
 
 
 def with_whole_text(dissection: Dissection, text: str) -> list[Piece]:
-    statements = function_in(text)
+    statements = _without_listed_padding(dissection, function_in(text))
     if not any(statement.kind in ("instruction", "data") for statement in statements):
         raise SourceError("The text holds no instruction, and a function needs at least one.")
     own_names = [spelt(name).strip('"') for name in (kernel_name_of(dissection.code) or "kernel", dissection.code.name)]
@@ -27,6 +28,26 @@ def with_whole_text(dissection: Dissection, text: str) -> list[Piece]:
     reader.labels |= {label.name: label for label in dissection.labels.values() if label.name in reader.labels}
     pieces = _merged(dissection, dissection.instructions, statements, reader, symbols)
     return _with_lost_labels(dissection, pieces)
+
+
+def _without_listed_padding(dissection: Dissection, statements: list[Statement]) -> list[Statement]:
+    """llvm-objdump lists what lies between two functions as a part of the first. Padding that it had stays."""
+    content = [one for one in statements if one.kind != "label"]
+    listed = list(takewhile(lambda one: one.number is not None and is_padding(one), reversed(content)))
+    own = sum(1 for _ in takewhile(lambda piece: piece.data in PADDINGS, reversed(dissection.instructions)))
+    dropped = set(listed[: max(len(listed) - own, 0)])
+    return [one for one in statements if one not in dropped] if dropped else statements
+
+
+def with_symbols(dissection: Dissection, text: str) -> str:
+    """A listing gives the way to another function as a number, which holds only until that function moves."""
+    lines = text.split("\n")
+    for statement, piece in _unchanged(dissection, dissection.instructions, function_in(text)).items():
+        target = piece.address.target if piece.address else piece.branch
+        if target and not target.name and statement.kind == "instruction":
+            line = statement.line - 1
+            lines[line] = lines[line].replace(statement.text, text_of(dissection, piece), 1)
+    return "\n".join(lines)
 
 
 def with_replaced(dissection: Dissection, index: int, text: str, *, is_after: bool) -> list[Piece]:

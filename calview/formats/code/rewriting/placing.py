@@ -18,12 +18,10 @@ from calview.formats.elf.rows import Placed, Section
 from calview.formats.model.listing import Code
 from calview.gpu.granules import round_up
 from calview.isa.gcn.decoder import InstructionSet
-from calview.isa.gcn.source import NOP_BYTES
+from calview.isa.gcn.statements import CODE_END, NOP_BYTES, PADDINGS
 
 MOVED_SECTION = ".text.moved"
 _ENTRY_ALIGNMENT = 256
-_CODE_END = (0xBF9F0000).to_bytes(4, "little")
-_PADDINGS = (NOP_BYTES, _CODE_END, bytes(4))
 
 
 class Tail(NamedTuple):
@@ -38,7 +36,7 @@ class Tail(NamedTuple):
         generation = isa.dialect.generation
         if generation >= 10:
             line = 128 if generation >= 11 else 64
-            return cls(_CODE_END, line, 3 * line)
+            return cls(CODE_END, line, 3 * line)
         return cls(NOP_BYTES, 64, 16 * 64) if isa.dialect.is_cdna2_or_later else cls(NOP_BYTES, 4, 0)
 
     def after(self, end: int) -> int:
@@ -47,7 +45,7 @@ class Tail(NamedTuple):
 
 def _padding_in(data: bytes) -> int:
     """At its start."""
-    return next((at for at in range(0, len(data), 4) if data[at : at + 4] not in _PADDINGS), len(data))
+    return next((at for at in range(0, len(data), 4) if data[at : at + 4] not in PADDINGS), len(data))
 
 
 class Placement:

@@ -109,6 +109,10 @@ def _remarks(dissection: Dissection, settled: Settled) -> Iterator[str]:
         yield f"{counted(settled.long_branches, 'branch', 'branches')} made long"
     if (lost := _lost_relocations(dissection, settled)) > 0:
         yield f"{counted(lost, 'relocation')} removed"
+    for piece, _, target in settled.numbers[:1]:
+        place = dissection.function.linked.place_at(target)
+        where = place.referent if place else "nothing"
+        yield f"{dissection.cited(piece)} gives an address as a number, which leads to {where}"
     yield from _bank_remarks(dissection, settled)
     routine, entry = dissection.function.routine, dissection.labels.get(PRELOAD_ENTRY)
     if (

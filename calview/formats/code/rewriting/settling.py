@@ -12,7 +12,8 @@ from calview.formats.code.rewriting.dissection import Dissection
 from calview.formats.code.rewriting.long_branches import lengthened
 from calview.formats.code.rewriting.moves import Move
 from calview.isa.gcn.assembler import encode
-from calview.isa.gcn.source import NOP_BYTES, Piece, code_of, lay_out, literal_of
+from calview.isa.gcn.source import Piece, code_of, lay_out, literal_of
+from calview.isa.gcn.statements import NOP_BYTES
 
 _MOST_CORRECTIONS = 4
 
@@ -29,6 +30,8 @@ class Settled:
         """Whether an old instruction now lies at another offset of the function."""
         self._by_start = {piece.start: piece for piece in self.pieces if piece.data}
         routine = self._correct_addresses() if GETPC.search(self.code) else None
+        self.numbers = list(self._numbers(routine)) if routine else []
+        """The additions that lead outside the code by a plain number, each with its s_getpc_b64 and its target."""
         if self.has_shifted or self.move.is_disturbing:
             for piece, reason in self._doubts(routine):
                 raise EditError(
@@ -101,13 +104,15 @@ class Settled:
             assert routine is not None
             if (piece := self._piece(routine, index)).origin is not None:
                 yield piece, reason
-        if self.move.new_start == self.move.start:
-            return
-        for reference in routine.values.found.references.values() if routine else ():
-            assert routine is not None
+        for piece, getpc, _ in self.numbers:
+            if self.move.new_start != self.move.start or getpc.origin not in (None, getpc.start):
+                yield piece, "gives an address as a number, where it needs a symbol such as table@rel32@lo+4"
+
+    def _numbers(self, routine: Routine) -> Iterator[tuple[Piece, Piece, int]]:
+        for reference in routine.values.found.references.values():
             piece = self._piece(routine, reference.literal)
             if not (piece.address or piece in self._dissection.short or 0 <= reference.target < len(self.code)):
-                yield piece, "gives an address as a number, where it needs a symbol such as table@rel32@lo+4"
+                yield piece, self._piece(routine, reference.getpc), reference.target
 
 
 def unfollowed(routine: Routine) -> Iterator[tuple[int, str]]:
