@@ -233,7 +233,7 @@ class Node:
         return True
 
     def may_lead_to(self, name: str, *, is_whole: bool) -> bool:
-        """False only if no node below, or linked from there, has the lower-case `name` as a name or as a part of one.
+        """False only if no node below, or linked from there, has the lower-case `name` as its key or in a name.
 
         It spares the decoding of a large part of a file, and is asked only once for each selector.
         """

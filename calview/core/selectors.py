@@ -43,15 +43,16 @@ class Part:
 
     def is_ruled_out_by(self, node: Node) -> bool:
         """Whether nothing that `node` leads to can match. A search comes by several times, with new nodes each time."""
-        if not self.clue or type(node).may_lead_to is Node.may_lead_to or node.is_decoded:
+        word = self.clue if self.name is None else self._folded
+        if not word or type(node).may_lead_to is Node.may_lead_to or node.is_decoded:
             return False
         if (path := node.path) not in self._ruled_out:
-            self._ruled_out[path] = not node.may_lead_to(self.clue, is_whole=self.name is not None)
+            self._ruled_out[path] = not node.may_lead_to(word, is_whole=self.name is not None)
         return self._ruled_out[path]
 
     def may_lie_under(self, start: Node) -> bool:
         """Byte ranges, addresses and most labels are no node's names."""
-        is_place = self.text.startswith(("@", MADE_UP_LABEL)) or self.text.endswith(":")
+        is_place = self.text.lower().startswith(("@", "0x", MADE_UP_LABEL)) or self.text.endswith(":")
         return is_place or listed_address(self.text) is not None or not any(map(self.is_ruled_out_by, start.lineage()))
 
     def matches(self, node: Node, last_resort: bool) -> bool:
@@ -237,7 +238,7 @@ def _search(node: Node, part: Part, through_links: bool, last_resort: bool) -> I
 
 def _rows_matching(table: Node, part: Part) -> Iterator[Node]:
     """A code section's rows are listings, which are tables themselves."""
-    if part.clue and not table.may_hold(part.clue):
+    if part.is_ruled_out_by(table) or (part.clue and not table.may_hold(part.clue)):
         return
     with table.visit() as rows:
         direct = part.among(rows)

@@ -3,12 +3,14 @@
 Every kernel that is looked at has one, and most are never unfolded. So the decoder is imported only where it is used.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from calview.core.node import Fact, Listing, Node, Write
+from calview.core.selectors import MADE_UP_LABEL
 from calview.core.walking import follow, trail_to
 from calview.formats.code.places import section_of
 from calview.formats.model.code_object import kernel_of
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from calview.formats.code.addresses import Addressed
     from calview.formats.code.function import Function
     from calview.isa.gcn.decoder import Boundaries, GcnInstruction, InstructionSet
+
+_NUMBER = re.compile("0x[0-9a-f]+|[0-9][0-9a-f]*")
+_MADE_UP = re.compile(f"{MADE_UP_LABEL}[0-9a-fA-F_]+")
 
 
 def _as_given(data: bytes, text: str, known: bool, depth: int) -> tuple[bytes, str, bool]:
@@ -165,6 +170,18 @@ class GcnCode(Code):
         from calview.isa.gcn.spelling import may_occur
 
         return not self.instruction_set or may_name_a_field(word) or may_occur(self.instruction_set.dialect.table, word)
+
+    def may_lead_to(self, name: str, *, is_whole: bool) -> bool:
+        """Of all numbers, only an offset within the code names a row."""
+        if not is_whole or not _NUMBER.fullmatch(name) or self.size % 4:
+            return True
+        return name.startswith("0x") and int(name, 16) < self.size
+
+    def rows_marked(self, mark: int | str, *, is_sole: bool = True) -> Iterable[Node]:
+        """Nothing is decoded for a label that cannot be here."""
+        if isinstance(mark, str) and mark not in self.labels.values() and not _MADE_UP.fullmatch(mark):
+            return ()
+        return super().rows_marked(mark, is_sole=is_sole)
 
     def may_hold(self, word: str) -> bool:
         from calview.formats.code.gcn_instructions import may_name_a_field

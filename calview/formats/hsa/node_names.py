@@ -18,7 +18,8 @@ _STRUCTURE = """
     kernels vgprs gprs sgprs lds scratch descriptor metadata code between header program_headers section_headers
     contents notes note_header owner payload marker bytes gap error symbol section note bit bits_ none true false
 """
-_NUMBERED = re.compile(r"(?:symbol|section|note|bits?_?)\d[\d_]*|0x[0-9a-f]+")
+_NUMBERED = re.compile(r"(?:symbol|section|note|bits?_?)\d[\d_]*")
+_OFFSET = re.compile("0x[0-9a-f]+")
 # What a demangler writes that the mangled name does not spell out.
 _DEMANGLED = """
     void bool char wchar signed unsigned short int long float double half bfloat decimal complex imaginary fract accum
@@ -29,6 +30,10 @@ _DEMANGLED = """
 """
 _PLAIN = re.compile(r"[\w.$]+")
 _FIXSTR, _LONGEST_FIXSTR = 0xA0, 31
+# MessagePack's markers for a list with its length after them. Other bytes may look like one, which does no harm.
+_LONG_LIST = re.compile(rb"\xdc(?=(..))|\xdd(?=(....))", re.DOTALL)
+_INTEGERS = {b"\xcd": 2, b"\xce": 4, b"\xcf": 8, b"\xd1": 2, b"\xd2": 4, b"\xd3": 8}
+_SMALL_NUMBERS, _MOST_DIGITS, _SMALLEST_ROW = 256, 20, 8
 _DESCRIPTOR_SUFFIX = ".kd"
 
 
@@ -45,13 +50,28 @@ def may_be_named(elf: AmdGpuElf, name: str, *, is_whole: bool) -> bool:
     if not (is_whole and _PLAIN.fullmatch(name)):
         is_in_metadata = any(name.encode() in payload for payload in payloads)
         return is_in_metadata or may_be_spelt(name, own + _DEMANGLED + strings)
-    if f"\n{name}\n" in own or _NUMBERED.fullmatch(name):
+    if f"\n{name}\n" in own or _NUMBERED.fullmatch(name) or (_OFFSET.fullmatch(name) and int(name, 16) < elf.size):
+        return True
+    if name.isdigit() and len(name) <= _MOST_DIGITS and _may_be_an_index(elf, int(name)):
         return True
     endings = (f"{name}\0", f"{name}{_DESCRIPTOR_SUFFIX}\0", f"{len(name)}{name}")
     if name in strings and any(ending in strings for ending in endings) and name in _spellings_in(elf):
         return True
     holding = [payload for payload in payloads if name.encode() in payload]
     return any(_has_string(payload, text) for payload in holding for text in (name, name + _DESCRIPTOR_SUFFIX))
+
+
+def _may_be_an_index(elf: AmdGpuElf, number: int) -> bool:
+    """Of a row in a table or an item in a list of the metadata, or a key there."""
+    tables = elf.tables.sections_of_type(constants.SHT_REL, constants.SHT_RELA, constants.SHT_DYNAMIC)
+    if number < max(_SMALL_NUMBERS, len(elf.tables.segments), *(table.size // _SMALLEST_ROW for table in tables)):
+        return True
+    stored = [marker + number.to_bytes(size) for marker, size in _INTEGERS.items() if not number >> 8 * size]
+    for payload in elf.payloads(METADATA):
+        lengths = (int.from_bytes(marker[1] or marker[2]) for marker in _LONG_LIST.finditer(payload))
+        if any(form in payload for form in stored) or any(length > number for length in lengths):
+            return True
+    return False
 
 
 def _strings_of(elf: AmdGpuElf) -> str:

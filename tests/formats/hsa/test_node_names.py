@@ -1,10 +1,10 @@
 """A selector passes a code object by only if nothing in it has the name."""
 
+import msgpack
 import pytest
 
 import calview
 from calview.core.errors import SelectorError
-from calview.core.selectors import Part
 from calview.core.walking import find_all, walk
 from calview.formats.hsa import code_object
 from calview.formats.hsa.code_object import HsaCodeObject
@@ -18,7 +18,7 @@ def assert_every_name_passes(root):
     for elf in objects:
         below = (node for child in elf.children for node in walk(child))
         names = {name.lower() for node in below for name in (node.name, *node.aliases, *node.long_names())}
-        names = {name for name in names if Part(name).clue}
+        assert not any(node.key for node in walk(elf))
         assert [name for name in names if not may_be_named(elf, name, is_whole=True)] == []
         assert [name for name in names if not may_be_named(elf, name[1:-1], is_whole=False)] == []
 
@@ -36,7 +36,15 @@ def test_every_name_in_a_damaged_file_passes(tmp_path):
     assert_every_name_passes(calview.open(tmp_path / "cut").root)
 
 
-@pytest.mark.parametrize("name", ["vgrps", "vgpr", "saxp", ".vgpr_coun", "v_mov", "saxpy<flaot>"])
+def test_every_index_and_key_of_long_metadata_passes(tmp_path):
+    metadata = msgpack.packb({"list": [None] * 300, 70000: 1, "b": {4660: 2}})
+    (tmp_path / "file").write_bytes(large_files.packed_metadata(metadata))
+    assert_every_name_passes(calview.open(tmp_path / "file").root)
+
+
+@pytest.mark.parametrize(
+    "name", ["vgrps", "vgpr", "saxp", ".vgpr_coun", "v_mov", "saxpy<flaot>", "0x80001041", "ffffff", "12345"]
+)
 def test_a_mistyped_name_is_ruled_out(name):
     assert not may_be_named(calview.open("demo:hsa").root, name, is_whole=True)
 
@@ -54,7 +62,9 @@ def test_a_mistake_in_a_library_still_gets_a_suggestion(library, selector):
         library.select(selector)
 
 
-@pytest.mark.parametrize("selector", ["vgprs", "kernels/*/vgprs", "k0/code/s_endpgm", "kernels/*/@0:4", "k0/*prs"])
+@pytest.mark.parametrize(
+    "selector", ["vgprs", "kernels/*/vgprs", "k0/code/s_endpgm", "kernels/*/@0:4", "k0/*prs", "code/0x0000", "0x0000"]
+)
 def test_ruling_out_loses_no_match(library, selector, monkeypatch):
     found = [node.path for node in library.select(selector)]
     monkeypatch.setattr(HsaCodeObject, "may_lead_to", lambda *_, **__: True)
