@@ -30,8 +30,8 @@ _DEMANGLED = """
 """
 _PLAIN = re.compile(r"[\w.$]+")
 _FIXSTR, _LONGEST_FIXSTR = 0xA0, 31
-# MessagePack's markers for a list with its length after them. Other bytes may look like one, which does no harm.
-_LONG_LIST = re.compile(rb"\xdc(?=(..))|\xdd(?=(....))", re.DOTALL)
+# MessagePack's markers for a list, with its length after them. After CC or D9 such a byte is a number or a length.
+_LONG_LIST = re.compile(rb"\xdc(?<![\xcc\xd9].)(?=(..))|\xdd(?<![\xcc\xd9].)(?=(....))", re.DOTALL)
 _INTEGERS = {b"\xcd": 2, b"\xce": 4, b"\xcf": 8, b"\xd1": 2, b"\xd2": 4, b"\xd3": 8}
 _SMALL_NUMBERS, _MOST_DIGITS, _SMALLEST_ROW = 256, 20, 8
 _DESCRIPTOR_SUFFIX = ".kd"
