@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from calview.formats.cal.spec.functions import build, programinfo, spec_of
     from calview.formats.cal.spec.text import format_spec
     from calview.formats.model.arguments import Argument
+    from calview.reports.check import Finding
     from calview.reports.patch import PatchError, apply_patch, make_patch
     from calview.scripting.instructions import Block, Instruction, Loop, Operand
     from calview.scripting.kernel import Kernel
@@ -37,6 +38,7 @@ _HOMES = {
     "Instruction": "scripting.instructions",
     "Loop": "scripting.instructions",
     "Operand": "scripting.instructions",
+    "Finding": "reports.check",
     "Node": "core.node",
     "Edit": "core.history",
     "CalviewError": "core.errors",
@@ -62,6 +64,7 @@ __all__ = [
     "Document",
     "Edit",
     "EditError",
+    "Finding",
     "Instruction",
     "Kernel",
     "LoaderKey",

@@ -1,12 +1,17 @@
 """Opening a file as a document."""
 
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from calview.core import document as core
+from calview.core.codecs import Value
 from calview.core.content import Content
+from calview.core.errors import EditError, SelectorError
+from calview.core.history import Edit
+from calview.core.node import Node
 from calview.core.saving import OnDisk
 from calview.core.storage import LargeFile, open_bytes
 from calview.formats.model.image import Image
@@ -17,10 +22,18 @@ from calview.gpu.processors import Gpu, find_gpu
 from calview.gpu.user_config import load_names
 
 if TYPE_CHECKING:
+    from calview.reports.check import Finding
     from calview.scripting.kernel import Kernel
 
 DEMO_PREFIX = "demo:"
 FilePath = str | os.PathLike[str]
+
+
+class Placed(Protocol):
+    """A kernel or an instruction."""
+
+    @property
+    def node(self) -> Node: ...
 
 
 class Document(core.Document):
@@ -31,6 +44,35 @@ class Document(core.Document):
         from calview.scripting.kernel import kernels_of
 
         return kernels_of(self, name, target)
+
+    def check(self) -> "list[Finding]":
+        """What `calview check` would find in the document as it is now."""
+        from calview.reports.check import CodeBudget, check_document
+
+        budget = CodeBudget(math.inf)
+        return [*filter(None, check_document(self.decode_afresh(), budget)), *budget.omissions()]
+
+    def node(self, target: core.Target | Placed) -> Node:
+        return super().node(_plain(target))
+
+    def set(self, target: core.Target | Placed, value: Value | bytearray, *, all: bool = False) -> list[Edit]:
+        return super().set(_plain(target), value, all=all)
+
+    def insert(self, target: core.Target | Placed, entry: str, *, all: bool = False) -> list[Edit]:
+        if not isinstance(entry, str):
+            raise EditError(f"What is inserted is one text, with a line for each instruction, not {entry!r:.60}.")
+        return super().insert(_plain(target), entry, all=all)
+
+    def remove(self, target: core.Target | Placed, *, all: bool = False) -> list[Edit]:
+        return super().remove(_plain(target), all=all)
+
+
+def _plain(target: core.Target | Placed) -> core.Target:
+    if isinstance(target, str | int | Node):
+        return target
+    if not isinstance(node := getattr(target, "node", None), Node):
+        raise SelectorError(f"A target is a selector, a key, a Node, a Kernel or an Instruction, not {target!r:.60}.")
+    return node
 
 
 def open(

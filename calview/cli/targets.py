@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from calview import api
@@ -101,9 +102,16 @@ def _print_coverage(inventory: Inventory, device: Target, *, as_remarks: bool) -
         lines = [f"{inventory.file}: {answer} {device}: it {gaps[0].reason}"]
     else:
         lines = [f"{inventory.file}: {answer} {device} in {len(gaps):,} of {counted(count, 'bundle')}"]
-        lines += (f"  {'the code outside bundles' if gap.path == '/' else gap.path} {gap.reason}" for gap in gaps)
+        places = [("the code outside bundles" if gap.path == "/" else gap.path, gap.reason) for gap in gaps]
+        lines += _without_repeats(places)
     if as_remarks:
         for line in lines if gaps else ():
             remark(line)
     else:
         print("\n".join([paint(lines[0], "red" if gaps else "green"), *map(paint, lines[1:])]))
+
+
+def _without_repeats(places: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """The bundles of one library mostly have the same long list of targets."""
+    for (_, reason), (path, same) in pairwise([("", ""), *places]):
+        yield f"  {path} {'likewise' if same == reason else same}"

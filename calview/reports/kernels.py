@@ -151,10 +151,10 @@ def _answer(fit: Occupancy | None) -> _Answer:
 
 def with_live_registers(code_object: CodeObject, rows: Iterable[KernelRow]) -> Iterator[KernelRow]:
     kernels = {kernel.path: kernel for kernel in kernels_in(code_object)}
-    return (row._replace(live=_live_in(kernels[row.path]) if row.path in kernels else Live()) for row in rows)
+    return (row._replace(live=live_in(kernels[row.path]) if row.path in kernels else Live()) for row in rows)
 
 
-def _live_in(kernel: Kernel) -> Live:
+def live_in(kernel: Kernel) -> Live:
     from calview.analysis.liveness import FILES, Pressure
     from calview.formats.code.gcn import GcnCode
 

@@ -1,18 +1,24 @@
 """The instructions, blocks and loops of a kernel, as they were when it was read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from calview.core.document import Document
 from calview.core.history import Edit
 from calview.core.node import Node
-from calview.formats.model.listing import Code
+from calview.formats.model.listing import Code, InstructionNode
 from calview.isa import model
 from calview.reports.reading import reading_of
 from calview.reports.reading.base import UNITS, Reading
 from calview.reports.reading.blocks import size_of, successors_of
+from calview.reports.sources import frames_of
 from calview.scripting.tracking import Tracker
+
+if TYPE_CHECKING:
+    from calview.formats.elf.dwarf import Frame
 
 
 class Operand(str):
@@ -89,6 +95,12 @@ class Instruction:
         return self._reading.needed_at(self._index)
 
     @property
+    def source(self) -> tuple[str, int] | None:
+        """Its file and line, if the file was compiled with them."""
+        frames = self._snapshot.frames[self._index] if self._snapshot.frames else ()
+        return (frames[0].file, frames[0].line) if frames else None
+
+    @property
     def node(self) -> Node:
         return self._snapshot.tracker.node_from(self._decoded.offset)
 
@@ -98,6 +110,12 @@ class Instruction:
     def insert(self, text: str) -> list[Edit]:
         """After this instruction."""
         return self._snapshot.document.insert(self.node, text)
+
+    def insert_before(self, text: str) -> list[Edit]:
+        """Branches to this instruction come to the new code first."""
+        node = self.node
+        assert isinstance(node, InstructionNode)
+        return self._snapshot.document.set(node, text + "\n" + node.statement)
 
     def remove(self) -> list[Edit]:
         return self._snapshot.document.remove(self.node)
@@ -166,6 +184,10 @@ class Snapshot:
         """It is the first thing that a reading works out."""
         next(self.reading.study())
         return self.reading.live
+
+    @cached_property
+    def frames(self) -> "Sequence[tuple[Frame, ...]]":
+        return frames_of(self.reading.code, [self.reading.offset(index) for index in range(len(self.reading))])
 
     @cached_property
     def blocks(self) -> list[Block]:

@@ -15,7 +15,7 @@ from calview.formats.model.demangling import plain_name
 from calview.formats.model.listing import Code
 from calview.gpu.targets import parse_target
 from calview.reports.arguments import arguments_of
-from calview.reports.kernels import KernelRow, Query, rows_under
+from calview.reports.kernels import KernelRow, Live, Query, live_in, rows_under
 from calview.reports.source_text import assemble_into, source_of
 from calview.scripting.instructions import Block, Instruction, Loop, Snapshot
 
@@ -29,7 +29,10 @@ class _Figure(Generic[_Value]):
         self._name = name
 
     def __get__(self, kernel: "Kernel", owner: type) -> _Value:
-        figure: _Value = self if kernel is None else getattr(kernel._row, self._name)
+        return self if kernel is None else self._of(kernel)
+
+    def _of(self, kernel: "Kernel") -> _Value:
+        figure: _Value = getattr(kernel._row, self._name)
         return figure
 
     def __set__(self, kernel: "Kernel", value: int) -> None:
@@ -37,6 +40,14 @@ class _Figure(Generic[_Value]):
         if not isinstance(amount := kernel.node.child(self._name), model.Amount):
             raise AttributeError(f"The {self._name} of {kernel.name} cannot be set.")
         kernel.document.set(amount, value)
+
+
+class _LiveFigure(_Figure[int | None]):
+    """A column of `calview kernels --live`."""
+
+    def _of(self, kernel: "Kernel") -> int | None:
+        figure: int | None = getattr(kernel._live, self._name)
+        return figure
 
 
 class Kernel:
@@ -57,6 +68,7 @@ class Kernel:
     sgprs_allocated = _Figure[int | None]()
     vgpr_spills = _Figure[int | None]()
     sgpr_spills = _Figure[int | None]()
+    spills = _Figure[int | None]()
     lds = _Figure[int | None]()
     scratch = _Figure[int | None]()
     wave_size = _Figure[int | None]()
@@ -67,6 +79,12 @@ class Kernel:
     occupancy = _Figure[int | None]()
     limited_by = _Figure[str | None]()
     next_step = _Figure[str | None]()
+    peak_vgprs = _LiveFigure()
+    peak_agprs = _LiveFigure()
+    peak_sgprs = _LiveFigure()
+    highest_vgpr = _LiveFigure()
+    highest_agpr = _LiveFigure()
+    highest_sgpr = _LiveFigure()
 
     def __init__(self, document: Document, row: KernelRow) -> None:
         self.document = document
@@ -95,6 +113,12 @@ class Kernel:
             self._listed = next(row for row in rows if row.path == node.path)
             self._root, self._node = self.document.root, node
         return self._listed
+
+    @property
+    def _live(self) -> Live:
+        row = self._row
+        self._listed = row._replace(live=(live := row.live or live_in(self.node)))
+        return live
 
     @property
     def args(self) -> list[Argument] | None:

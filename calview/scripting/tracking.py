@@ -1,12 +1,15 @@
 """Finding an instruction again after edits have shifted the code, since its path is only its offset."""
 
+from collections.abc import Hashable
+
 from calview.core.aligning import Pairing, align
 from calview.core.document import Document
 from calview.core.errors import EditError
 from calview.core.node import Node
 from calview.core.walking import counterpart
+from calview.formats.code.gcn import GcnCode
 from calview.formats.model.listing import Code
-from calview.isa.model import Decoded
+from calview.isa.gcn.effects import effects_reader
 
 
 class Tracker:
@@ -35,21 +38,32 @@ class Tracker:
         start, size = (self._last.offset - old.offset, self._last.size) if self._last else (0, 0)
         was, now = old.data, new.data
         if (was[:start], was[start + size :]) != (now[:start], now[start + size :]):
-            shifts = _shifts(list(old.instructions()), list(new.instructions()), start if self._last else None)
+            shifts = _shifts(_outline(old), _outline(new), start if self._last else None)
             if self._moved is not None:
                 shifts = {first: shifts[at] for first, at in self._moved.items() if at in shifts}
             self._moved = shifts
         self._code, self._last = new, None
 
 
-def _shifts(old: list[Decoded], new: list[Decoded], edited: int | None) -> dict[int, int]:
+def _outline(code: Code) -> dict[int, Hashable]:
+    """By offset, what each instruction does, without the distances that an edit changes."""
+    if isinstance(code, GcnCode) and code.instruction_set:
+        # This spares working out the operands, which would take most of the time of an edit.
+        starts, effects = effects_reader(code.instruction_set).read(code.data[: code.size // 4 * 4])
+        return {at: (one.behaviour.name, one.reads, one.writes) for at, one in zip(starts, effects, strict=True)}
+    return {one.offset: (one.mnemonic, one.reads, one.writes) for one in code.instructions()}
+
+
+def _shifts(old: dict[int, Hashable], new: dict[int, Hashable], edited: int | None) -> dict[int, int]:
     """From old offsets to new ones. `edited` is the offset of the instruction that was probably edited."""
-    before, after = ([(one.mnemonic, one.reads, one.writes) for one in some] for some in (old, new))
-    at = next((index for index, one in enumerate(old) if one.offset == edited), len(old))
+    before, after, old_starts, new_starts = list(old.values()), list(new.values()), list(old), list(new)
+    at = old_starts.index(edited) if edited is not None and edited in old else len(old)
     growth = len(new) - len(old)
     pairs: list[Pairing]
     if at < len(old) and growth >= -1 and (before[:at], before[at + 1 :]) == (after[:at], after[at + 1 + growth :]):
-        pairs = [(i, i if i <= at else i + growth) for i in range(len(old)) if i != at or growth >= 0]
+        was_pushed_on = growth > 0 and after[at] != before[at] == after[at + growth]
+        first_moved = at if was_pushed_on else at + 1
+        pairs = [(i, i if i < first_moved else i + growth) for i in range(len(old)) if i != at or growth >= 0]
     else:
         pairs = [(i, j) for i, j in align(before, after) if i is not None and j is not None and before[i] == after[j]]
-    return {old[i].offset: new[j].offset for i, j in pairs if i is not None and j is not None}
+    return {old_starts[i]: new_starts[j] for i, j in pairs if i is not None and j is not None}

@@ -112,3 +112,46 @@ def test_bytes_are_opened_and_need_a_name_to_be_saved(code_object, tmp_path):
 def test_damage_is_never_a_shorter_list(code_object):
     with pytest.raises(calview.CalviewError, match="Not all the kernels"):
         calview.open(code_object.read_bytes()[:200]).kernels()
+
+
+def test_check_finds_what_the_command_finds(cli, tmp_path):
+    one = kernel("saxpy")
+    assert one.document.check() == []
+    next(each for each in one.instructions if "vmcnt" in each.text).remove()
+    found = one.document.check()
+    told = cli("check", one.document.save(tmp_path / "racy.hsaco"), "--json").json
+    assert [(each.rule, each.path, each.message) for each in found] == [
+        (f["rule"], f["path"], f["message"]) for f in told
+    ]
+    one.document.set_many(found[0].mend)
+    assert found[0].rule == "missing-wait" and one.document.check() == []
+
+
+def test_live_figures_and_source_lines_are_the_commands(cli):
+    path = compiled("gfx942", clang=("-g",))
+    (one,), (row,) = calview.open(path).kernels("arms"), cli("kernels", path, "--live", "--json", "--name", "arms").json
+    assert {key: getattr(one, key) for key in row if key != "file"} == {k: v for k, v in row.items() if k != "file"}
+    listed = cli("disasm", path, one.node.code.path, "--annotate", "--json").json
+    assert [each.source for each in one.instructions] == [r["source"] and tuple(r["source"].values()) for r in listed]
+    assert one.spills == 0 and any(each.source for each in one.instructions)
+    one.instructions[0].insert("v_mov_b32 v99, 0")
+    assert one.highest_vgpr == 99
+
+
+def test_code_goes_before_an_instruction_which_is_still_followed():
+    one = kernel()
+    first, head = one.instructions[0], one.loops[0].instructions[0]
+    first.insert_before("s_setprio 3")
+    head.insert_before("s_nop 7")
+    assert (first.node.text, head.node.text) == (first.text, head.text)
+    assert one.instructions[0].text == "s_setprio 3" and "s_nop 7" in [each.text for each in one.loops[0].instructions]
+
+
+def test_an_instruction_is_a_target_and_other_things_are_refused_in_words():
+    one = kernel()
+    one.document.insert(one.instructions[0], "s_nop 7")
+    assert one.instructions[1].text == "s_nop 7" and one.document.node(one) is one.node
+    with pytest.raises(calview.EditError, match="one text"):
+        one.instructions[0].insert(["s_nop 0"])
+    with pytest.raises(calview.SelectorError, match="A target is"):
+        one.document.remove(one.loops[0])

@@ -123,3 +123,23 @@ async def test_code_that_has_only_shifted_is_not_marked(code_object, screen):
         await user.type(START + screen + "is_sleep 2<enter>")
         marked = [line for line in user.screen.splitlines() if "●" in line and ("s_" in line or " v_" in line)]
         assert len(marked) == 1 and "s_sleep 2" in marked[0]
+
+
+async def test_a_long_message_hides_no_new_row_and_a_mended_finding_goes():
+    async with exploring("demo:hsa", (80, 24)) as user:
+        await user.type(":block_sum<enter>cO<enter>/ds_write<enter>ids_read_b32 v4, v1<enter>")
+        assert any(line.startswith("▌") and "ds_read_b32 v4" in line for line in user.screen.splitlines())
+        await user.type("iv_add_u32 v4, 1, v4<enter>")
+        assert any(line.startswith("▌") and "v_add_u32_e32 v4" in line for line in user.screen.splitlines())
+        await user.type("m")
+        assert "Mended" in user.screen and "perhaps before" not in user.screen
+
+
+@BOTH_SCREENS
+async def test_the_editor_opens_at_the_cursor_which_then_goes_to_the_change(code_object, tmp_path, monkeypatch, screen):
+    (vi := tmp_path / "vi").write_text('#!/bin/sh\nsed -i "$((${1#+} + 2))a s_sleep 3" "$2"\n')
+    vi.chmod(0o755)
+    monkeypatch.setenv("VISUAL", str(vi))
+    async with exploring(code_object) as user:
+        await user.type(START + screen + "jE")
+        assert texts(user)[4] == "s_sleep 3" == user.explorer.workspace.node.text

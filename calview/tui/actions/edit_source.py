@@ -3,15 +3,17 @@
 import os
 import shlex
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from calview.core.errors import CalviewError, SourceError
+from calview.core.history import Edit
+from calview.core.selectors import resolve
 from calview.core.storage import reason
 from calview.core.text import encode_text
-from calview.formats.model.listing import Code
+from calview.formats.model.listing import Code, InstructionNode
 from calview.reports.listings import code_near
 from calview.reports.source_text import assemble_into, read_source, source_of
 from calview.tui.dialogs.source_mistake import SourceMistake
@@ -48,7 +50,7 @@ class SourceEditor(Tool):
         code = code_near(self.workspace.node)
         original, draft = source_of(code), self._drafts.get(code.path)
         if draft is None or draft.original != original or not draft.file.exists():
-            draft = self._drafts[code.path] = _Draft(_file_with(original), original)
+            draft = self._drafts[code.path] = _Draft(_file_with(original), original, self._cursor_line(code))
         if status := self.shell.run_in_terminal(list(_command_for(draft))):
             raise CalviewError(f"The editor ended with status {status}, so nothing was changed. {self._kept(draft)}")
         text = read_source(draft.file)
@@ -60,8 +62,21 @@ class SourceEditor(Tool):
             self.shell.show_dialog(SourceMistake(error, text, self._kept(draft), again, discard))
             return
         self._discard(code)
-        if not edits:
+        if edits:
+            self._show_first_change(edits)
+        else:
             self.shell.say("The code is as it was.")
+
+    def _cursor_line(self, code: Code) -> int:
+        """In the text of `source_of`, which starts with a comment and a name."""
+        row = self.workspace.node.owner.nearest(InstructionNode)
+        starts = (line.start for line in code.source_lines()) if row else ()
+        return next((n for n, start in enumerate(starts, 3) if row and start == row.offset - code.offset), 0)
+
+    def _show_first_change(self, edits: Sequence[Edit]) -> None:
+        places = (resolve(self.document.root, effect.path) for effect in edits[0].effects[:1])
+        if isinstance(row := next(places, None), InstructionNode):
+            self.workspace.show(row)
 
     def _kept(self, draft: _Draft) -> str:
         return f"Your text is kept in {draft.file}, and {self.workspace.key_of('edit_source')} opens it again."

@@ -59,6 +59,7 @@ class CodeScreen(WorkspaceScreen):
         self.view.index = workspace.place[len(self.view.place)]
         workspace.previewed.subscribe(self._show_cursor)
         workspace.overlays_changed.subscribe(self.code_pane.restyle)
+        workspace.overlays_changed.subscribe(self.details.redraw)
 
     def compose(self) -> ComposeResult:
         panes = Covered(self.code_pane, self.details, self.inspector, id="code-panes")
@@ -164,7 +165,7 @@ class CodeScreen(WorkspaceScreen):
         if self._study:
             self._study.stop()
         self.workspace.cancelled()
-        self.workspace.unsubscribe((self, self.code_pane, self.inspector, self.title_bar, self.status))
+        self.workspace.unsubscribe((self, self.code_pane, self.details, self.inspector, self.title_bar, self.status))
         self.workspace.shell = self._beneath
         self._beneath.show_hints()
         self.app.pop_screen()

@@ -30,7 +30,7 @@ class CodePane(CursorPane):
         super().__init__(id="code")
         self._workspace, self._folding, self._view = workspace, workspace.folding, view
         self._layout: CodeRows | None = None
-        self._width = 0
+        self._width = self._count = 0
         self._drawn: dict[tuple[int, Emphasis], list[Line]] = {}
         self._shown: list[Row] = []
         """For each line on the screen."""
@@ -80,7 +80,9 @@ class CodePane(CursorPane):
         return self._layout.header() if self._layout else fit((), width)
 
     def rows(self, first: int, count: int, width: int) -> Sequence[Line]:
-        if self._must_follow:
+        # A long message takes lines from the pane just after the cursor has moved.
+        has_shrunk, self._count = count < self._count, count
+        if self._must_follow or (has_shrunk and any(row.place == self._workspace.place for row in self._shown)):
             self._must_follow, cursor = False, self._cursor_row
             if not self.top - 1 <= cursor <= self.top + count:
                 self.top = max(cursor - count // 4, 0)

@@ -46,6 +46,8 @@ class Dissection:
         """The instructions that hold a distance in an inline constant."""
         self.stuck: dict[Piece, str] = {}
         """The instructions that are right only while nothing moves, each with the reason."""
+        self.foreign: set[Piece] = set()
+        """New instructions that stand in the text as a listing of other code gave them."""
         pairs = zip(routine.starts, routine.effects, strict=True)
         self.instructions = [Piece(data[start : start + effects.size], start, start) for start, effects in pairs]
         self._read_labels()

@@ -79,6 +79,8 @@ def _merged(
         else:
             pieces.append(reader.piece_for(statement))
             symbols.relocate(pieces[-1])
+            if statement.kind == "instruction" and statement.data == pieces[-1].data:
+                dissection.foreign.add(pieces[-1])
     return pieces
 
 

@@ -32,6 +32,11 @@ class Settled:
         routine = self._correct_addresses() if GETPC.search(self.code) else None
         self.numbers = list(self._numbers(routine)) if routine else []
         """The additions that lead outside the code by a plain number, each with its s_getpc_b64 and its target."""
+        for piece in (piece for piece, _, _ in self.numbers if piece in dissection.foreign):
+            raise EditError(
+                f"{dissection.cited(piece)} holds a distance from another place or another build. Give the symbol, "
+                "as in table@rel32@lo+4. 'calview disasm --asm' and the compiler's text have it."
+            )
         if self.has_shifted or self.move.is_disturbing:
             for piece, reason in self._doubts(routine):
                 raise EditError(

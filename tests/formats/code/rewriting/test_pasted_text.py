@@ -59,6 +59,12 @@ def test_a_retyped_distance_is_told_and_may_not_shift():
         assembled(path, text.replace(">:\n", ">:\n\ts_nop 1\n"))
 
 
+def test_the_distances_of_another_build_are_refused():
+    text = run("llvm-objdump-22", "-d", "--disassemble-symbols=calls", compiled("gfx900", clang=("-g",)))
+    with pytest.raises(EditError, match="another build"):
+        assembled(compiled("gfx900", "-O1", "-enable-misched=0"), text)
+
+
 def with_directives(source, **values):
     for name, value in values.items():
         source = re.sub(rf"(\.amdhsa_{name}) .*", rf"\1 {value}", source)
