@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pexpect
 
 _QUIET = 0.06
+_BETWEEN_SUMS = 0.15
 TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
 
 
@@ -57,8 +58,12 @@ def run(*command, cwd=None, status=0):
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=cwd)
 
     def watch():
+        """Adding up the workers' pages takes milliseconds from them, so it is done seldom."""
+        next_sum = start + _BETWEEN_SUMS
         while not done.wait(0.01 if time.perf_counter() - start < 0.5 else 0.1):
-            peak[0] = max(peak[0], _kilobytes(process.pid, "status", "VmHWM:"), _with_workers(process.pid))
+            peak[0] = max(peak[0], _kilobytes(process.pid, "status", "VmHWM:"))
+            if time.perf_counter() >= next_sum:
+                peak[0], next_sum = max(peak[0], _with_workers(process.pid)), time.perf_counter() + _BETWEEN_SUMS
 
     threading.Thread(target=watch, daemon=True).start()
     complaint = process.communicate()[1]
