@@ -32,6 +32,8 @@ def run(arguments: Namespace) -> int:
     is_piped = arguments.patch == "-"
     destination = Destination(arguments, [] if is_piped else [arguments.patch])
     text = read_piped_text() if is_piped else read_patch_file(Path(arguments.patch))
+    if text.startswith("\x7fELF"):
+        raise CalviewError(f"{arguments.patch} is a binary. Name the file to change first, and then the patch.")
     document = options.open_document(arguments, read_only=False)
     before = document.root
     try:

@@ -185,12 +185,25 @@ def subarch_suits(subarch: str, gpu: Gpu) -> bool:
     return subarch in (subarch_of(gpu.name), gpu.generic and subarch_of(gpu.generic), str(gpu.generation))
 
 
+def _by_product(name: str) -> Gpu | None:
+    """Such as "AMD Radeon RX 7900 XTX", as rocminfo has it, or only "7900xtx"."""
+
+    def model_of(product: str) -> str:
+        return re.sub(r"^(?:amd|radeon|instinct|pro|rx)+", "", _fold(product))
+
+    model, rows = model_of(name), read_rows("gpu/data/products", 2)
+    sold = (processor for processor, products in rows if model in map(model_of, split_list(products)))
+    return gpu_by_name(next(sold, model))
+
+
 def find_gpu(text: str) -> Gpu:
     """The GPU that a user means: a processor, a chip, a family or a target ID."""
     name = split_target_id(text)[0]
     if gpu := gpu_by_name(name):
         if (subarch := subarch_in(text.strip().lower())) and not subarch_suits(subarch, gpu):
             raise CalviewError(f"The triple is for amdgpu{subarch}, but the processor after it is {gpu.name}.")
+        return gpu
+    if gpu := _by_product(name):
         return gpu
     hint = did_you_mean(name, (spelling for _, spelling in _by_name().values()))
     hint = hint or " Give a processor (gfx1030), a chip (RV770, Bonaire) or a family (evergreen, gfx9)."

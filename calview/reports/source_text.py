@@ -21,7 +21,7 @@ from calview.isa.gcn.statements import descriptors_in, is_padding, label_on, spe
 
 _LARGEST_SOURCE = 256 << 20
 _PATH = "; listing "
-_HEADING = re.compile(r"; (\S.*?)  \(\w[^()]*\)\s*")
+_HEADING = re.compile(r"; (\S.*?)  \(\w[\w ()-]*\)\s*")
 """Of a listing from `calview disasm`."""
 _FUNCTION = re.compile(r"\s*\.type\s+(\S+?)\s*,\s*@function")
 

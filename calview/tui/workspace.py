@@ -243,20 +243,21 @@ class Workspace:
         self.overlays.preview = preview
         self.previewed()
 
-    def apply(self, change: Callable[[], Sequence[Edit]], verb: str = "") -> Sequence[Edit]:
-        """Make a change as one undo step, and tell everyone."""
+    def apply(self, change: Callable[[], Sequence[Edit]], verb: str = "", *, words: str = "") -> Sequence[Edit]:
+        """Make a change as one undo step, and tell everyone. `words` stand in for the description of its edits."""
         with self.document.transaction():
             edits = change()
-        self.announce(edits, verb)
+        self.announce(edits, verb, words)
         return edits
 
-    def announce(self, edits: Sequence[Edit], verb: str = "") -> None:
+    def announce(self, edits: Sequence[Edit], verb: str = "", words: str = "") -> None:
         self.reload()
         self.edited(edited := Edited(edits))
         self.overlays_changed()
         if edits:
             warning = " ".join(edited.warnings)
             told = _told(edits, verb, is_code=self.node.owner.nearest(Listing) is not None)
+            told = (words or told[0], *told[1:])
             self.shell.say(" · ".join(filter(None, (*told, warning))), "changed" if warning else "good")
 
     def reload(self) -> None:
@@ -279,6 +280,9 @@ def _told(edits: Sequence[Edit], verb: str, *, is_code: bool) -> tuple[str, ...]
     more = f"and {counted(len(edits) - 1, 'more edit')}" if len(edits) > 1 else ""
 
     copies = f"{counted(len(edit.effects), 'copy', 'copies')} written" if edit.effects and not is_code else ""
+    if is_code and "//" in edit.new:
+        # The comments of a pasted listing would leave no room for its instructions.
+        edit = edit._replace(new="\n".join(line.partition("//")[0].strip() for line in edit.new.splitlines()))
     return f"{verb} {edit.path.rpartition('/')[2]}: {edit.describe(32)}".strip(), more, copies, edit.remark
 
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -85,3 +86,16 @@ def test_an_exported_command_repeats_rewritten_code(code_object, tmp_path):
     command = set_command(document.unsaved_edits(), str(code_object), saved)
     subprocess.run(["bash", "-c", f"{sys.executable} -m {command}"], cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "patched").read_bytes() == bytes_of(document)
+
+
+def test_a_newer_gpu_s_name_for_an_instruction_is_translated(cli):
+    for typed, wanted in (("ds_load_2addr_b32", "ds_read2_b32"), ("global_load_b64", "global_load_dwordx2")):
+        assert f"called {wanted}." in cli("set", "demo:hsa", "--insert", "saxpy/0x0000", typed, "--dry-run").err
+
+
+def test_the_mend_that_check_prints_can_be_pasted(cli, tmp_path):
+    racy = tmp_path / "racy.hsaco"
+    cli("set", "demo:hsa", "saxpy/001960=s_nop 0", "-o", racy)
+    words = shlex.split(cli("check", racy).out.partition("To mend it, ")[2].splitlines()[0])
+    assert cli(words[0], racy, *words[1:], "-i").status == 0
+    assert "No problems" in cli("check", racy).out

@@ -100,3 +100,16 @@ def test_containers_name_the_device_of_their_metadata():
             assert container_gpu(machine) == find_gpu(device[1].decode()), path.name
             compared += 1
     assert compared > 20
+
+
+@pytest.mark.parametrize(
+    ("product", "name"),
+    [
+        ("AMD Radeon RX 7900 XTX", "gfx1100"),
+        ("6700xt", "gfx1031"),
+        ("Radeon PRO W7700", "gfx1101"),
+        ("AMD Instinct MI300X", "gfx942"),
+    ],
+)
+def test_a_gpu_goes_by_the_name_on_its_box(product, name):
+    assert find_gpu(product).name == name

@@ -129,8 +129,7 @@ class GcnInstructionNode(InstructionNode):
         """A shorter instruction is padded with s_nop, so that no other moves."""
         from calview.formats.code.rewriting import editing
 
-        data = self._alone(text, self.decoded)
-        if data is None or len(data) > self.size:
+ len(data) > self.size:
             return self.rewrite(text if data is None else raw_words(data))
         keeps_literal = self.decoded.isa.decode(data).size == self.size > 4
         data += NOP_BYTES * ((self.size - len(data)) // 4)
@@ -152,13 +151,14 @@ class GcnInstructionNode(InstructionNode):
     def rewrite(self, text: str, *, is_kept: bool = False) -> Sequence[Write]:
         from calview.formats.code.rewriting import editing
 
+        text = _with_breaks(text)
         data = self._alone(text, None) if is_kept else None
         if data and self.decoded.isa.decode(data).branch_distance is None:
             text = raw_words(data)
         return editing.replace(self._function(), self.index, text, is_after=is_kept)
 
     def draft(self, text: str, action: Action = "set") -> Sequence[Write]:
-        data = self._alone(text, self.decoded if action == "set" else None)
+        data = self._alone(text := _with_breaks(text), self.decoded if action == "set" else None)
         if data is None:
             data = without_names(self.decoded.isa, text)
         if action == "insert":
@@ -222,6 +222,11 @@ class GcnField(Bits):
         if not isinstance(before, GcnField):
             return ""
         return "; ".join(filter(None, (self.instruction.text, self.instruction.consequence(before.instruction))))
+
+
+def _with_breaks(text: str) -> str:
+    """A shell's argument and the prompt are one line, and `check` prints its mends so."""
+    return text.replace("\\n", "\n")
 
 
 @cache

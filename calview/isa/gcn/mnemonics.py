@@ -40,6 +40,10 @@ def _rows(isa: InstructionSet, mnemonic: str) -> list[Opcode]:
     return []
 
 
+_OLDER_WIDTHS = {"b8": "byte", "u8": "ubyte", "i8": "sbyte", "b16": "short", "u16": "ushort", "i16": "sshort"}
+_OLDER_WIDTHS |= {"b32": "dword", **{f"b{32 * count}": f"dwordx{count}" for count in (2, 3, 4, 8, 16)}}
+
+
 def rows_named(isa: InstructionSet, mnemonic: str) -> list[Opcode]:
     """The opcodes of a lower-case mnemonic. Without a suffix, that is those of every encoding."""
     if rows := _rows(isa, mnemonic):
@@ -48,7 +52,22 @@ def rows_named(isa: InstructionSet, mnemonic: str) -> list[Opcode]:
     if spellings := dict.fromkeys(row.mnemonic for row in _rows(isa, stem)):
         raise EditError(f"{stem} lacks that encoding on this processor. It has {', '.join(spellings)}.")
     hint = did_you_mean(mnemonic, _names(isa))
+    if _rows(isa, older := _before_gfx11(mnemonic)):
+        hint = f" Here it is called {older}."
     raise EditError(f"{quoted(mnemonic)} is not an instruction of this processor.{hint}")
+
+
+def _before_gfx11(mnemonic: str) -> str:
+    """gfx11 gave the loads and stores new names."""
+    if mnemonic.startswith("ds_"):
+        return (
+            mnemonic.replace("_load", "_read")
+            .replace("_store", "_write")
+            .replace("_2addr", "2")
+            .replace("_stride", "st")
+        )
+    stem, _, width = mnemonic.rpartition("_")
+    return f"{stem}_{_OLDER_WIDTHS.get(width, width)}"
 
 
 @cache

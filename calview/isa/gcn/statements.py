@@ -43,6 +43,8 @@ _IGNORED = re.compile(
 _LARGEST_ALIGNMENT = 1 << 16
 NOP_BYTES, CODE_END = ((word).to_bytes(4, "little") for word in (0xBF800000, 0xBF9F0000))
 PADDINGS = (NOP_BYTES, CODE_END, bytes(4))
+# The last two are how a word of zeros reads, from gfx10 on and before.
+_PADDING_TEXTS = ("s_nop 0", "s_code_end", "v_illegal", "v_cndmask_b32_e32 v0, s0, v0, vcc")
 
 
 class Statement(NamedTuple):
@@ -86,7 +88,7 @@ def function_in(text: str) -> list[Statement]:
 
 
 def is_padding(statement: Statement) -> bool:
-    return statement.data in PADDINGS or statement.text in ("s_nop 0", "s_code_end")
+    return statement.data in PADDINGS if statement.data else statement.text in _PADDING_TEXTS
 
 
 def descriptors_in(lines: Sequence[str]) -> dict[str, Sequence[str]]:

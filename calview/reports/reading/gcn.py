@@ -16,6 +16,7 @@ from calview.formats.model.kernel import Kernel
 from calview.isa.gcn.decoder import GcnInstruction
 from calview.isa.gcn.effects import effects_reader
 from calview.isa.gcn.register_sets import EXEC, M0, SCC, VCC, RegisterSet, names_in, set_of, words_for
+from calview.isa.gcn.statements import PADDINGS
 from calview.isa.model import Decoded, Registers, Unit
 from calview.reports.check.flow import faults_in
 from calview.reports.reading.base import Mention, Reading
@@ -139,7 +140,8 @@ class GcnReading(Reading):
             for index, note in notes():
                 self.notes.setdefault(index, []).append(note)
             yield None
-        for fault in faults_in(self.function, self.waits):
+        is_padding = self.code.is_minor and self.code.data[:4] in PADDINGS
+        for fault in () if is_padding else faults_in(self.function, self.waits):
             self.faults.setdefault(fault.instruction, []).append(fault)
         yield None
         try:

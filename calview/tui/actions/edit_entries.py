@@ -95,7 +95,8 @@ def _moved(workspace: Workspace, node: InstructionNode, direction: int) -> list[
 def move(workspace: Workspace, shell: Shell, direction: int) -> None:
     """Swap an instruction or a pair with its neighbour."""
     if isinstance(node := _entry(workspace), InstructionNode):
-        workspace.apply(lambda: _moved(workspace, node, direction), "Moved in")
+        words = f"Moved {node.text.strip()} {'down' if direction > 0 else 'up'}"
+        workspace.apply(lambda: _moved(workspace, node, direction), words=words)
         _show_result(workspace, node, direction, node.start_after_move(direction))
         return
     pair, whole = _pair(workspace, "moved"), workspace.byte_cursor.whole

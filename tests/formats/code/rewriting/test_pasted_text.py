@@ -25,6 +25,7 @@ def test_a_file_s_own_listing_changes_nothing(cli, gpu, lister):
         text = run("llvm-objdump-22", "-d", path)
     else:
         text = cli("disasm", path, *(["--annotate"] if lister == "annotated" else [])).out
+    assert "can run past" not in text
     document, edits = assembled(path, text)
     assert not edits and not document.modified
 
