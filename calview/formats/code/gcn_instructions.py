@@ -129,7 +129,8 @@ class GcnInstructionNode(InstructionNode):
         """A shorter instruction is padded with s_nop, so that no other moves."""
         from calview.formats.code.rewriting import editing
 
- len(data) > self.size:
+        data = self._alone(text := _with_breaks(text), self.decoded)
+        if data is None or len(data) > self.size:
             return self.rewrite(text if data is None else raw_words(data))
         keeps_literal = self.decoded.isa.decode(data).size == self.size > 4
         data += NOP_BYTES * ((self.size - len(data)) // 4)
