@@ -110,6 +110,7 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
         break
     return None, words
 
+
 def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
     """Where options may stand among the other words, argparse forgets that -- ends them."""
     after_options = words[words.index("--") + 1 :] if "--" in words else []

@@ -151,6 +151,7 @@ def test_bitcode_and_unknown_words_are_told_of(cli, tmp_path):
     outcome = cli("grep", "v_", tmp_path / "file")
     assert outcome.status == 1 and "2 words of code are no instructions" in outcome.err
 
+
 def test_damaged_metadata_hides_no_code(cli, tmp_path):
     document = calview.open("demo:hsa")
     document.set("amdhsa.kernels/marker/@0:1", "c1")

@@ -77,6 +77,7 @@ class DataSection(SymbolSection):
     def may_contain(self, kind: type[Node]) -> bool:
         return not issubclass(kind, Listing)
 
+
 class HsaCodeObject(AmdGpuElf):
     about = "An HSA code object: kernels for one GPU, as HIP, OpenCL and other ROCm runtimes load them."
     code_section = HsaCodeSection
