@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import compress, count, pairwise, zip_longest
+from operator import ne
 
 Pairing = tuple[int | None, int | None]
 Stretch = tuple[range, range]
@@ -26,10 +27,13 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pairing]:
     for left, right in _stretches(old, new, range(len(old)), range(len(new)), _CELLS_OF_ONE_EDIT):
         shifted: list[Pairing] = []
         common = _longest_common(old, new, left, right)
+        if len(common) == len(left) == len(right):
+            pairs += common
+            continue
         for gap, match in zip_longest(gaps_between(common, left, right), common):
             shifted += [*zip_longest(*gap), match] if match else zip_longest(*gap)
         # Among repeated items, a removal and an addition may stand for one item that was overwritten.
-        pairs += shifted if len(common) == len(shifted) else min(list(zip_longest(left, right)), shifted, key=cost)
+        pairs += min(list(zip_longest(left, right)), shifted, key=cost)
     return pairs
 
 
@@ -69,8 +73,8 @@ def _stretches(
 
 
 def _equal_run(old: Sequence[Hashable], new: Sequence[Hashable], left: range, right: range) -> int:
-    unequal = (count for count, (i, j) in enumerate(zip(left, right, strict=False)) if old[i] != new[j])
-    return next(unequal, min(len(left), len(right)))
+    are_unequal = map(ne, map(old.__getitem__, left), map(new.__getitem__, right))
+    return next(compress(count(), are_unequal), min(len(left), len(right)))
 
 
 def _longest_common(
@@ -124,7 +128,9 @@ def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int
     anchors, link = [], last[-1] if last else -1
     while link >= 0:
         i, j, link = chains[link]
-        anchors.append((i, j))
+        # One that merely continues the one before it would cut a stretch that is the same on both sides.
+        if link < 0 or chains[link][:2] != (i - 1, j - 1):
+            anchors.append((i, j))
     return anchors[::-1]
 
 
