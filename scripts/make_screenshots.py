@@ -17,12 +17,19 @@ import calview
 from calview.tui.app import ExplorerApp
 
 FOLDER = Path(sys.argv[1]).absolute() if len(sys.argv) > 1 else Path(__file__).absolute().parent.parent / "screenshots"
-KERNEL = "tile.hsaco"
+KERNEL, OLDER = "tile.hsaco", "older.hsaco"
 FLAGS = "-x cl -cl-std=CL2.0 -O2 -g -nogpulib --target=amdgcn-amd-amdhsa -mcpu=gfx942"
 
 # A name, the file, the terminal's size, and keys. A word in quotes is typed.
 SHOTS = (
     ("code-screen", KERNEL, (124, 42), ": 'tile/code' enter c / 'v_mfma' enter"),
+    ("side-by-side", KERNEL, (124, 36), f"= '{OLDER}' enter : 'tile/code' enter W }}"),
+    (
+        "insert-instruction",
+        "demo:hsa",
+        (110, 30),
+        ": 'block_sum' enter c O enter / 'ds_write' enter i 'ds_read_b32 v4, v1' enter i 'v_add_u32 v4, 1, v4' enter",
+    ),
     ("edit-register", "demo:cal", (124, 42), "/ 'num_gprs' enter e 5"),
     ("small-terminal", "demo:cal", (80, 24), "/ 'num_gprs' enter e 5 enter"),
     ("choose-a-value", "demo:cal", (124, 30), "t / 'z_order' enter e down"),
@@ -38,7 +45,7 @@ SHOTS = (
 
 def key_presses(script):
     for word in re.findall(r"'[^']*'|\S+", script):
-        yield from word.strip("'") if word.startswith("'") else [word]
+        yield from (key.replace(" ", "space") for key in word.strip("'")) if word.startswith("'") else [word]
 
 
 async def picture(file, size, script):
@@ -55,6 +62,7 @@ async def picture(file, size, script):
 def compile_kernel(source):
     shutil.copy(source, "tile.cl")
     subprocess.run(["clang-22", *FLAGS.split(), "tile.cl", "-o", KERNEL], check=True)
+    subprocess.run(["clang-22", *FLAGS.split(), "-mllvm", "-disable-lsr", "tile.cl", "-o", OLDER], check=True)
 
 
 def main():
