@@ -44,7 +44,8 @@ def test_it_answers_whether_a_package_runs_on_a_gpu(cli, tmp_path):
     (tmp_path / "w").write_bytes(zipped({name: recipe(name).read_bytes() for name in ("libhip.so", "hip.dll")}))
     assert "in all 5 bundles" in cli("targets", tmp_path / "w", "--for", "gfx1100").out
     lacking = cli("targets", tmp_path / "w", "--for", "gfx942")
-    assert lacking.status == 1 and "hip.dll/file/.hip_fat/bundle0 has only" in lacking.out
+    assert lacking.status == 1 and "bundle0 has only" in lacking.out
+    assert "hip.dll/file/.hip_fat/bundle1 likewise" in lacking.out
 
 
 @pytest.mark.parametrize("words", ["targets", "kernels", "check", "regs", "disasm"])
