@@ -41,13 +41,14 @@ class UnpackedCache:
         """For a command that is done with a part of the file, and will not come back to it."""
         self._contents.clear()
         if UnpackedCache._bytes_since_collection > _WORTH_COLLECTING:
-            self._collect()
+            # That part's nodes are young. Tracing the results so far as well would take a fifth of the time.
+            self._collect(generation=1)
 
     @staticmethod
-    def _collect() -> None:
+    def _collect(generation: int = 2) -> None:
         """Dropped nodes hold their bytes in cycles, and the collector goes by the count of objects, not their size."""
         UnpackedCache._bytes_since_collection = 0
-        gc.collect()
+        gc.collect(generation)
 
     def _weight(self) -> int:
         return sum({id(content.base): content.size for content in self._contents.values()}.values())

@@ -34,7 +34,13 @@ def encode_text(text: str, gpu: Gpu | None, *, is_il: bool = False, wave_size: i
 
     isa = instruction_set(gpu.name, wave_size)
     data = source.assemble(isa, text)
-    return Encoded(data, ((offset, listed.data, listed.text) for offset, listed in isa.disassemble(data)))
+
+    def rows() -> Iterator[tuple[int, bytes, str]]:
+        """Only on request, since raw bytes need no listing."""
+        for offset, listed in isa.disassemble(data):
+            yield offset, listed.data, listed.text
+
+    return Encoded(data, rows())
 
 
 def _rows(

@@ -123,7 +123,7 @@ def rewriting(_):
         lambda: run(CALVIEW, "asm", kernel, "edited.s", "-o", "out"),
     )
     report("`encode`, 100,000 lines", encode, "`llvm-mc`", peer, 3)
-    report("`asm` of those lines into their file, with its checks", asm, "`llvm-mc`", peer, 8)
+    report("`asm` of those lines into their file, with its checks", asm, "`llvm-mc`", peer, 10)
     with explorer(long_kernel(10_000), "--at", "long/code/0x0000") as terminal:
         for keys in ("c", "i", "v_fma_f32 v1, v2, v3, v"):
             terminal.press(keys)
