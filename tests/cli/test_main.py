@@ -23,6 +23,7 @@ def test_version():
 def test_a_small_command_imports_no_interface():
     imports = calview_process("-X", "importtime", "-m", "calview", "get", "demo:hsa", "saxpy/.vgpr_count").stderr
     assert "msgpack" in imports and not any(heavy in imports for heavy in ("textual", "rich", "yaml", "tomlkit"))
+    assert "calview.isa.gcn" not in imports
 
 
 @pytest.mark.parametrize(

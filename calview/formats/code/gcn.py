@@ -16,7 +16,6 @@ from calview.formats.code.places import section_of
 from calview.formats.model.code_object import kernel_of
 from calview.formats.model.kernel import Kernel
 from calview.formats.model.listing import Code, Line, Row, Shape, Shaped, SourceLine, made_up_label
-from calview.isa.gcn.statements import raw_words
 from calview.isa.model import Decoded
 
 if TYPE_CHECKING:
@@ -215,6 +214,8 @@ class GcnCode(Code):
         if self.instruction_set and section_of(self) and writes and writes[0].node is self and not writes[0].is_sole:
             data = writes[0].splices[0].data
             if len(data) != self.size:
+                from calview.isa.gcn.statements import raw_words
+
                 listed = (self.instruction_set.decode(data, at) for at in self.instruction_set.boundaries(data).starts)
                 return self.assemble("\n".join(raw_words(instruction.data) for instruction in listed))
         return writes

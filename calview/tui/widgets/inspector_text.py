@@ -1,7 +1,7 @@
 """What the inspector says about a node."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from calview.core.codecs import Choice, parse_integer
 from calview.core.document import Document
@@ -14,8 +14,10 @@ from calview.formats.model.usage import Usage, occupancy_of
 from calview.gpu.occupancy import Occupancy
 from calview.tui.drawing.bit_diagram import bit_diagram
 from calview.tui.drawing.text_layout import Line, Piece, cut, paragraph
-from calview.tui.state.edit_preview import Preview
 from calview.tui.state.overlays import Overlays
+
+if TYPE_CHECKING:
+    from calview.tui.state.edit_preview import Preview
 
 _MARGIN = 13
 _CHANGES_LISTED = 12
@@ -73,7 +75,7 @@ def inspect(node: Node, document: Document, overlays: Overlays, width: int, room
         )
 
 
-def _previewed(preview: Preview, width: int) -> Iterator[Entry]:
+def _previewed(preview: "Preview", width: int) -> Iterator[Entry]:
     for note in preview.notes:
         yield from map(Entry, paragraph(note, width, "changed"))
     for index, choice in enumerate(preview.choices):
@@ -137,7 +139,7 @@ def _facts(node: Node, document: Document, overlays: Overlays, roomy: bool) -> I
     yield Fact("Path", node.path)
 
 
-def _occupancy_of(kernel: Kernel, preview: Preview | None) -> Occupancy | None:
+def _occupancy_of(kernel: Kernel, preview: "Preview | None") -> Occupancy | None:
     """While an amount is being typed, as it would be with that amount."""
     amount = parse_integer(preview.typed) if preview and not preview.error else None
     if amount is None or preview is None or not isinstance(preview.node, Amount):
