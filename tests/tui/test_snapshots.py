@@ -1,5 +1,6 @@
 """The main screens, with the role of each piece of text, which gives its colour."""
 
+import re
 from itertools import groupby
 from operator import itemgetter
 
@@ -43,5 +44,7 @@ def picture(app):
 async def test_screen(snapshot, name, size):
     file, keys = SCREENS[name]
     async with exploring(file, size) as user:
-        await user.type(keys)
+        # Tab resizes the panes. How far one then scrolls depends on whether later keys come before its new size.
+        for burst in re.split("(?<=<tab>)|(?=<tab>)", keys):
+            await user.type(burst)
         assert picture(user.app) == snapshot
